@@ -1,0 +1,111 @@
+// Float functions on whole vectors. Each maps NaN to NaN, has the true limit at infinity, and is
+// within a few units in the last place unless it says otherwise.
+#pragma once
+
+#include "backends/cpu/simd/target.h"
+
+CIRCLET_SIMD_BEGIN
+
+// max(x, low) and min(x, high) that keep a NaN in x, as std::max(x, low) does.
+#if HWY_ARCH_ARM
+HWY_INLINE VF32 AtLeast(VF32 x, VF32 low) { return VF32(vmaxq_f32(x.raw, low.raw)); }
+HWY_INLINE VF32 AtMost(VF32 x, VF32 high) { return VF32(vminq_f32(x.raw, high.raw)); }
+#else
+HWY_INLINE VF32 AtLeast(VF32 x, VF32 low) { return hn::Max(low, x); }
+HWY_INLINE VF32 AtMost(VF32 x, VF32 high) { return hn::Min(high, x); }
+#endif
+
+HWY_INLINE VF32 Clamp(VF32 x, VF32 low, VF32 high) { return AtMost(AtLeast(x, low), high); }
+
+// c0 + c1 x + c2 x^2 + ...
+template <typename... Rest>
+HWY_INLINE VF32 Polynomial([[maybe_unused]] VF32 x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return Splat(c0);
+  } else {
+    return hn::MulAdd(Polynomial(x, rest...), x, Splat(c0));
+  }
+}
+
+// e^x = 2^n (1 + fraction), with n in the low bits of `exponent`, already biased by 127.
+struct ExpParts {
+  VI32 exponent;
+  VF32 fraction;
+};
+
+HWY_INLINE ExpParts SplitExp(VF32 x) {
+  const VF32 rounder = Splat(0x1.8p23f + 127);  // Adding it rounds to an integer.
+  const VF32 biased = hn::MulAdd(x, Splat(1.44269504f), rounder);
+  const VF32 n = biased - rounder;
+  // ln 2 in two parts, the first short enough that its product with n is exact.
+  const VF32 r = hn::MulAdd(n, Splat(2.12194440e-4f), hn::MulAdd(n, Splat(-0.693359375f), x));
+  // A Chebyshev fit of (e^r - 1) / r for |r| <= ln(2) / 2.
+  return {hn::BitCast(kI32, biased), r * Polynomial(r, 1.0f, 0.500000005f, 0.166665411f,
+                                                    0.0416663528f, 0.00836676592f, 0.00139411189f)};
+}
+
+HWY_INLINE VF32 PowerOfTwo(VI32 biased) { return hn::BitCast(kF32, hn::ShiftLeft<23>(biased)); }
+
+// e^x for x <= 0. Results below the smallest normal number may be zero.
+HWY_INLINE VF32 ExpOfNegative(VF32 x) {
+  const ExpParts parts = SplitExp(AtLeast(x, Splat(-88.0f)));  // There the biased exponent is 0.
+  const VF32 scale = PowerOfTwo(parts.exponent);
+  return hn::MulAdd(parts.fraction, scale, scale);
+}
+
+HWY_INLINE VF32 Exp(VF32 x) {
+  // Beyond these bounds the result is 0 or infinity. Two factors reach both ends of the range.
+  const ExpParts parts = SplitExp(Clamp(x, Splat(-104.0f), Splat(89.0f)));
+  const VI32 sum = parts.exponent + hn::Set(kI32, 127);
+  const VI32 half = hn::ShiftRight<1>(sum);
+  const VF32 scale = PowerOfTwo(half);
+  return hn::MulAdd(parts.fraction, scale, scale) * PowerOfTwo(sum - half);
+}
+
+HWY_INLINE VF32 Sigmoid(VF32 x) {
+  const VF32 one = Splat(1.0f);
+  const VF32 e = ExpOfNegative(hn::Or(x, Splat(-0.0f)));
+  return hn::IfThenElse(x < hn::Zero(kF32), e, one) / (one + e);
+}
+
+HWY_INLINE VF32 Tanh(VF32 x) {
+  const ExpParts parts = SplitExp(AtLeast(hn::Abs(x) * Splat(-2.0f), Splat(-20.0f)));
+  const VF32 scale = PowerOfTwo(parts.exponent);
+  const VF32 expm1 = hn::MulAdd(parts.fraction, scale, scale - Splat(1.0f));
+  return hn::CopySign(expm1 / (expm1 + Splat(2.0f)), x);
+}
+
+// 1 - erf(x) for x >= 0, within 5e-7 (Abramowitz and Stegun, 7.1.26).
+HWY_INLINE VF32 ErfcOfPositive(VF32 x) {
+  const VF32 t = Splat(1.0f) / hn::MulAdd(x, Splat(0.3275911f), Splat(1.0f));
+  return t * Polynomial(t, 0.254829592f, -0.284496736f, 1.421413741f, -1.453152027f, 1.061405429f) *
+         ExpOfNegative(hn::Neg(x) * x);
+}
+
+HWY_INLINE VF32 Erf(VF32 x) {
+  const VF32 magnitude = hn::Abs(x);
+  const VF32 taylor = x * Polynomial(x * x, 1.12837917f, -0.376126389f, 0.112837917f,
+                                     -0.0268661706f, 0.00522397763f, -0.000854832702f);
+  return hn::IfThenElse(magnitude < Splat(0.5f), taylor,
+                        hn::CopySign(Splat(1.0f) - ErfcOfPositive(magnitude), x));
+}
+
+// The activations below are x times a gate, so like their formulas they give NaN at -infinity.
+
+HWY_INLINE VF32 Gelu(VF32 x) {
+  const VF32 tail = Splat(0.5f) * ErfcOfPositive(hn::Abs(x) * Splat(0.707106781f));
+  return x * hn::IfThenElse(x < hn::Zero(kF32), tail, Splat(1.0f) - tail);
+}
+
+// GELU's tanh approximation, by (1 + tanh(u)) / 2 = sigmoid(2u).
+HWY_INLINE VF32 GeluTanh(VF32 x) {
+  return x * Sigmoid(x * Polynomial(x * x, 1.59576912f, 1.59576912f * 0.044715f));
+}
+
+HWY_INLINE VF32 Swish(VF32 x) { return x * Sigmoid(x); }
+
+HWY_INLINE VF32 HardSwish(VF32 x) {
+  return x * Clamp(hn::MulAdd(x, Splat(1.0f / 6), Splat(0.5f)), hn::Zero(kF32), Splat(1.0f));
+}
+
+CIRCLET_SIMD_END

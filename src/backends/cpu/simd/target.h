@@ -1,0 +1,108 @@
+// Opens a file that is compiled once per instruction set:
+//
+//   #include "backends/cpu/f32/scale.h"      // declares struct ScaleKernels
+//   #include "backends/cpu/simd/target.h"
+//
+//   CIRCLET_SIMD_BEGIN
+//   void Scale(const float* in, float* out, size_t count) { ... hn::Mul(...) ... }
+//   constexpr ScaleKernels kKernels = {.scale = Scale};
+//   CIRCLET_SIMD_END
+//   CIRCLET_EXPORT_KERNELS(ScaleKernels, kKernels)
+//
+// Only the code between the two marks may use the target's instructions, and all of it has
+// internal linkage. With -m flags instead, an AVX-512 copy of some inline library function could
+// be the one that the linker keeps. So include every header before CIRCLET_SIMD_BEGIN.
+//
+// The build defines one of CIRCLET_ISA_SSE4, _AVX2, _AVXVNNI, _AVX512, _AVX512VNNI, _AMX, _NEON,
+// _NEON_DOT and _NEON_I8MM.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/dispatch.h"
+
+#if defined(CIRCLET_ISA_SSE4)
+#define CIRCLET_ISA kSse4
+#define HWY_BASELINE_TARGETS HWY_SSE4
+#define CIRCLET_FEATURES HWY_TARGET_STR
+#elif defined(CIRCLET_ISA_AVX2)
+#define CIRCLET_ISA kAvx2
+#define HWY_BASELINE_TARGETS HWY_AVX2
+#define CIRCLET_FEATURES HWY_TARGET_STR
+#elif defined(CIRCLET_ISA_AVXVNNI)
+#define CIRCLET_ISA kAvxVnni
+#define HWY_BASELINE_TARGETS HWY_AVX2
+#define CIRCLET_FEATURES HWY_TARGET_STR ",avxvnni"
+#elif defined(CIRCLET_ISA_AVX512)
+#define CIRCLET_ISA kAvx512
+#define HWY_BASELINE_TARGETS HWY_AVX3
+#define CIRCLET_FEATURES HWY_TARGET_STR
+#elif defined(CIRCLET_ISA_AVX512VNNI)
+#define CIRCLET_ISA kAvx512Vnni
+#define HWY_BASELINE_TARGETS HWY_AVX3
+#define CIRCLET_FEATURES HWY_TARGET_STR ",avx512vnni"
+#elif defined(CIRCLET_ISA_AMX)
+#define CIRCLET_ISA kAmx
+#define HWY_BASELINE_TARGETS HWY_AVX3
+#define CIRCLET_FEATURES HWY_TARGET_STR ",avx512vnni,amx-tile,amx-int8"
+#elif defined(CIRCLET_ISA_NEON)
+#define CIRCLET_ISA kNeon
+#define HWY_BASELINE_TARGETS HWY_NEON
+#define CIRCLET_FEATURES "+crypto"  // GCC inlines Highway only with this; no kernel uses it.
+#elif defined(CIRCLET_ISA_NEON_DOT)
+#define CIRCLET_ISA kNeonDot
+#define HWY_BASELINE_TARGETS HWY_NEON
+#define CIRCLET_FEATURES "arch=armv8.2-a+crypto+dotprod"
+#elif defined(CIRCLET_ISA_NEON_I8MM)
+#define CIRCLET_ISA kNeonI8mm
+#define HWY_BASELINE_TARGETS HWY_NEON
+#define CIRCLET_FEATURES "arch=armv8.2-a+crypto+dotprod+i8mm"
+#else
+#error "Only NAME.simd.cc and NAME.dot.cc files may include this header"
+#endif
+
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLE_PCLMUL_AES
+#include <hwy/highway.h>
+
+#define CIRCLET_SIMD_BEGIN              \
+  HWY_PUSH_ATTRIBUTES(CIRCLET_FEATURES) \
+  namespace circlet::cpu {              \
+  namespace {
+
+#define CIRCLET_SIMD_END \
+  }                      \
+  }                      \
+  HWY_POP_ATTRIBUTES
+
+// Publishes `table` for SimdKernels<Table>() or DotKernels<Table>().
+#define CIRCLET_EXPORT_KERNELS(Table, table)    \
+  namespace circlet::cpu {                      \
+  template <>                                   \
+  const Table& KernelsAt<Table, kTargetIsa>() { \
+    return table;                               \
+  }                                             \
+  }
+
+// Unrolls the next loop fully, so that an array of vectors that it indexes lives in registers.
+#define CIRCLET_UNROLL _Pragma("GCC unroll 32")
+
+CIRCLET_SIMD_BEGIN
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr Isa kTargetIsa = Isa::CIRCLET_ISA;
+constexpr int kVectorBytes = VectorBytes(kTargetIsa);
+[[maybe_unused]] constexpr int kVectorRegisters = kTargetIsa >= Isa::kAvx512 ? 32 : 16;
+
+// Whole vectors of 32-bit lanes.
+constexpr int kLanes = kVectorBytes / 4;
+[[maybe_unused]] constexpr hn::FixedTag<float, kLanes> kF32;
+[[maybe_unused]] constexpr hn::FixedTag<int32_t, kLanes> kI32;
+using VF32 = hn::Vec<decltype(kF32)>;
+using VI32 = hn::Vec<decltype(kI32)>;
+
+HWY_INLINE VF32 Splat(float value) { return hn::Set(kF32, value); }
+
+CIRCLET_SIMD_END
