@@ -1,0 +1,67 @@
+#include "backends/cpu/cpu_backend.h"
+
+#include "backends/cpu/registry.h"
+
+namespace circlet::cpu {
+namespace {
+
+class CpuInstance final : public BackendInstance {
+ public:
+  CpuInstance(const KernelRegistry& kernels, Isa isa) : kernels_(kernels), isa_(isa) {}
+
+  void Plan(const Sequence& sequence, PlanBuilder& builder) override {
+    Planner(kernels_, isa_, sequence, builder).PlanAll();
+  }
+
+ private:
+  const KernelRegistry& kernels_;
+  Isa isa_;
+};
+
+class CpuContext final : public BackendContext {
+ public:
+  explicit CpuContext(const KernelRegistry& kernels) : kernels_(kernels), isa_(SelectIsa()) {}
+
+  Support Supports(const BoundNode& node) const override {
+    if (isa_ == Isa::kNone) return Support::No("CIRCLET_MAX_ISA allows no vector instructions");
+    return kernels_.Supports(node, isa_);
+  }
+  std::unique_ptr<BackendInstance> CreateInstance() override {
+    return std::make_unique<CpuInstance>(kernels_, isa_);
+  }
+  std::string device() const override { return std::string(IsaName(isa_)); }
+
+ private:
+  const KernelRegistry& kernels_;
+  Isa isa_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend() {
+    RegisterGeneralPatterns(kernels_);
+    RegisterFloatKernels(kernels_);
+    RegisterQuantizedKernels(kernels_);
+    RegisterGeneralKernels(kernels_);
+  }
+
+  // A bad CIRCLET_MAX_ISA is left for CreateContext to report: thrown here, it would quietly send
+  // every model to `ref`.
+  std::string Initialize() override {
+    RequireSupported(!MachineIsas().empty(), "this processor has neither SSE4.2 nor NEON");
+    return std::string(IsaName(MachineIsas().back()));
+  }
+  std::span<const OperatorTypes> Operators() const override { return kernels_.table(); }
+  std::unique_ptr<BackendContext> CreateContext(const CompileOptions& /*options*/) override {
+    return std::make_unique<CpuContext>(kernels_);
+  }
+
+ private:
+  KernelRegistry kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> MakeBackend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace circlet::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.h"
+
+namespace circlet::cpu {
+
+// SIMD kernels for the host's processor, on the session's threads.
+std::unique_ptr<Backend> MakeBackend();
+
+}  // namespace circlet::cpu

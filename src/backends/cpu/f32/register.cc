@@ -1,0 +1,7 @@
+#include "backends/cpu/registry.h"
+
+namespace circlet::cpu {
+
+void RegisterFloatKernels(KernelRegistry& /*registry*/) {}
+
+}  // namespace circlet::cpu

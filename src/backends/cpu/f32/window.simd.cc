@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "backends/cpu/f32/window_kernels.h"
+#include "backends/cpu/simd/math.h"
+#include "backends/cpu/simd/partial.h"
+#include "backends/cpu/simd/registers.h"
+
+CIRCLET_SIMD_BEGIN
+
+using f32::WindowArgs;
+using f32::WindowKernel;
+
+// Depthwise convolution with a common window: a tile of neighbouring outputs shares its loads.
+
+// Eight sums cover the latency of the multiply-adds and leave room for a row of five taps.
+constexpr int kMaxTile = 8;
+constexpr int kMinTile = 3;
+
+// With mask registers a last, partial vector of channels costs nothing. Without them it is moved
+// back to overlap the one before.
+constexpr bool kMasked = kVectorBytes == 64;
+
+// Only half a window can overhang the image: `before` columns on the left, `after` on the right.
+template <int kWindow, int kStep, int kTile>
+HWY_INLINE void AddTileRow(const float* in, Index stride, Index before, Index after, Index count,
+                           const float* weights, VF32 (&sums)[kTile]) {
+  constexpr int kColumns = (kTile - 1) * kStep + kWindow;
+  VF32 taps[kWindow];
+  CIRCLET_UNROLL
+  for (int t = 0; t < kWindow; ++t) taps[t] = hn::Load(kF32, weights + t * kLanes);
+  CIRCLET_UNROLL
+  for (int i = 0; i < kColumns; ++i) {
+    if (i > 0) Advance(in, stride);
+    if (i < kWindow / 2 && HWY_UNLIKELY(i < before)) continue;
+    if (i >= kColumns - kWindow / 2 && HWY_UNLIKELY(kColumns - i <= after)) continue;
+    VF32 x = kMasked ? LoadFirst(kF32, in, count) : hn::LoadU(kF32, in);
+    KeepInRegister(x);
+    CIRCLET_UNROLL
+    for (int t = 0; t < kWindow; ++t) {
+      const int from = i - t;
+      if (from < 0 || from % kStep != 0 || from / kStep >= kTile) continue;
+      sums[from / kStep] = hn::MulAdd(x, taps[t], sums[from / kStep]);
+    }
+  }
+}
+
+template <int kWindow, int kStep, int kTile>
+void DepthwiseTiles(const WindowArgs& original, Interval columns) {
+  const WindowArgs args = original;
+  const Index block = (1 + args.window_rows * kWindow) * kLanes;
+  for (Index x = columns.begin; x < columns.end; x += kTile) {
+    const Index first = x * kStep - args.pad;
+    const Index after = first + (kTile - 1) * kStep + kWindow - args.input_width;
+    const float* weights = args.weights;
+    for (Index next = 0; next < args.channels; next += kLanes, weights += block) {
+      const Index c = kMasked ? next : std::min(next, args.channels - kLanes);
+      const Index count = std::min<Index>(kLanes, args.channels - c);
+      VF32 sums[kTile];
+      CIRCLET_UNROLL
+      for (int i = 0; i < kTile; ++i) sums[i] = hn::Load(kF32, weights);
+      const float* taps = weights + (1 + args.first_row * kWindow) * kLanes;
+      for (Index r = 0; r < args.row_count; ++r, taps += kWindow * kLanes) {
+        const float* in = args.rows[r];
+        Advance(in, first * args.input_stride + c);
+        AddTileRow<kWindow, kStep>(in, args.input_stride, -first, after, count, taps, sums);
+      }
+      if (args.clamp) {
+        CIRCLET_UNROLL
+        for (int i = 0; i < kTile; ++i) sums[i] = Clamp(sums[i], Splat(args.low), Splat(args.high));
+      }
+      float* out = args.output + x * args.output_stride + c;
+      CIRCLET_UNROLL
+      for (int i = 0; i < kTile; ++i, Advance(out, args.output_stride)) {
+        kMasked ? StoreFirst(sums[i], kF32, out, count) : hn::StoreU(sums[i], kF32, out);
+      }
+    }
+  }
+}
+
+template <int kWindow, int kStep>
+void DepthwiseTiled(const WindowArgs& args) {
+  static constexpr std::array kByWidth = {
+      DepthwiseTiles<kWindow, kStep, 3>, DepthwiseTiles<kWindow, kStep, 4>,
+      DepthwiseTiles<kWindow, kStep, 5>, DepthwiseTiles<kWindow, kStep, 6>,
+      DepthwiseTiles<kWindow, kStep, 7>, DepthwiseTiles<kWindow, kStep, 8>};
+  const Index tiles = DivideUp(args.output_width, kMaxTile);
+  const Index wide = DivideUp(args.output_width, tiles);
+  const Index split = args.output_width - (tiles * wide - args.output_width) * (wide - 1);
+  kByWidth[wide - kMinTile](args, {0, split});
+  if (split < args.output_width) kByWidth[wide - 1 - kMinTile](args, {split, args.output_width});
+}
+
+// Any window, one output pixel at a time.
+
+enum class Reduction { kWeightedSum, kMax, kAverage };
+
+// The taps of output column `x` that lie inside the image.
+HWY_INLINE Interval InsideTaps(const WindowArgs& args, Index x) {
+  const Index first = x * args.step - args.pad;
+  Interval taps = {0, args.window};
+  if (first < 0) taps.begin = std::min(args.window, DivideUp(-first, args.dilation));
+  if (first + (args.window - 1) * args.dilation >= args.input_width) {
+    taps.end = std::max(taps.begin, DivideUp(args.input_width - first, args.dilation));
+  }
+  return taps;
+}
+
+template <Reduction kReduction, int kVectors>
+HWY_INLINE void ReducePixel(const WindowArgs& args, Index x, Interval taps, Index c, Index count) {
+  constexpr bool kWeighted = kReduction == Reduction::kWeightedSum;
+  const Index whole = args.window_rows * args.window;
+  const Index inside = args.row_count * taps.size();
+  const Index block = (1 + whole) * kLanes;
+  const float* weights = kWeighted ? args.weights + DivideUp(c, kLanes) * block : nullptr;
+  const bool from_zero = kReduction != Reduction::kMax || (args.pad_counts && inside < whole);
+  VF32 results[kVectors];
+  CIRCLET_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    results[v] = kWeighted ? hn::Load(kF32, weights + v * block)
+                           : Splat(from_zero ? 0 : std::numeric_limits<float>::lowest());
+  }
+  for (Index r = 0; r < args.row_count; ++r) {
+    for (Index t = taps.begin; t < taps.end; ++t) {
+      const float* in =
+          args.rows[r] + (x * args.step - args.pad + t * args.dilation) * args.input_stride + c;
+      const Index tap = (1 + (args.first_row + r) * args.window + t) * kLanes;
+      CIRCLET_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const VF32 value = LoadUpTo(kF32, in + v * kLanes, count);
+        if constexpr (kWeighted) {
+          results[v] = hn::MulAdd(value, hn::Load(kF32, weights + v * block + tap), results[v]);
+        } else if constexpr (kReduction == Reduction::kMax) {
+          results[v] = hn::Max(value, results[v]);  // Passes over a NaN value, as std::max does.
+        } else {
+          results[v] += value;
+        }
+      }
+    }
+  }
+  CIRCLET_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    if constexpr (kReduction == Reduction::kAverage) {
+      results[v] *= Splat(1.0f / static_cast<float>(args.pad_counts ? whole : inside));
+    }
+    StoreUpTo(Clamp(results[v], Splat(args.low), Splat(args.high)), kF32,
+              args.output + x * args.output_stride + c + v * kLanes, count);
+  }
+}
+
+template <Reduction kReduction>
+void Reduce(const WindowArgs& original) {
+  constexpr int kVectors = 4;
+  const WindowArgs args = original;
+  const Index end = args.channels;
+  for (Index x = 0; x < args.output_width; ++x) {
+    const Interval taps = InsideTaps(args, x);
+    Index c = 0;
+    for (; c + kVectors * kLanes <= end; c += kVectors * kLanes) {
+      ReducePixel<kReduction, kVectors>(args, x, taps, c, kLanes);
+    }
+    for (; c < end; c += kLanes) {
+      const Index from = kMasked || end < kLanes ? c : std::min(c, end - kLanes);
+      ReducePixel<kReduction, 1>(args, x, taps, from, end - from);
+    }
+  }
+}
+
+WindowKernel ChooseDepthwise(const WindowArgs& args) {
+  const Index overhang =
+      (args.output_width - 1) * args.step + args.window - args.pad - args.input_width;
+  if ((kMasked || args.channels >= kLanes) && args.dilation == 1 && args.output_width >= kMinTile &&
+      std::max(args.pad, overhang) <= args.window / 2) {
+    if (args.window == 3 && args.step == 1) return DepthwiseTiled<3, 1>;
+    if (args.window == 3 && args.step == 2) return DepthwiseTiled<3, 2>;
+    if (args.window == 5 && args.step == 1) return DepthwiseTiled<5, 1>;
+    if (args.window == 5 && args.step == 2) return DepthwiseTiled<5, 2>;
+    if (args.window == 7 && args.step == 1) return DepthwiseTiled<7, 1>;
+  }
+  return Reduce<Reduction::kWeightedSum>;
+}
+
+constexpr f32::WindowKernels kKernels = {.lanes = kLanes,
+                                         .overlaps = !kMasked,
+                                         .choose_depthwise = ChooseDepthwise,
+                                         .max_pool = Reduce<Reduction::kMax>,
+                                         .average_pool = Reduce<Reduction::kAverage>};
+
+CIRCLET_SIMD_END
+CIRCLET_EXPORT_KERNELS(f32::WindowKernels, kKernels)

@@ -1,0 +1,28 @@
+// The integer type of sizes, strides and loop counters in kernels, and arithmetic on it.
+#pragma once
+
+#include <cstddef>
+
+namespace circlet::cpu {
+
+using Index = std::ptrdiff_t;
+
+constexpr Index DivideUp(Index a, Index b) { return (a + b - 1) / b; }
+constexpr Index RoundUp(Index a, Index b) { return DivideUp(a, b) * b; }
+
+// The indices [begin, end).
+struct Interval {
+  Index begin = 0;
+  Index end = 0;
+
+  constexpr Index size() const { return end - begin; }
+  constexpr bool empty() const { return end <= begin; }
+
+  // One of `parts` consecutive pieces whose sizes differ by at most one.
+  constexpr Interval Part(Index part, Index parts) const {
+    if (parts == 1) return *this;
+    return {begin + size() * part / parts, begin + size() * (part + 1) / parts};
+  }
+};
+
+}  // namespace circlet::cpu

@@ -1,0 +1,7 @@
+#include "backends/cpu/registry.h"
+
+namespace circlet::cpu {
+
+void RegisterQuantizedKernels(KernelRegistry& /*registry*/) {}
+
+}  // namespace circlet::cpu
