@@ -1,0 +1,1 @@
+"""Times circlet against other runtimes on whole models. See docs/performance.md."""

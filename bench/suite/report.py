@@ -1,0 +1,156 @@
+"""The Markdown tables of a comparison, as docs/performance.md shows them."""
+
+import re
+import statistics
+from collections.abc import Iterable
+from pathlib import Path
+
+from bench.suite import chart, models
+from bench.suite.peers import PEERS
+from bench.suite.results import BASELINE, CIRCLET, Results, Row
+
+CHART_FILE = "performance.svg"
+TITLES = {CIRCLET: CIRCLET} | {name: peer.title for name, peer in PEERS.items()}
+MAX_REASON_LENGTH = 120
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
+
+
+def _ratio(value: float | None) -> str:
+    return "–" if value is None else f"{value:.2f}x"
+
+
+def _threads(count: int) -> str:
+    return "1 thread" if count == 1 else f"{count} threads"
+
+
+def _table(header: list[str], lines: Iterable[list[str]], align: str = "--:") -> str:
+    rule = ["---"] + [align] * (len(header) - 1)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *lines])
+
+
+def _code(text: str) -> str:
+    """Another program's message, made inert inside a table cell."""
+    return f"`{re.sub('[`|]', ' ', text)[:MAX_REASON_LENGTH].strip()}`"
+
+
+def progress_line(row: Row) -> str:
+    times = "  ".join(f"{runtime} {_number(row.ms(runtime))}" for runtime in row.rounds)
+    failures = "".join(f"\n    {runtime}: {why}" for runtime, why in row.failures.items())
+    speedup = _ratio(row.speedup(BASELINE))
+    return f"{row.model:34} {_threads(row.threads):10} {speedup:>6}  ms: {times}{failures}"
+
+
+def _opponents(results: Results, row: Row) -> dict[str, str | None]:
+    """Whom circlet's ratios are taken against, by column title."""
+    opponents: dict[str, str | None] = {}
+    if BASELINE in results.peers:
+        opponents[TITLES[BASELINE]] = BASELINE
+    if list(results.peers) != [BASELINE]:
+        opponents["fastest peer"] = row.fastest_peer()
+    return opponents
+
+
+def _summary(results: Results) -> str:
+    lines = []
+    for threads, rows in results.by_threads().items():
+        for title in _opponents(results, rows[0]):
+            speedups = {
+                row.model: speedup
+                for row in rows
+                if (speedup := row.speedup(_opponents(results, row)[title]))
+            }
+            if speedups:
+                worst = min(speedups, key=speedups.__getitem__)
+                lines.append(
+                    [
+                        f"{title}, {_threads(threads)}",
+                        f"{len(speedups)} of {len(rows)}",
+                        _ratio(statistics.geometric_mean(speedups.values())),
+                        _ratio(statistics.median(speedups.values())),
+                        f"{_ratio(speedups[worst])} (`{worst}`)",
+                    ]
+                )
+    return _table(["circlet's speed against", "Models", "Geometric mean", "Median", "Worst"], lines)
+
+
+def _times(results: Results, rows: list[Row]) -> str:
+    runtimes = [CIRCLET, *results.peers]
+
+    def cell(row: Row, runtime: str) -> str:
+        if runtime not in row.rounds:
+            return "–"
+        text = _number(row.ms(runtime))
+        return f"**{text}**" if runtime == min(row.rounds, key=row.ms) else text
+
+    ratios = [f"against {title}" for title in _opponents(results, rows[0])]
+    return _table(
+        ["Model", *(TITLES[runtime] for runtime in runtimes), *ratios],
+        (
+            [f"`{row.model}`"]
+            + [cell(row, runtime) for runtime in runtimes]
+            + [_ratio(row.speedup(peer)) for peer in _opponents(results, row).values()]
+            for row in rows
+        ),
+    )
+
+
+def _costs(rows: list[Row]) -> str:
+    pair = (CIRCLET, BASELINE)
+    costs = {
+        f"`{row.model}`": [*map(row.prepare_ms, pair), *map(row.added_mib, pair)] for row in rows
+    }
+    costs["geometric mean"] = [
+        statistics.geometric_mean(column) for column in zip(*costs.values(), strict=True)
+    ]
+    header = [f"{TITLES[r]} {unit}" for unit in ("load, ms", "memory, MiB") for r in pair]
+    return _table(["Model", *header], ([name, *map(_number, c)] for name, c in costs.items()))
+
+
+def _losses(results: Results) -> list[list[str]]:
+    return [
+        [f"`{row.model}`", str(row.threads), TITLES[peer], _ratio(speedup)]
+        for row in results.rows
+        if (peer := row.fastest_peer()) and (speedup := row.speedup(peer)) and speedup < 1
+    ]
+
+
+def _failures(results: Results) -> list[list[str]]:
+    reasons = {(r, row.model): why for row in results.rows for r, why in row.failures.items()}
+    return [[TITLES[r], f"`{model}`", _code(why)] for (r, model), why in sorted(reasons.items())]
+
+
+def markdown(results: Results) -> str:
+    peers = ", ".join(f"{TITLES[peer]} {version}" for peer, version in results.peers.items())
+    isa = f", where circlet used {results.isa}" if results.isa else ""
+    parts = [
+        f"Measured on {results.date} on {results.processor}{isa}, against {peers}. "
+        f"Rounds: {results.rounds} of {results.seconds} s.",
+        _summary(results),
+        f"![circlet's speed against LiteRT, for each model]({CHART_FILE})",
+    ]
+    for threads, rows in results.by_threads().items():
+        parts += [f"### Milliseconds on {_threads(threads)}", _times(results, rows)]
+    fewest, rows = min(results.by_threads().items())
+    if compared := [row for row in rows if row.speedup(BASELINE)]:
+        parts += [f"### Load time and peak memory added, on {_threads(fewest)}", _costs(compared)]
+    if losses := _losses(results):
+        header = ["Model", "Threads", "Fastest", "circlet's speed against it"]
+        parts += ["### Where circlet loses", _table(header, losses)]
+    if failures := _failures(results):
+        header = ["Runtime", "Model", "Reason"]
+        parts += ["### What a runtime could not run", _table(header, failures, align="---")]
+    return "\n\n".join(parts) + "\n"
+
+
+def write(results: Results, folder: Path) -> None:
+    speedups = {
+        _threads(threads): {row.model: s for row in rows if (s := row.speedup(BASELINE))}
+        for threads, rows in results.by_threads().items()
+    }
+    with models.staged(folder / "tables.md") as draft:
+        draft.write_text(markdown(results), encoding="utf-8")
+    with models.staged(folder / CHART_FILE) as draft:
+        chart.draw(speedups, "times faster than LiteRT with XNNPACK", draft)
