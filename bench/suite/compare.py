@@ -67,7 +67,8 @@ def _parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=0.3, help="timed by each of those processes")
     add("--circlet", type=Path, default=Path("build/release/bin/circlet"), help="the program")
     add("--peers-only", action="store_true", help="leave circlet out")
-    add("--output-dir", type=Path, default=Path("build/bench"), help="for JSON, tables and chart")
+    add("--json", type=Path, default=Path("build/bench/results.json"), help="for every round")
+    add("--page", type=Path, default=Path("build/bench/results.md"), help="for tables and chart")
     args = parser.parse_args()
     cpus = len(os.sched_getaffinity(0))
     if not all(1 <= threads <= cpus for threads in args.threads):
@@ -101,9 +102,9 @@ def main() -> None:
             results.rows.append(row)
             results.isa = case.circlet_isa or results.isa
             print(report.progress_line(row), flush=True)
-    results.save(args.output_dir / "results.json")
-    report.write(results, args.output_dir)
-    print(f"\n{report.markdown(results)}\nSaved in {args.output_dir}")
+    results.save(args.json)
+    report.write(results, args.page)
+    print(f"\n{report.markdown(results)}\nSaved in {args.json} and {args.page}")
     sys.exit(any(CIRCLET in row.failures for row in results.rows))
 
 

@@ -36,11 +36,12 @@ def _make_activations_unsigned(graph: GraphProto) -> None:
     constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
         if node.op_type in ("QuantizeLinear", "DequantizeLinear") and len(node.input) > 2:
-            zero_point = constants[node.input[2]]
-            if node.input[0] not in constants and zero_point.data_type == TensorProto.INT8:
-                shifted = (numpy_helper.to_array(zero_point).astype(int) + 128).astype(np.uint8)
-                node.input[2] = f"{node.output[0]}/unsigned_zero_point"
-                graph.initializer.append(numpy_helper.from_array(shifted, node.input[2]))
+            zero_point = numpy_helper.to_array(constants[node.input[2]])
+            if node.input[0] not in constants and zero_point.dtype == np.int8:
+                zero_point = (zero_point.astype(int) + 128).astype(np.uint8)
+            # Weights get a copy too: the precise mode fails on layers that share a zero point.
+            node.input[2] = f"{node.output[0]}/own_zero_point"
+            graph.initializer.append(numpy_helper.from_array(zero_point, node.input[2]))
     for value in (*graph.input, *graph.output, *graph.value_info):
         if value.name not in constants and value.type.tensor_type.elem_type == TensorProto.INT8:
             value.type.tensor_type.elem_type = TensorProto.UINT8

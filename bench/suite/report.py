@@ -11,6 +11,7 @@ from bench.suite.results import BASELINE, CIRCLET, Results, Row
 
 CHART_FILE = "performance.svg"
 TITLES = {CIRCLET: CIRCLET} | {name: peer.title for name, peer in PEERS.items()}
+MARKER = "<!-- `make bench` writes all that follows. -->"
 MAX_REASON_LENGTH = 120
 
 
@@ -19,7 +20,7 @@ def _number(value: float) -> str:
 
 
 def _ratio(value: float | None) -> str:
-    return "–" if value is None else f"{value:.2f}x"
+    return "-" if value is None else f"{value:.2f}x"
 
 
 def _threads(count: int) -> str:
@@ -81,7 +82,7 @@ def _times(results: Results, rows: list[Row]) -> str:
 
     def cell(row: Row, runtime: str) -> str:
         if runtime not in row.rounds:
-            return "–"
+            return "-"
         text = _number(row.ms(runtime))
         return f"**{text}**" if runtime == min(row.rounds, key=row.ms) else text
 
@@ -145,12 +146,14 @@ def markdown(results: Results) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def write(results: Results, folder: Path) -> None:
+def write(results: Results, page: Path) -> None:
+    """Replaces what follows MARKER in the page, or appends to it, and draws the chart beside it."""
+    prose = page.read_text(encoding="utf-8").partition(MARKER)[0] if page.exists() else ""
     speedups = {
         _threads(threads): {row.model: s for row in rows if (s := row.speedup(BASELINE))}
         for threads, rows in results.by_threads().items()
     }
-    with models.staged(folder / "tables.md") as draft:
-        draft.write_text(markdown(results), encoding="utf-8")
-    with models.staged(folder / CHART_FILE) as draft:
+    with models.staged(page) as draft:
+        draft.write_text(f"{prose}{MARKER}\n\n{markdown(results)}", encoding="utf-8")
+    with models.staged(page.with_name(CHART_FILE)) as draft:
         chart.draw(speedups, "times faster than LiteRT with XNNPACK", draft)

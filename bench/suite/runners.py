@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ class WrongOutputError(CannotRunError):
 
 
 def _cause(stderr: str) -> str:
-    """The line that says most: a library's own report, or else the last, less an exception's type."""
+    """A library's own report, or else the last line less the name of its exception."""
     reports = re.findall(r"^Error\b.*", stderr, re.MULTILINE)
     line = reports[0] if reports else stderr.strip().rpartition("\n")[2]
     return re.sub(r"^[\w.]+: ", "", line)
@@ -99,9 +100,11 @@ class Case:
         """With the peer's default arithmetic, unless that gets the model wrong."""
         try:
             return self._time_worker(peer, seconds)
-        except WrongOutputError:
+        except WrongOutputError as error:
             self._precise_peers.add(peer)
-            return self._time_worker(peer, seconds)
+            with suppress(CannotRunError):
+                return self._time_worker(peer, seconds)
+            raise error
 
     def _time_worker(self, peer: str, seconds: float) -> Timing:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,0 +1,64 @@
+"""The benchmark must not believe a wrong output, and must do its sums right."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from bench.suite import models, report
+from bench.suite.check import find_fault
+from bench.suite.models import Model
+from bench.suite.results import Results, Row, Timing
+
+FLOAT, INT8, DYNAMIC = (Model("net", precision) for precision in ("f32", "int8", "dynrange"))
+SCORES = np.int8([-128, -128, 100, -120])
+
+
+@pytest.mark.parametrize(
+    ("model", "got", "expected", "bit_exact", "fault"),
+    [
+        (FLOAT, [1.0, 10.005], [1.0, 10.0], True, None),
+        (FLOAT, [1.0, 10.02], [1.0, 10.0], False, "relative error 0.002"),
+        (FLOAT, [np.nan, 10.0], [1.0, 10.0], False, "relative error nan"),
+        (FLOAT, [1.0], [1.0, 10.0], False, "shape (1,) instead of (2,)"),
+        (INT8, [-128, -128, 99, -120], SCORES, False, None),
+        (INT8, [-128, -128, 99, -120], SCORES, True, "1 of 4 integers differ"),
+        (INT8, [0, 0, 228, 8], SCORES, False, None),
+        (INT8, [-128] * 4, SCORES, False, "cosine similarity 0.000"),
+        (DYNAMIC, [-101.0, -100.0], [-100.0, -101.0], True, "cosine similarity -1.000"),
+    ],
+)
+def test_outputs_are_judged_by_the_models_precision(model, got, expected, bit_exact, fault):
+    assert find_fault(model, np.array(got), np.array(expected), bit_exact=bit_exact) == fault
+
+
+def test_published_models_are_left_out_without_their_folder(monkeypatch, capsys):
+    monkeypatch.delenv("CIRCLET_SHARED_DIR", raising=False)
+    assert [model.name for model in models.select(["*_v2_*8"])] == ["mobilenet_v2_int8"]
+    assert "left out: coral_mobilenet_v2_uint8" in capsys.readouterr().err
+
+
+def row(name, **medians):
+    return Row(name, 1, {r: [Timing(ms, ms, 1, 2**20) for ms in t] for r, t in medians.items()})
+
+
+def test_the_page_keeps_its_prose_and_names_losses_and_failures(tmp_path):
+    rows = [
+        row("a", circlet=[3, 1], litert=[8], mnn=[2]),
+        row("b", circlet=[4], litert=[2]),
+        row("c", litert=[1]),
+    ]
+    rows[2].failures["circlet"] = "no `|` here"
+    page = tmp_path / "page.md"
+    page.write_text(f"Prose.\n{report.MARKER}\nStale.")
+
+    report.write(Results("2030-01-01", "cpu", {"litert": "1", "mnn": "1"}, 2, 1, rows=rows), page)
+
+    text = page.read_text()
+    assert text.startswith("Prose.")
+    assert "Stale." not in text
+    assert "| LiteRT, 1 thread | 2 of 3 | 2.00x | 4.25x | 0.50x (`b`) |" in text
+    assert "| fastest peer, 1 thread | 2 of 3 | 1.00x | 1.25x | 0.50x (`b`) |" in text
+    assert "| `b` | 1 | LiteRT | 0.50x |" in text
+    assert "| circlet | `c` | `no     here` |" in text
+    assert "8.00" in ElementTree.parse(tmp_path / report.CHART_FILE).getroot().itertext()
