@@ -21,7 +21,7 @@ file(GLOB_RECURSE dot_sources CONFIGURE_DEPENDS *.dot.cc)
 list(FILTER sources EXCLUDE REGEX "\\.(simd|dot)\\.cc$")
 
 add_library(circlet_cpu STATIC ${sources})
-target_include_directories(circlet_cpu PUBLIC ${PROJECT_SOURCE_DIR}/src)
+circlet_expose_folder(circlet_cpu backends/cpu)
 target_link_libraries(circlet_cpu PUBLIC circlet_backend)
 
 foreach(isa IN LISTS dot_isas)
@@ -37,7 +37,8 @@ foreach(isa IN LISTS dot_isas)
   target_compile_definitions(circlet_cpu_${isa} PRIVATE CIRCLET_ISA_${isa_macro})
   # A multiply and an add are fused only where a kernel says MulAdd.
   target_compile_options(circlet_cpu_${isa} PRIVATE -ffp-contract=off)
-  target_include_directories(circlet_cpu_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(circlet_cpu_${isa} PRIVATE
+                             $<TARGET_PROPERTY:circlet_cpu,INCLUDE_DIRECTORIES>)
   target_include_directories(circlet_cpu_${isa} SYSTEM PRIVATE ${highway_include})
   target_sources(circlet_cpu PRIVATE $<TARGET_OBJECTS:circlet_cpu_${isa}>)
 endforeach()

@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(circlet VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A fast, bit-exact runtime for TFLite and Circle models")
+
+option(CIRCLET_BUILD_CPU "Build the cpu back end" ON)
+option(CIRCLET_BUILD_TESTS "Build the tests, examples and micro-benchmarks" OFF)
+set(CIRCLET_KERNELS "" CACHE FILEPATH
+    "A list of the operators to build, as `circlet inspect --kernels` writes it; empty for all")
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(src)
+
+file(GLOB parts CONFIGURE_DEPENDS cli/CMakeLists.txt python/CMakeLists.txt
+     src/api/*/CMakeLists.txt plugins/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(CIRCLET_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  file(GLOB parts CONFIGURE_DEPENDS examples/CMakeLists.txt bench/micro/CMakeLists.txt)
+  foreach(part IN LISTS parts)
+    cmake_path(GET part PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endif()

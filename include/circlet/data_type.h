@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace circlet {
+
+// Values up to kUint4 equal TFLite's TensorType.
+enum class DataType : uint8_t {
+  kFloat32 = 0,
+  kFloat16 = 1,
+  kInt32 = 2,
+  kUint8 = 3,
+  kInt64 = 4,
+  kString = 5,  // An int32 count n, n + 1 int32 offsets from the buffer's start, then the text.
+  kBool = 6,    // One byte; anything but zero is true.
+  kInt16 = 7,
+  kComplex64 = 8,
+  kInt8 = 9,
+  kFloat64 = 10,
+  kComplex128 = 11,
+  kUint64 = 12,
+  kResource = 13,  // An int32 handle to a variable or a hash table.
+  kOpaque = 14,    // A variant, or an encoding that no kernel reads.
+  kUint32 = 15,
+  kUint16 = 16,
+  kInt4 = 17,  // Two to a byte, the first in the low nibble.
+  kBFloat16 = 18,
+  kInt2 = 19,
+  kUint4 = 20,
+  kGgmlQ4 = 21,  // GGML's Q4_0: 18 bytes for each 32 values.
+  kGgmlQ8 = 22,  // GGML's Q8_0: 34 bytes for each 32 values.
+};
+
+// NumPy's name where it has one: "float32", "uint8", "bool".
+std::string_view ToString(DataType type);
+
+// Bytes in one element; 0 for strings and for packed types.
+size_t ElementSize(DataType type);
+
+}  // namespace circlet

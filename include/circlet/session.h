@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "circlet/compiled_model.h"
+#include "circlet/options.h"
+#include "circlet/tensor.h"
+
+namespace circlet {
+
+// Runs a compiled model. It owns the working memory, the threads and the model's variables.
+// One thread at a time may use it; only Cancel may come from another. It stays usable after any
+// error. A run with shapes that it has seen allocates nothing.
+class Session {
+ public:
+  explicit Session(const CompiledModel& model);
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  // Points all the calls below at a signature, or with an empty key at the main subgraph.
+  // Each keeps its own shapes and buffers; weights and resource variables are shared.
+  void SelectSignature(std::string_view key);
+
+  size_t input_count() const;
+  size_t output_count() const;
+
+  // Gives every input a shape. On failure the error names the node, and the old shapes stay.
+  // An input whose shape changes loses its values and its binding.
+  void ResizeInputs(std::span<const std::vector<int64_t>> shapes);
+  void ResizeInput(size_t index, std::span<const int64_t> shape);
+
+  // The session's own buffer for an input, zero at first. It moves only when the input is resized.
+  MutableTensorView input(size_t index);
+  // Copies into that buffer, and ends a binding. The size must match, except for strings.
+  void SetInput(size_t index, std::span<const std::byte> bytes);
+
+  // Makes runs use the caller's memory, at any alignment, until the next call for that index.
+  // A null span returns to the session's buffer. An output's span may be larger than needed; if it
+  // is too small the run fails, and `output` tells the size.
+  void BindInput(size_t index, std::span<const std::byte> bytes);
+  void BindOutput(size_t index, std::span<std::byte> bytes);
+
+  void Run();
+  void Run(const RunOptions& options);
+
+  // Valid until the next run or resize. Before a run the shape is right unless it depends on data.
+  TensorView output(size_t index) const;
+  // An input, output, constant, variable or kept tensor, by the file's index. Others are an error.
+  TensorView tensor(int index) const;
+
+  // Stops the run in progress, if there is one. It fails with kCancelled.
+  void Cancel();
+
+  // Returns recurrent state, resource variables, random generators and custom kernels to how they
+  // were before the first run.
+  void ResetState();
+
+  // Bytes of planned working memory, on the host and on devices.
+  size_t arena_bytes() const;
+
+ private:
+  friend struct Internals;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace circlet

@@ -1,0 +1,66 @@
+find_package(Threads REQUIRED)
+circlet_find_headers(circlet_fmt fmt/core.h)
+
+# The installed headers, which are all that a plug-in may see.
+add_library(circlet_headers INTERFACE)
+target_include_directories(circlet_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+
+circlet_add_layer(circlet_base base circlet_headers circlet_fmt Threads::Threads)
+circlet_add_layer(circlet_graph graph circlet_base)
+circlet_add_layer(circlet_ops ops circlet_graph)
+add_subdirectory(formats)
+circlet_add_layer(circlet_backend backend circlet_ops ${CMAKE_DL_LIBS})
+circlet_add_layer(circlet_ref backends/ref circlet_backend)
+circlet_add_layer(circlet_compiler compiler circlet_backend)
+circlet_add_layer(circlet_runtime runtime circlet_compiler)
+target_link_libraries(circlet_runtime PRIVATE circlet_ref)
+if(CIRCLET_BUILD_CPU)
+  add_subdirectory(backends/cpu)
+  target_link_libraries(circlet_runtime PRIVATE circlet_cpu)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/backends/cpu/cpu_backend.h)
+    target_compile_definitions(circlet_runtime PRIVATE CIRCLET_HAS_CPU)
+  endif()
+endif()
+# The whole core as a static library: for tests, and for programs built with a kernel list.
+circlet_add_layer(circlet_core api/cpp circlet_runtime circlet_formats)
+
+foreach(layer ops compiler core)
+  circlet_optimize_for_size(circlet_${layer})
+endforeach()
+
+set(CIRCLET_KERNEL_NAMES "")
+if(CIRCLET_KERNELS)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CIRCLET_KERNELS})
+  file(STRINGS ${CIRCLET_KERNELS} names REGEX "^[ \t]*[A-Za-z]")
+  list(TRANSFORM names REPLACE "#.*|[ \t\r]" "")
+  list(JOIN names " " names)
+  set(CIRCLET_KERNEL_NAMES " ${names} ")
+endif()
+configure_file(ops/kernel_list.h.in ${PROJECT_BINARY_DIR}/generated/kernel_list.h @ONLY)
+target_include_directories(circlet_ops PUBLIC ${PROJECT_BINARY_DIR}/generated)
+
+# libcirclet.so: the core and the one registry of back ends.
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(circlet SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+add_library(circlet::circlet ALIAS circlet)
+set_target_properties(circlet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libcirclet.map)
+target_include_directories(circlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(circlet PUBLIC cxx_std_20)
+set(whole "")
+foreach(layer core formats runtime compiler backend ops graph base)
+  list(APPEND whole $<TARGET_OBJECTS:circlet_${layer}>)
+endforeach()
+target_sources(circlet PRIVATE ${whole})
+target_link_libraries(circlet PRIVATE circlet_core)
+target_link_options(circlet PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcirclet.map
+                    LINKER:-Bsymbolic-functions)
+
+# For our own front ends: libcirclet.so with the core's headers, which are not installed.
+add_library(circlet_internals INTERFACE)
+target_link_libraries(circlet_internals INTERFACE circlet circlet_fmt)
+foreach(layer base graph ops formats backend compiler runtime core)
+  target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/layers/circlet_${layer})
+endforeach()
+target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/generated)

@@ -1,0 +1,7 @@
+#include "backends/ref/registry.h"
+
+namespace circlet::ref {
+
+void RegisterTensorKernels(KernelRegistry& /*registry*/) {}
+
+}  // namespace circlet::ref

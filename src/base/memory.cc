@@ -1,0 +1,76 @@
+#include "base/memory.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include "base/error.h"
+
+namespace circlet {
+namespace {
+
+thread_local const std::shared_ptr<MemoryBudget>* current_budget = nullptr;
+alignas(kAlignment) std::byte no_bytes[1];
+
+}  // namespace
+
+void MemoryBudget::Charge(size_t bytes) {
+  const size_t inherited = parent_ ? parent_->used() : 0;
+  size_t used = used_;
+  do {
+    if (bytes > limit_ || inherited + used > limit_ - bytes) {
+      Fail(ErrorCode::kOutOfMemory,
+           "needs {} bytes on top of {} in use, which is over the memory limit of {}", bytes,
+           inherited + used, limit_);
+    }
+  } while (!used_.compare_exchange_weak(used, used + bytes));
+}
+
+BudgetScope::BudgetScope(const std::shared_ptr<MemoryBudget>& budget) : outer_(current_budget) {
+  current_budget = &budget;
+}
+
+BudgetScope::~BudgetScope() { current_budget = outer_; }
+
+AlignedBytes::AlignedBytes() : data_(no_bytes) {}
+
+AlignedBytes::AlignedBytes(size_t size) : data_(no_bytes), size_(size) {
+  if (size == 0) return;
+  if (current_budget != nullptr) budget_ = *current_budget;
+  if (budget_) budget_->Charge(size);
+  data_ = static_cast<std::byte*>(operator new (size, std::align_val_t{kAlignment}, std::nothrow));
+  if (data_ != nullptr) return;
+  if (budget_) budget_->Refund(size);
+  Fail(ErrorCode::kOutOfMemory, "out of memory: the system refused {} bytes", size);
+}
+
+AlignedBytes AlignedBytes::Zeroed(size_t size) {
+  AlignedBytes bytes(size);
+  std::memset(bytes.data(), 0, size);
+  return bytes;
+}
+
+AlignedBytes AlignedBytes::CopyOf(std::span<const std::byte> bytes) {
+  AlignedBytes copy(bytes.size());
+  std::copy(bytes.begin(), bytes.end(), copy.data());
+  return copy;
+}
+
+AlignedBytes::AlignedBytes(AlignedBytes&& other) noexcept : data_(no_bytes) {
+  *this = std::move(other);
+}
+
+AlignedBytes& AlignedBytes::operator=(AlignedBytes&& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  std::swap(budget_, other.budget_);
+  return *this;
+}
+
+AlignedBytes::~AlignedBytes() {
+  if (size_ == 0) return;
+  operator delete (data_, std::align_val_t{kAlignment});
+  if (budget_) budget_->Refund(size_);
+}
+
+}  // namespace circlet

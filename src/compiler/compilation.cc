@@ -1,0 +1,2 @@
+#include "compiler/compilation.h"
+#include "compiler/plan.h"

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "backend/registry.h"
+#include "circlet/options.h"
+#include "compiler/constant_cache.h"
+
+namespace circlet {
+
+struct CompiledBackend {
+  std::string id;
+  Backend* backend;
+  std::unique_ptr<BackendContext> context;
+};
+
+// What all sessions of a compiled model share: the graph after the passes, each back end's
+// context, and the constants that back ends derive. Safe across threads.
+class Compilation {
+ public:
+  Compilation(std::shared_ptr<const Graph> source, CompileOptions options,
+              BackendRegistry& registry);
+
+  const Graph& source() const { return *source_; }
+  // Calls are inlined and constants folded. The source's tensors keep their indices.
+  const Graph& graph() const { return graph_; }
+  const CompileOptions& options() const { return options_; }  // With the defaults filled in.
+  const std::vector<CompiledBackend>& backends() const { return backends_; }
+
+  // Indices into backends(), in the order to try them for a node.
+  std::vector<int> Candidates(int subgraph, const Node& node) const;
+  int reference_backend() const { return reference_backend_; }
+  // Whether the user asked for this plug-in and no other, so that its failure is an error.
+  bool IsSoleChoice(int backend) const;
+
+  ConstantCache& constants() { return constants_; }
+  const std::shared_ptr<MemoryBudget>& budget() const { return budget_; }
+
+  void Warn(const std::string& message);
+  std::vector<std::string> warnings() const;
+
+ private:
+  int Open(const std::string& id, BackendRegistry& registry);
+  void OpenBackends(BackendRegistry& registry);
+  void ReadPlacement(BackendRegistry& registry);
+
+  std::shared_ptr<const Graph> source_;
+  CompileOptions options_;
+  std::shared_ptr<MemoryBudget> budget_;
+  Graph graph_;
+  std::vector<CompiledBackend> backends_;
+  std::vector<int> preference_;
+  int reference_backend_ = 0;
+  std::map<std::string, int, std::less<>> by_operator_;
+  std::map<std::pair<int, int>, int> by_node_;
+  ConstantCache constants_;  // After the contexts, whose memory it holds.
+
+  mutable std::mutex mutex_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace circlet

@@ -1,0 +1,2 @@
+circlet_add_layer(circlet_formats formats circlet_ops)
+circlet_optimize_for_size(circlet_formats)

@@ -1,0 +1,7 @@
+#include "ops/registry.h"
+
+namespace circlet {
+
+void RegisterNnOps(OpRegistry& /*registry*/) {}
+
+}  // namespace circlet

@@ -1,0 +1,7 @@
+#include "ops/registry.h"
+
+namespace circlet {
+
+void RegisterTensorOps(OpRegistry& /*registry*/) {}
+
+}  // namespace circlet
