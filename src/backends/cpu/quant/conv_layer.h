@@ -1,0 +1,44 @@
+// An 8-bit convolution or fully connected layer with constant weights.
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/quant/convolver.h"
+#include "backends/cpu/quant/requantization.h"
+#include "backends/cpu/quant/row_layer.h"
+
+namespace circlet::cpu {
+
+// What does not depend on the image's size.
+struct ConvWeights {
+  // `source` lists the columns of all groups.
+  ConvWeights(Isa isa, const FilterSource& source, Index group_count,
+              const LayerArithmetic& arithmetic);
+
+  struct Group {
+    PackedFilter filter;
+    Requantization requantization;
+  };
+  std::vector<Group> groups;
+  ByteFormat input;
+};
+
+class ConvLayer final : public RowLayer {
+ public:
+  // The window's channels are those of one group. `weights` must outlive the layer.
+  ConvLayer(Isa isa, const ImageWindow& window, const ConvWeights& weights);
+
+  LayerPlan plan() const override;
+  void Run(const LayerCall& call) const override;
+
+ private:
+  const FilterShape& shape() const { return weights_.groups[0].filter.shape; }
+  Index group_count() const { return static_cast<Index>(weights_.groups.size()); }
+  void RunGroup(const LayerCall& call, Index group, Interval panels) const;
+
+  ImageWindow window_;
+  const ConvWeights& weights_;
+  Convolver convolver_;
+};
+
+}  // namespace circlet::cpu

@@ -1,0 +1,231 @@
+#include "backends/cpu/quant/convolver.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "backends/cpu/dispatch.h"
+#include "base/error.h"
+
+namespace circlet::cpu {
+namespace {
+
+// Rows of sums between the product and its last stage. A multiple of every kernel's rows.
+constexpr int kChunkRows = 48;
+constexpr int kTileChunkRows = 4 * kTileRows;
+// A short remainder joins the chunk before it.
+constexpr int kMaxChunkRows = 80;
+
+// With fewer pixels in a block, setting up each panel shows. A filter that does not stay in L2 is
+// fetched again for every block, and so gets larger ones.
+constexpr Index kBlockPixels = 192;
+constexpr Index kLargeFilterBlockPixels = 800;
+
+// AMX loses to VNNI where most of a tile would be padding.
+bool SuitsTiles(const ImageWindow& window, const FilterShape& filter) {
+  return window.y.output * window.x.output >= kTileRows / 2 &&
+         filter.segments * filter.segment_groups >= kTileGroups / 2;
+}
+
+}  // namespace
+
+Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
+                     const FilterShape& filter, Index pixel_stride)
+    : kernels_(DotKernels<GemmKernels>(isa)),
+      window_(window),
+      filter_(filter),
+      pixel_stride_(std::max(pixel_stride, window.channels)),
+      flip_(filter.layout.Flip(signed_input)),
+      uses_tiles_(kernels_.tiles != nullptr && SuitsTiles(window, filter)) {
+  const Index depth = window.y.taps * window.x.taps * window.channels;
+  stages_ = flip_ != 0 || filter.layout.group != 4 || window.y.padded() || window.x.padded() ||
+            pixel_stride_ != window.channels || uses_tiles_ ||
+            depth != filter.segments * filter.segment_groups * 4;
+  const Index width = stages_ ? window.x.Span(window.x.output) : window.x.input;
+  // Offsets within a block are 32 bits wide.
+  RequireSupported(1.0 * width * window.channels * window.y.Span(2) < 0x1p28,
+                   "the window spans too much of the image");
+  row_pitch_ = width * window.channels * filter.layout.element_bytes();
+  block_rows_ = ChooseBlockRows();
+  ListOffsets();
+  scratch_ = LayOutScratch();
+}
+
+double Convolver::PixelCycles() const {
+  const double vectors = 1.0 * filter_.padded_columns() / filter_.layout.lanes;
+  const double cycles_per_dot = uses_tiles_ ? 0.15 : 0.6;
+  return vectors * (cycles_per_dot * filter_.column_groups + 4);
+}
+
+// Rows that no window covers are not staged.
+Index Convolver::StagedRows(Index output_rows) const {
+  return stages_ && window_.y.taps == 1 ? output_rows : window_.y.Span(output_rows);
+}
+
+Index Convolver::ChooseBlockRows() const {
+  const Index l2 = MachineCaches().l2;
+  const Index pixels =
+      static_cast<Index>(filter_.bytes()) > l2 / 4 ? kLargeFilterBlockPixels : kBlockPixels;
+  Index row_bytes = (StagedRows(2) - StagedRows(1)) * row_pitch_;
+  if (uses_tiles_ && filter_.segments > 1) row_bytes += window_.x.output * filter_.column_bytes();
+  // The halo is staged again for the next block, so a block should be taller than it.
+  const Index wanted = std::max(DivideUp(pixels, window_.x.output), window_.y.extent() - 1);
+  const Index fitting = std::max<Index>(l2 / 2 / row_bytes, 1);
+  return std::min({wanted, fitting, window_.y.output});
+}
+
+void Convolver::ListOffsets() {
+  const Slide& x = window_.x;
+  const Index pixel_bytes = window_.channels * filter_.layout.element_bytes();
+  const Index row_step = (StagedRows(2) - StagedRows(1)) * row_pitch_;
+  row_offsets_ = AlignedArray<int32_t>(block_rows_ * x.output);
+  for (Index row = 0, i = 0; row < block_rows_; ++row) {
+    for (Index column = 0; column < x.output; ++column) {
+      row_offsets_[i++] = static_cast<int32_t>(row * row_step + column * x.stride * pixel_bytes);
+    }
+  }
+  const Index per_row = filter_.segments / window_.y.taps;
+  segment_offsets_ = AlignedArray<int32_t>(filter_.segments);
+  for (Index i = 0; i < filter_.segments; ++i) {
+    segment_offsets_[i] = static_cast<int32_t>(i / per_row * window_.y.dilation * row_pitch_ +
+                                               i % per_row * x.dilation * pixel_bytes);
+  }
+}
+
+Convolver::Scratch Convolver::LayOutScratch() const {
+  size_t used = 0;
+  // The spare line is for kernels that read or write a whole vector at the end.
+  const auto take = [&](Index bytes) {
+    return std::exchange(used, used + RoundUp(bytes, kAlignment) + kAlignment);
+  };
+  const DotLayout& layout = filter_.layout;
+  const Index pixels = block_rows_ * window_.x.output;
+  take(stages_ ? StagedRows(block_rows_) * row_pitch_ : 0);
+  Scratch scratch;
+  scratch.gathered = take(uses_tiles_ ? RoundUp(pixels, kTileRows) * filter_.column_bytes() : 0);
+  const bool widens = layout.group == 2 && !filter_.widened;
+  scratch.panel = take(widens ? layout.panel_columns() * filter_.column_groups * 4 : 0);
+  scratch.row_terms = take(pixels * 4);
+  scratch.sums = take(kMaxChunkRows * layout.panel_columns() * 4);
+  scratch.bytes = used;
+  return scratch;
+}
+
+void Convolver::Pad(uint8_t padding, uint8_t* to, Index bytes) const {
+  const auto value = static_cast<uint8_t>(padding ^ flip_);
+  if (filter_.layout.group == 4 || value == 0) {
+    std::memset(to, value, bytes);
+  } else {
+    std::fill_n(reinterpret_cast<uint16_t*>(to), bytes / 2, value);
+  }
+}
+
+// Leaves the padding at the sides alone: Run has filled that in.
+void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
+  const auto& [y, x, channels] = window_;
+  const Index pixel_bytes = channels * filter_.layout.element_bytes();
+  const Index in_row_bytes = x.input * pixel_stride_;
+  auto* to = reinterpret_cast<uint8_t*>(call.scratch);
+  Index row = rows.begin * y.stride - y.pad;
+  if (window_.pointwise() && pixel_stride_ == channels && x.input == x.output) {
+    return kernels_.stage(call.input.data + (row - call.input.first) * in_row_bytes,
+                          rows.size() * in_row_bytes, flip_, to);
+  }
+  const Index pixels = x.Inputs({0, x.output}).size();
+  const Index run = pixel_stride_ == channels ? pixels : 1;
+  for (Index i = StagedRows(rows.size()); i > 0; --i, to += row_pitch_) {
+    if (row < 0 || row >= y.input) {
+      Pad(call.padding, to, row_pitch_);
+    } else {
+      const uint8_t* from = call.input.data + (row - call.input.first) * in_row_bytes;
+      for (Index p = 0; p < pixels; p += run) {
+        kernels_.stage(from + p * pixel_stride_, run * channels, flip_,
+                       to + (x.pad + p) * pixel_bytes);
+      }
+    }
+    row += y.taps == 1 ? y.stride : 1;
+  }
+}
+
+WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int pixels) const {
+  const DotLayout& layout = filter_.layout;
+  const Index first = panel * layout.panel_columns();
+  const Index columns = std::min<Index>(filter_.padded_columns() - first, layout.panel_columns());
+  const int8_t* data = call.weights + first * filter_.column_bytes();
+  WeightPanel prepared = {.data = data,
+                          .vectors = static_cast<int>(columns) / layout.lanes,
+                          .widened = filter_.widened,
+                          .zero_point = filter_.zero_point,
+                          .upcoming = data + columns * filter_.column_bytes()};
+  if (layout.group == 2 && !filter_.widened && pixels > kMaxRowsWithoutWidening) {
+    auto* widened = reinterpret_cast<int8_t*>(call.scratch + scratch_.panel);
+    kernels_.widen(data, prepared.vectors * filter_.column_groups, filter_.zero_point, widened);
+    prepared.data = widened;
+    prepared.widened = true;
+  }
+  return prepared;
+}
+
+void Convolver::MultiplyBlock(const ConvolverCall& call, const PatchRows& block, Index first_pixel,
+                              Store store) const {
+  auto* sums = reinterpret_cast<int32_t*>(call.scratch + scratch_.sums);
+  int32_t* row_terms = nullptr;
+  if (filter_.layout.group == 4 && filter_.zero_point != 0) {
+    row_terms = reinterpret_cast<int32_t*>(call.scratch + scratch_.row_terms);
+    kernels_.sum_rows(block, -filter_.zero_point, row_terms);
+  }
+  const uint8_t* dense = block.data;
+  Index dense_stride = window_.channels;
+  if (uses_tiles_ && !(window_.x.identity() && window_.y.taps == 1)) {
+    auto* gathered = reinterpret_cast<uint8_t*>(call.scratch + scratch_.gathered);
+    dense = gathered;
+    dense_stride = filter_.column_bytes();
+    kernels_.tiles->gather(block, gathered, dense_stride);
+  }
+  const int chunk_rows = uses_tiles_ ? kTileChunkRows : kChunkRows;
+  const int panel_columns = filter_.layout.panel_columns();
+  for (Index p = call.panels.begin; p < call.panels.end; ++p) {
+    WeightPanel panel = PreparePanel(call, p, block.rows);
+    const int column = static_cast<int>(p) * panel_columns;
+    const int columns = std::min(static_cast<int>(filter_.columns) - column, panel_columns);
+    PatchRows chunk = block;
+    for (int row = 0; row < block.rows; row += chunk.rows) {
+      chunk.row_offsets = block.row_offsets + row;
+      chunk.rows = block.rows - row <= kMaxChunkRows ? block.rows - row : chunk_rows;
+      const int32_t* terms = row_terms ? row_terms + row : nullptr;
+      if (uses_tiles_) {
+        kernels_.tiles->multiply(dense + row * dense_stride, dense_stride, chunk.rows,
+                                 static_cast<int>(filter_.column_groups), panel,
+                                 call.column_terms + column, terms, sums);
+        panel.upcoming = nullptr;
+      } else {
+        kernels_.multiply(chunk, panel, call.column_terms + column, terms, sums);
+      }
+      store({sums, static_cast<int>(first_pixel) + row, chunk.rows, column, columns});
+    }
+  }
+}
+
+void Convolver::Run(const ConvolverCall& call, Store store) const {
+  auto* staged = reinterpret_cast<uint8_t*>(call.scratch);
+  const Index blocks = DivideUp(call.rows.size(), block_rows_);
+  if (window_.x.padded()) {
+    Pad(call.padding, staged, StagedRows(DivideUp(call.rows.size(), blocks)) * row_pitch_);
+  }
+  if (uses_tiles_) kernels_.tiles->configure();
+  for (Index b = 0; b < blocks; ++b) {
+    const Interval rows = call.rows.Part(b, blocks);
+    if (stages_) StageRows(call, rows);
+    const Index skipped_rows = rows.begin * window_.y.stride - call.input.first;
+    const PatchRows block = {.data = stages_ ? staged : call.input.data + skipped_rows * row_pitch_,
+                             .row_offsets = row_offsets_.data(),
+                             .rows = static_cast<int>(rows.size() * window_.x.output),
+                             .segment_offsets = segment_offsets_.data(),
+                             .segments = static_cast<int>(filter_.segments),
+                             .segment_groups = static_cast<int>(filter_.segment_groups)};
+    MultiplyBlock(call, block, (rows.begin - call.rows.begin) * window_.x.output, store);
+  }
+  if (uses_tiles_) kernels_.tiles->release();
+}
+
+}  // namespace circlet::cpu

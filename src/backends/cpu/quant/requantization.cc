@@ -1,0 +1,43 @@
+#include "backends/cpu/quant/requantization.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace circlet::cpu {
+
+void RequireVectorScaling(Multiplier multiplier, int64_t largest) {
+  const int64_t half = multiplier.shift < 0 ? int64_t{1} << (-multiplier.shift - 1) : 0;
+  const auto sum = static_cast<int32_t>(std::min<int64_t>(largest, INT32_MAX));
+  RequireSupported(
+      multiplier.mantissa >= 0 && DoublingHighMul(sum, multiplier.mantissa) + half <= INT32_MAX,
+      "the rescaling factor is negative, or too small for sums as large as {}", largest);
+}
+
+Requantization::Requantization(const DotLayout& layout, const LayerArithmetic& arithmetic,
+                               std::span<const int32_t> weight_sums, Index depth,
+                               Index first_channel, Index period)
+    : terms_(RoundUp(weight_sums.size(), layout.lanes)),
+      multipliers_(terms_.size()),
+      exponents_(terms_.size()),
+      scales_{.multipliers = multipliers_.data(),
+              .exponents = exponents_.data(),
+              .range = arithmetic.output,
+              .rectified = arithmetic.output.min == arithmetic.output.zero_point} {
+  const int64_t zero =
+      layout.Multiplicand(arithmetic.input.zero_byte(), arithmetic.input.is_signed);
+  for (size_t i = 0; i < weight_sums.size(); ++i) {
+    const Index channel = first_channel + static_cast<Index>(i) % period;
+    const Multiplier multiplier =
+        arithmetic.multipliers[arithmetic.multipliers.size() > 1 ? channel : 0];
+    const int64_t bias = arithmetic.bias.empty() ? 0 : arithmetic.bias[channel];
+    RequireVectorScaling(multiplier, std::abs(bias) + depth * 255 * 255);
+    terms_[i] = static_cast<int32_t>(bias - zero * weight_sums[i] + SumOffset(multiplier.shift));
+    multipliers_[i] = multiplier.mantissa;
+    exponents_[i] = multiplier.shift;
+    scales_.rectified &= multiplier.shift <= 0;
+  }
+}
+
+}  // namespace circlet::cpu
