@@ -64,7 +64,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="whom to compare with")
     add("--threads", nargs="+", type=int, default=[1, 2], help="thread counts")
     add("--rounds", type=int, default=3, help="fresh processes per runtime, model and count")
-    add("--seconds", type=float, default=0.3, help="timed by each of those processes")
+    add("--seconds", type=float, default=0.2, help="timed by each of those processes")
     add("--circlet", type=Path, default=Path("build/release/bin/circlet"), help="the program")
     add("--peers-only", action="store_true", help="leave circlet out")
     add("--json", type=Path, default=Path("build/bench/results.json"), help="for every round")
@@ -95,10 +95,14 @@ def main() -> None:
         seconds=args.seconds,
     )
     for model in args.models:
+        refusals: dict[str, str] = {}
         for threads in args.threads:
             case = Case(model, args.models_dir / model.name, threads, args.circlet)
-            row = Row(model.name, threads)
-            _race(case, row, runtimes, args.rounds, args.seconds)
+            row = Row(model.name, threads, failures=refusals)
+            able = [runtime for runtime in runtimes if runtime not in refusals]
+            _race(case, row, able, args.rounds, args.seconds)
+            # A peer that cannot run a model is not asked again with more threads.
+            refusals = {peer: why for peer, why in row.failures.items() if peer != CIRCLET}
             results.rows.append(row)
             results.isa = case.circlet_isa or results.isa
             print(report.progress_line(row), flush=True)
