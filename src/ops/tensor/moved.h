@@ -1,0 +1,26 @@
+#pragma once
+
+// Checks shared by the operators that move elements without looking at them. As in TFLite, these
+// copy quantized values as they are, whatever scale the output declares.
+
+#include "graph/bound_node.h"
+
+namespace circlet {
+
+inline constexpr TypeSet kPlainOrString = {kPlainTypes, DataType::kString};
+
+// An input of one of `types`. Every output must have its type.
+const Operand& MovedInput(const BoundNode& node, int index, TypeSet types = kPlainTypes);
+
+// What Infer returns for one output of `shape`. The size of strings is known only as they are
+// written, so operators that allow them also have an OutputShape for their kernel.
+Shapes SizedOutput(const BoundNode& node, const Shape& shape);
+
+// A Known vector of `count` integers. `role` names it in the error.
+std::vector<int64_t> IntsOfCount(const BoundNode& node, int index, int64_t count,
+                                 std::string_view role);
+
+// A Known vector of dimensions.
+Shape ShapeInput(const BoundNode& node, int index);
+
+}  // namespace circlet
