@@ -8,6 +8,8 @@
 #include "backends/cpu/simd/partial.h"
 #include "backends/cpu/simd/target.h"
 
+#define CIRCLET_INLINE_LAMBDA __attribute__((always_inline))
+
 CIRCLET_SIMD_BEGIN
 
 [[maybe_unused]] constexpr hn::FixedTag<uint8_t, kVectorBytes> kU8;
@@ -26,6 +28,7 @@ using VU64 = hn::Vec<decltype(kU64)>;
 //   Dot(sum, input, w)      adds to each lane the kGroup products of that lane, exactly
 //   MultiplyAddEven(a,b,c)  c + a * b in 64 bits, of the even lanes taken as unsigned
 //   HighHalves(even, odd)   in each block, the high halves of `even` and then those of `odd`
+//   TruncateToInt(v)        of floats that are known to be in range
 //   PackWords(a, b)         in each block, that block of a and of b, saturated to int16
 //   PackBytes(a, b)         the same from int16 to uint8
 //   JoinBlocks(bytes)       turns four vectors packed that way into four quarters
@@ -67,6 +70,8 @@ HWY_INLINE VI32 HighHalves(VU64 even, VU64 odd) {
   return hn::BitCast(kI32, VF32{CIRCLET_MM(shuffle_ps)(hn::BitCast(kF32, even).raw,
                                                        hn::BitCast(kF32, odd).raw, 0xDD)});
 }
+
+HWY_INLINE VI32 TruncateToInt(VF32 v) { return {CIRCLET_MM(cvttps_epi32)(v.raw)}; }
 
 HWY_INLINE VI16 PackWords(VI32 a, VI32 b) { return {CIRCLET_MM(packs_epi32)(a.raw, b.raw)}; }
 HWY_INLINE VU8 PackBytes(VI16 a, VI16 b) { return {CIRCLET_MM(packus_epi16)(a.raw, b.raw)}; }
@@ -132,6 +137,7 @@ HWY_INLINE VU8 PackBytes(VI16 a, VI16 b) {
 }
 
 HWY_INLINE VU8 JoinBlocks(VU8 bytes) { return bytes; }
+HWY_INLINE VI32 TruncateToInt(VF32 v) { return hn::ConvertTo(kI32, v); }
 
 template <int kQuarter>
 HWY_INLINE void StoreQuarter(VU8 bytes, uint8_t* to) {
@@ -194,6 +200,16 @@ HWY_INLINE VI32 ShiftRightEach(VI32 v, VI32 count) {
 #else
   return v >> count;
 #endif
+}
+
+// The same where all counts are equal.
+HWY_INLINE VI32 ShiftRightAll(VI32 v, VI32 count) {
+  return kLanes == 4 ? hn::ShiftRightSame(v, hn::GetLane(count)) : ShiftRightEach(v, count);
+}
+
+// The first `count` unsigned bytes, or kLanes of them.
+HWY_INLINE VI32 LoadBytesAsLanes(const uint8_t* from, size_t count) {
+  return hn::PromoteTo(kI32, LoadUpTo(hn::FixedTag<uint8_t, kLanes>(), from, count));
 }
 
 CIRCLET_SIMD_END
