@@ -12,15 +12,15 @@ ConvWeights::ConvWeights(Isa isa, const FilterSource& source, Index group_count,
   for (Index first = 0; first < source.columns; first += part.columns) {
     part.data = source.data + first * source.column_stride;
     PackedFilter filter(isa, part);
-    Requantization requantization(filter.shape.layout, arithmetic,
+    ChannelConstants constants(filter.shape.layout, arithmetic,
                                   {filter.weight_sums.data(), static_cast<size_t>(part.columns)},
                                   part.segments * part.segment_length, first, part.columns);
-    groups.push_back({std::move(filter), std::move(requantization)});
+    groups.push_back({std::move(filter), std::move(constants)});
   }
 }
 
 ConvLayer::ConvLayer(Isa isa, const ImageWindow& window, const ConvWeights& weights)
-    : window_(window),
+    : isa_(isa), window_(window),
       weights_(weights),
       convolver_(isa, window, weights.input.is_signed, shape(), window.channels * group_count()) {}
 
@@ -35,6 +35,12 @@ LayerPlan ConvLayer::plan() const {
           .row_cycles = convolver_.PixelCycles() * window_.x.output * group_count()};
 }
 
+std::unique_ptr<RowLayer> ConvLayer::Flattened(Index batches) const {
+  if (!window_.pointwise() || batches * window_.x.output == 1) return nullptr;
+  const Index pixels = batches * window_.y.output * window_.x.output;
+  return std::make_unique<ConvLayer>(isa_, ImageWindow::OfMatrix(pixels, window_.channels), weights_);
+}
+
 void ConvLayer::RunGroup(const LayerCall& call, Index group, Interval panels) const {
   const ConvWeights::Group& weights = weights_.groups[group];
   const auto store_bytes = convolver_.kernels().store_bytes;
@@ -43,12 +49,12 @@ void ConvLayer::RunGroup(const LayerCall& call, Index group, Interval panels) co
   convolver_.Run({.input = {call.input.data + group * window_.channels, call.input.first},
                   .padding = weights_.input.zero_byte(),
                   .weights = weights.filter.data(),
-                  .column_terms = weights.requantization.terms(),
+                  .column_terms = weights.constants.terms(),
                   .rows = call.rows,
                   .panels = panels,
                   .scratch = call.scratch},
                  [&](const SumTile& tile) {
-                   store_bytes(tile, weights.requantization.scales(), output, stride);
+                   store_bytes(tile, weights.constants.scales(), output, stride);
                  });
 }
 

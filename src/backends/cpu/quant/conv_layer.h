@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/quant/convolver.h"
-#include "backends/cpu/quant/requantization.h"
+#include "backends/cpu/quant/channel_constants.h"
 #include "backends/cpu/quant/row_layer.h"
 
 namespace circlet::cpu {
@@ -17,7 +17,7 @@ struct ConvWeights {
 
   struct Group {
     PackedFilter filter;
-    Requantization requantization;
+    ChannelConstants constants;
   };
   std::vector<Group> groups;
   ByteFormat input;
@@ -30,12 +30,14 @@ class ConvLayer final : public RowLayer {
 
   LayerPlan plan() const override;
   void Run(const LayerCall& call) const override;
+  std::unique_ptr<RowLayer> Flattened(Index batches) const override;
 
  private:
   const FilterShape& shape() const { return weights_.groups[0].filter.shape; }
   Index group_count() const { return static_cast<Index>(weights_.groups.size()); }
   void RunGroup(const LayerCall& call, Index group, Interval panels) const;
 
+  Isa isa_;
   ImageWindow window_;
   const ConvWeights& weights_;
   Convolver convolver_;

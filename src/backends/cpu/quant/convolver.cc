@@ -37,7 +37,7 @@ Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
       pixel_stride_(std::max(pixel_stride, window.channels)),
       flip_(filter.layout.Flip(signed_input)),
       uses_tiles_(kernels_.tiles != nullptr && SuitsTiles(window, filter)) {
-  const Index depth = window.y.taps * window.x.taps * window.channels;
+  const Index depth = window.y.size * window.x.size * window.channels;
   stages_ = flip_ != 0 || filter.layout.group != 4 || window.y.padded() || window.x.padded() ||
             pixel_stride_ != window.channels || uses_tiles_ ||
             depth != filter.segments * filter.segment_groups * 4;
@@ -59,7 +59,7 @@ double Convolver::PixelCycles() const {
 
 // Rows that no window covers are not staged.
 Index Convolver::StagedRows(Index output_rows) const {
-  return stages_ && window_.y.taps == 1 ? output_rows : window_.y.Span(output_rows);
+  return stages_ && window_.y.size == 1 ? output_rows : window_.y.Span(output_rows);
 }
 
 Index Convolver::ChooseBlockRows() const {
@@ -84,7 +84,7 @@ void Convolver::ListOffsets() {
       row_offsets_[i++] = static_cast<int32_t>(row * row_step + column * x.stride * pixel_bytes);
     }
   }
-  const Index per_row = filter_.segments / window_.y.taps;
+  const Index per_row = filter_.segments / window_.y.size;
   segment_offsets_ = AlignedArray<int32_t>(filter_.segments);
   for (Index i = 0; i < filter_.segments; ++i) {
     segment_offsets_[i] = static_cast<int32_t>(i / per_row * window_.y.dilation * row_pitch_ +
@@ -126,7 +126,7 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
   const Index pixel_bytes = channels * filter_.layout.element_bytes();
   const Index in_row_bytes = x.input * pixel_stride_;
   auto* to = reinterpret_cast<uint8_t*>(call.scratch);
-  Index row = rows.begin * y.stride - y.pad;
+  Index row = rows.begin * y.stride - y.pad_before;
   if (window_.pointwise() && pixel_stride_ == channels && x.input == x.output) {
     return kernels_.stage(call.input.data + (row - call.input.first) * in_row_bytes,
                           rows.size() * in_row_bytes, flip_, to);
@@ -140,10 +140,10 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
       const uint8_t* from = call.input.data + (row - call.input.first) * in_row_bytes;
       for (Index p = 0; p < pixels; p += run) {
         kernels_.stage(from + p * pixel_stride_, run * channels, flip_,
-                       to + (x.pad + p) * pixel_bytes);
+                       to + (x.pad_before + p) * pixel_bytes);
       }
     }
-    row += y.taps == 1 ? y.stride : 1;
+    row += y.size == 1 ? y.stride : 1;
   }
 }
 
@@ -176,7 +176,7 @@ void Convolver::MultiplyBlock(const ConvolverCall& call, const PatchRows& block,
   }
   const uint8_t* dense = block.data;
   Index dense_stride = window_.channels;
-  if (uses_tiles_ && !(window_.x.identity() && window_.y.taps == 1)) {
+  if (uses_tiles_ && !(window_.x.identity() && window_.y.size == 1)) {
     auto* gathered = reinterpret_cast<uint8_t*>(call.scratch + scratch_.gathered);
     dense = gathered;
     dense_stride = filter_.column_bytes();

@@ -17,7 +17,7 @@ constexpr Index kBlockChannels = 64;
 // The weights less their zero point, as [y taps, x taps, channels].
 std::vector<int16_t> CenterWeights(const ImageWindow& window, const uint8_t* data,
                                    ByteFormat format) {
-  std::vector<int16_t> centered(window.y.taps * window.x.taps * window.channels);
+  std::vector<int16_t> centered(window.y.size * window.x.size * window.channels);
   for (size_t i = 0; i < centered.size(); ++i) {
     centered[i] = static_cast<int16_t>(format.Centered(data[i]));
   }
@@ -27,7 +27,7 @@ std::vector<int16_t> CenterWeights(const ImageWindow& window, const uint8_t* dat
 std::vector<int32_t> SumWeights(const ImageWindow& window, const uint8_t* data, ByteFormat format,
                                 Index merging) {
   std::vector<int32_t> sums(window.channels * merging);
-  for (Index tap = 0; tap < window.y.taps * window.x.taps; ++tap) {
+  for (Index tap = 0; tap < window.y.size * window.x.size; ++tap) {
     for (Index c = 0; c < window.channels; ++c)
       sums[c] = WrappingAdd(sums[c], format.Centered(*data++));
   }
@@ -49,17 +49,17 @@ DepthwiseWeights::Set PackSet(const DotLayout& layout, const ImageWindow& window
   const auto& [y, x, channels] = window;
   DepthwiseWeights::Set set;
   std::vector<uint32_t> lanes;  // As [tap, channel].
-  for (Index top = 0, bottom = 0; top < y.taps; top = bottom) {
+  for (Index top = 0, bottom = 0; top < y.size; top = bottom) {
     const Index band = (parity + top * y.dilation) / 2;
-    while (bottom < y.taps && parity + bottom * y.dilation < 2 * band + layout.group) ++bottom;
-    for (Index column = 0; column < x.taps; ++column) {
+    while (bottom < y.size && parity + bottom * y.dilation < 2 * band + layout.group) ++bottom;
+    for (Index column = 0; column < x.size; ++column) {
       for (bool left_over = true; left_over;) {
         left_over = false;
         set.taps.push_back({band, column});
         lanes.resize(lanes.size() + channels);
         uint32_t* lane = &lanes[lanes.size() - channels];
         for (Index row = top; row < bottom; ++row) {
-          int16_t* weight = &weights[(row * x.taps + column) * channels];
+          int16_t* weight = &weights[(row * x.size + column) * channels];
           for (Index c = 0; c < channels; ++c) {
             lane[c] |= TakeWeight(weight[c], parity + row * y.dilation - 2 * band, layout.group);
             left_over |= weight[c] != 0;
@@ -92,8 +92,8 @@ DepthwiseWeights::DepthwiseWeights(Isa isa, const ImageWindow& window, const uin
                                    ByteFormat format, const LayerArithmetic& arithmetic)
     : merging(DepthwiseMerging(isa, window)),
       input(arithmetic.input),
-      requantization(DotLayoutOf(isa), arithmetic, SumWeights(window, data, format, merging),
-                     window.y.taps * window.x.taps, 0, window.channels) {
+      constants(DotLayoutOf(isa), arithmetic, SumWeights(window, data, format, merging),
+                     window.y.size * window.x.size, 0, window.channels) {
   const std::vector<int16_t> centered = CenterWeights(window, data, format);
   for (Index parity = 0; parity <= window.y.stride % 2; ++parity) {
     sets[parity] = PackSet(DotLayoutOf(isa), window, centered, parity, merging);
@@ -167,7 +167,7 @@ void DepthwiseLayer::PadSides(int32_t* bands, Index count) const {
   const Slide& x = window_.x;
   const uint32_t byte = weights_.input.zero_byte() ^ layout_.Flip(weights_.input.is_signed);
   const auto lane = static_cast<int32_t>(byte * (layout_.group == 4 ? 0x01010101u : 0x00010001u));
-  const Index left = std::min(x.pad * block_channels_, band_lanes_);
+  const Index left = std::min(x.pad_before * block_channels_, band_lanes_);
   const Index right = left + x.Inputs({0, x.output}).size() * block_channels_;
   for (int32_t* band = bands; band != bands + count * band_lanes_; band += band_lanes_) {
     std::fill(band, band + left, lane);
@@ -186,9 +186,9 @@ void DepthwiseLayer::Interleave(const LayerCall& call, Interval rows, Interval c
                            .stride = static_cast<size_t>(window_.channels),
                            .flip = layout_.Flip(weights_.input.is_signed)};
   const Interval present = window_.y.Inputs(rows);
-  const Index top = rows.begin * window_.y.stride - window_.y.pad;
+  const Index top = rows.begin * window_.y.stride - window_.y.pad_before;
   const Index row_bytes = x.input * window_.channels;
-  int32_t* to = reinterpret_cast<int32_t*>(call.scratch) + x.pad * block_channels_;
+  int32_t* to = reinterpret_cast<int32_t*>(call.scratch) + x.pad_before * block_channels_;
   for (Index band = 0, bands = Bands(rows.size()); band < bands; ++band) {
     for (int r = 0; r < layout_.group; ++r) {
       const Index row = top + 2 * band + r;
@@ -213,10 +213,10 @@ void DepthwiseLayer::Convolve(const LayerCall& call, Interval rows, Interval cha
                                 .tap_offsets = tap_offsets_[parity].data(),
                                 .taps = static_cast<int>(tap_offsets_[parity].size()),
                                 .weights = weights_.sets[parity].lanes.data(),
-                                .bias = weights_.requantization.terms(),
+                                .bias = weights_.constants.terms(),
                                 .first_channel = static_cast<int>(channels.begin),
                                 .channels = static_cast<int>(channels.size() * weights_.merging)};
-    kernels_.convolve(pass, weights_.requantization.scales());
+    kernels_.convolve(pass, weights_.constants.scales());
   }
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "backends/cpu/quant/depthwise_kernels.h"
-#include "backends/cpu/quant/requantization.h"
+#include "backends/cpu/quant/channel_constants.h"
 #include "backends/cpu/quant/row_layer.h"
 
 namespace circlet::cpu {
@@ -35,7 +35,7 @@ struct DepthwiseWeights {
 
   Index merging;
   ByteFormat input;
-  Requantization requantization;
+  ChannelConstants constants;
   std::array<Set, 2> sets;  // For windows that start on an even and on an odd row.
 };
 

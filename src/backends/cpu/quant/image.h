@@ -5,27 +5,19 @@
 #include <cstdint>
 
 #include "backends/cpu/index.h"
+#include "ops/nn/window.h"
 
 namespace circlet::cpu {
 
-// How a window moves along one axis. The default is an axis of one element.
-struct Slide {
-  Index input = 1;
-  Index output = 1;
-  Index taps = 1;
-  Index stride = 1;
-  Index dilation = 1;
-  Index pad = 0;  // Before the first element.
-
-  constexpr Index extent() const { return (taps - 1) * dilation + 1; }
+struct Slide : WindowAxis {
   // How many elements, padding included, lie under `outputs` consecutive windows.
-  constexpr Index Span(Index outputs) const { return (outputs - 1) * stride + extent(); }
-  constexpr bool padded() const { return pad > 0 || Span(output) > input; }
-  constexpr bool identity() const { return taps == 1 && stride == 1 && !padded(); }
+  Index Span(Index outputs) const { return (outputs - 1) * stride + extent(); }
+  bool padded() const { return pad_before > 0 || Span(output) > input; }
+  bool identity() const { return size == 1 && stride == 1 && !padded(); }
 
   // The input elements under the windows of `outputs`.
-  constexpr Interval Inputs(Interval outputs) const {
-    const Index begin = outputs.begin * stride - pad;
+  Interval Inputs(Interval outputs) const {
+    const Index begin = Position(outputs.begin, 0);
     return {std::clamp<Index>(begin, 0, input),
             std::clamp<Index>(begin + Span(outputs.size()), 0, input)};
   }
@@ -34,12 +26,17 @@ struct Slide {
 struct ImageWindow {
   Slide y;
   Slide x;
-  Index channels = 1;  // Of the input.
+  Index channels = 1;  // That one window takes.
 
-  constexpr bool pointwise() const { return y.identity() && x.identity(); }
+  bool pointwise() const { return y.identity() && x.identity(); }
+
+  // Over the channels of one group.
+  static ImageWindow Of(const WindowGeometry& geometry) {
+    return {{geometry.height}, {geometry.width}, geometry.input_channels / geometry.groups};
+  }
   // Rows of a matrix, as an image one pixel wide.
-  static constexpr ImageWindow OfMatrix(Index rows, Index depth) {
-    return {.y = {.input = rows, .output = rows}, .x = {}, .channels = depth};
+  static ImageWindow OfMatrix(Index rows, Index depth) {
+    return {{WindowAxis{.input = rows, .output = rows}}, {}, depth};
   }
 };
 
@@ -47,21 +44,6 @@ struct ImageWindow {
 struct InputRows {
   const uint8_t* data;
   Index first = 0;
-};
-
-// How to read a tensor's bytes.
-struct ByteFormat {
-  bool is_signed;
-  int zero_point;
-
-  constexpr uint8_t zero_byte() const { return static_cast<uint8_t>(zero_point); }
-  constexpr int Centered(uint8_t byte) const {
-    return (is_signed ? static_cast<int8_t>(byte) : byte) - zero_point;
-  }
-  // The format of the same real values once each byte's top bit is inverted.
-  constexpr ByteFormat Flipped() const {
-    return {!is_signed, zero_point + (is_signed ? 128 : -128)};
-  }
 };
 
 }  // namespace circlet::cpu

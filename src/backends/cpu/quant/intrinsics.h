@@ -8,7 +8,7 @@
 #include "backends/cpu/simd/partial.h"
 #include "backends/cpu/simd/target.h"
 
-#define CIRCLET_INLINE_LAMBDA __attribute__((always_inline))
+#define CIRCLET_INLINE_LAMBDA __attribute__((always_inline, target(CIRCLET_FEATURES)))
 
 CIRCLET_SIMD_BEGIN
 

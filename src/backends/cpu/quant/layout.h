@@ -45,11 +45,28 @@ constexpr DotLayout DotLayoutOf(Isa isa) {
 inline constexpr int kTileRows = 16;
 inline constexpr int kTileGroups = 16;
 
-// The stored values that a result may take.
+// How to read a tensor's bytes.
+struct ByteFormat {
+  bool is_signed;
+  int zero_point;
+
+  constexpr uint8_t zero_byte() const { return static_cast<uint8_t>(zero_point); }
+  constexpr int Centered(uint8_t byte) const {
+    return (is_signed ? static_cast<int8_t>(byte) : byte) - zero_point;
+  }
+  // The format of the same real values once each byte's top bit is inverted.
+  constexpr ByteFormat Flipped() const {
+    return {!is_signed, zero_point + (is_signed ? 128 : -128)};
+  }
+};
+
+// The stored values that a result may take. Only their low bytes and their differences count.
 struct ByteRange {
   int zero_point;
   int min;
   int max;
+
+  constexpr ByteRange Flipped() const { return {zero_point + 128, min + 128, max + 128}; }
 };
 
 // Per-channel requantization, as scaling.h reads it. The arrays are padded to whole vectors.

@@ -92,8 +92,8 @@ int32_t SumColumn(const FilterSource& source, Index column) {
 
 FilterSource FilterSource::Of(const void* data, ByteFormat format, Index columns,
                               const ImageWindow& window) {
-  const Index adjacent = window.x.dilation == 1 ? window.x.taps : 1;
-  const Index taps = window.y.taps * window.x.taps;
+  const Index adjacent = window.x.dilation == 1 ? window.x.size : 1;
+  const Index taps = window.y.size * window.x.size;
   return {.data = static_cast<const uint8_t*>(data),
           .format = format,
           .columns = columns,

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backends/cpu/quant/image.h"
 #include "backends/cpu/quant/layout.h"
 
 namespace circlet::cpu {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "backends/cpu/quant/image.h"
 
@@ -37,6 +38,8 @@ class RowLayer {
   virtual ~RowLayer() = default;
   virtual LayerPlan plan() const = 0;
   virtual void Run(const LayerCall& call) const = 0;
+  // If the layer treats all pixels alike, the same for a batch as one image of one pixel a row.
+  virtual std::unique_ptr<RowLayer> Flattened(Index /*batches*/) const { return nullptr; }
 };
 
 }  // namespace circlet::cpu

@@ -1,4 +1,4 @@
-#include "backends/cpu/quant/requantization.h"
+#include "backends/cpu/quant/channel_constants.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -15,7 +15,7 @@ void RequireVectorScaling(Multiplier multiplier, int64_t largest) {
       "the rescaling factor is negative, or too small for sums as large as {}", largest);
 }
 
-Requantization::Requantization(const DotLayout& layout, const LayerArithmetic& arithmetic,
+ChannelConstants::ChannelConstants(const DotLayout& layout, const LayerArithmetic& arithmetic,
                                std::span<const int32_t> weight_sums, Index depth,
                                Index first_channel, Index period)
     : terms_(RoundUp(weight_sums.size(), layout.lanes)),

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "backends/cpu/quant/image.h"
+#include "backends/cpu/index.h"
 #include "backends/cpu/quant/layout.h"
 #include "base/memory.h"
 #include "ops/fixed_point.h"
@@ -19,11 +19,11 @@ struct LayerArithmetic {
   ByteRange output;
 };
 
-class Requantization {
+class ChannelConstants {
  public:
   // Channel i of `weight_sums` takes the constants of channel `first_channel + i % period`.
   // A sum has `depth` products. Throws if the vector formula could overflow for some sum.
-  Requantization(const DotLayout& layout, const LayerArithmetic& arithmetic,
+  ChannelConstants(const DotLayout& layout, const LayerArithmetic& arithmetic,
                  std::span<const int32_t> weight_sums, Index depth, Index first_channel,
                  Index period);
 
