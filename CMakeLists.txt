@@ -10,6 +10,7 @@ set(CIRCLET_KERNELS "" CACHE FILEPATH
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
+include(cmake/CircletBackend.cmake)
 
 add_subdirectory(src)
 

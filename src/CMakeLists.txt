@@ -3,7 +3,9 @@ circlet_find_headers(circlet_fmt fmt/core.h)
 
 # The installed headers, which are all that a plug-in may see.
 add_library(circlet_headers INTERFACE)
-target_include_directories(circlet_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+add_library(circlet::headers ALIAS circlet_headers)
+target_include_directories(circlet_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 circlet_add_layer(circlet_base base circlet_headers circlet_fmt Threads::Threads)
 circlet_add_layer(circlet_graph graph circlet_base)

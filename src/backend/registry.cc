@@ -1,6 +1,26 @@
 #include "backend/registry.h"
 
+#include <algorithm>
+
+#include "backend/plugin_backend.h"
+#include "backend/plugin_search.h"
+
 namespace circlet {
+namespace {
+
+// Why `action` failed, or empty. A vendor's code may throw anything.
+std::string FailureOf(FunctionRef<void()> action) {
+  try {
+    action();
+    return {};
+  } catch (const std::exception& error) {
+    return *error.what() ? Printable(error.what()) : "it gave no reason";
+  } catch (...) {
+    return "it threw an exception of unknown type";
+  }
+}
+
+}  // namespace
 
 void BackendRegistry::AddBuiltIn(const std::string& id, std::unique_ptr<Backend> backend) {
   const std::lock_guard lock(mutex_);
@@ -13,28 +33,35 @@ BackendStatus BackendRegistry::Open(const std::string& id) {
   Entry& entry = entries_[id];
   lock.unlock();  // One slow initializer must not hold up the others.
   const std::lock_guard opening(entry.opening);
-  if (entry.opened) return entry.status;
   BackendStatus& status = entry.status;
+  if (entry.opened) return status;
   status.id = id;
   if (!entry.backend) {
-    status.reason = Format("there is no such back end; there are: {}", Join(Ids()));
-    return status;
-  }
-  status.backend = entry.backend.get();
-  try {
-    status.device = entry.backend->Initialize();
-    status.state = BackendStatus::State::kReady;
-  } catch (const Error& error) {
-    status.reason = error.what();
-    status.state = BackendStatus::State::kUnavailable;
+    // A missing plug-in is looked for again next time: it may have been installed since.
+    const std::string missing = FailureOf([&] { status.path = FindPlugin(id); });
+    if (!missing.empty()) {
+      status.reason = Format("there is no such back end ({}); there are: {}", missing, Join(Ids()));
+      return status;
+    }
+    status.reason = FailureOf([&] { entry.backend = LoadPlugin(id, status.path); });
   }
   entry.opened = true;
+  if (!entry.backend) return status;
+  status.backend = entry.backend.get();
+  status.reason = FailureOf([&] { status.device = entry.backend->Initialize(); });
+  status.state =
+      status.reason.empty() ? BackendStatus::State::kReady : BackendStatus::State::kUnavailable;
   return status;
 }
 
 std::vector<std::string> BackendRegistry::Ids() const {
-  const std::lock_guard lock(mutex_);
-  return built_in_;
+  std::unique_lock lock(mutex_);
+  std::vector<std::string> ids = built_in_;
+  lock.unlock();
+  for (const std::string& id : FindPluginIds()) {
+    if (std::find(ids.begin(), ids.end(), id) == ids.end()) ids.push_back(id);
+  }
+  return ids;
 }
 
 }  // namespace circlet
