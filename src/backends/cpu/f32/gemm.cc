@@ -109,7 +109,7 @@ void Gemm::RunPanel(const GemmArgs& args, Interval rows, Interval cols, const fl
         panel.segment_length = std::min(piece, length - k);
         panel.clamp = last && args.activation.clamps();
         const Index floats = panel.a.segment_count * panel.segment_length * width;
-        panel.upcoming = last ? next : panel.b + floats;
+        panel.upcoming = reinterpret_cast<uintptr_t>(last ? next : panel.b + floats);
         panel.upcoming_bytes = floats * kFloat;
         kernels_->multiply(panel, rows.size());
         panel.b += floats;

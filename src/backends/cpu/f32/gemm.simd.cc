@@ -186,7 +186,7 @@ void MultiplyPanel(const PanelArgs& args, Index rows, std::integer_sequence<int,
   Cursor cursor = {0, args.a.data, line_rest, reinterpret_cast<const char*>(args.b), 0};
   if (args.upcoming_bytes > 0) {
     const Index steps = tiles * args.a.segment_count * args.segment_length;
-    cursor.prefetch = static_cast<const char*>(args.upcoming);
+    cursor.prefetch = reinterpret_cast<const char*>(args.upcoming);
     cursor.prefetch_step = std::min(kCacheLine, DivideUp(args.upcoming_bytes, steps));
   }
   kByHeight[height - 1](args, cursor, tiles - short_tiles);

@@ -1,6 +1,8 @@
 // The inner loops of the float matrix product. gemm.h is the interface to use.
 #pragma once
 
+#include <cstdint>
+
 #include "backends/cpu/index.h"
 
 namespace circlet::cpu::f32 {
@@ -45,7 +47,7 @@ struct PanelArgs {
   float low = 0;
   float high = 0;
   // Memory that the caller needs next. It is fetched a little with every step of the product.
-  const void* upcoming = nullptr;
+  uintptr_t upcoming = 0;
   Index upcoming_bytes = 0;
 };
 

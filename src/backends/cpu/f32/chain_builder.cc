@@ -1,0 +1,131 @@
+#include <string>
+
+#include "backends/cpu/f32/chain.h"
+#include "base/checked.h"
+
+namespace circlet::cpu::f32 {
+namespace {
+
+size_t BytesOf(Index count, Index floats) { return CheckedProduct({count, floats, kFloatBytes}); }
+
+class ChainBuilder {
+ public:
+  ChainBuilder(Network& network, PlanBuilder& builder)
+      : network_(network), builder_(builder), stored_(network.values.size()) {}
+
+  void Add(const ChainShape& shape) {
+    Chain chain;
+    chain.batch = network_.links[shape.begin].layer->batch;
+    chain.parts = shape.parts;
+    chain.members.resize(shape.size());
+    // Packing may add steps, which must come before this one's buffers are declared.
+    for (int s = 0; s < shape.size(); ++s) PackWeights(network_.links[shape.begin + s], chain.members[s]);
+    if (shape.size() == 1) network_.links[shape.begin].stage->Divide(shape.parts);
+    for (Index band = 0; shape.size() > 1 && band < shape.parts; ++band) {
+      chain.bands.push_back(ScheduleBand(network_, shape, band));
+    }
+    std::string name;
+    std::vector<const BoundNode*> nodes;
+    Index stage_floats = 0;
+    for (int s = 0; s < shape.size(); ++s) {
+      const Link& link = network_.links[shape.begin + s];
+      name.append(s == 0 ? "f32_" : "+").append(link.stage->traits().name);
+      if (link.main) nodes.insert(nodes.end(), link.layer->nodes.begin(), link.layer->nodes.end());
+      stage_floats = std::max(stage_floats, link.stage->traits().scratch_floats);
+      AddMember(shape, s, chain);
+    }
+    if (nodes.empty()) nodes.push_back(network_.links[shape.begin].layer->head);
+    const Index tasks = chain.batch * chain.parts;
+    chain.scratch_by_task = tasks <= builder_.threads();
+    chain.scratch_stride = RoundUp(chain.ring_floats + stage_floats, kLineFloats);
+    chain.scratch = builder_.Scratch(BytesOf(std::min<Index>(tasks, builder_.threads()), chain.scratch_stride));
+    builder_.AddStep(name, nodes, std::move(chain));
+  }
+
+ private:
+  void PackWeights(const Link& link, Chain::Member& member) {
+    const Stage& stage = *link.stage;
+    const Layer& layer = *link.layer;
+    if (stage.traits().packed_floats == 0) return;
+    const size_t bytes = BytesOf(1, stage.traits().packed_floats);
+    if (layer.filter->constant() && (!layer.bias || layer.bias->constant())) {
+      const AlignedBytes& packed = builder_.Packed(*layer.head, stage.traits().packing, [&] {
+        AlignedBytes made(bytes);
+        stage.Pack(layer.filter->Values<float>().data(), layer.bias ? layer.bias->Values<float>().data() : nullptr,
+                   reinterpret_cast<float*>(made.data()));
+        return made;
+      });
+      member.packed = reinterpret_cast<const float*>(packed.data());
+      return;
+    }
+    const Buffer filter = builder_.Read(*layer.filter);
+    const Buffer bias = builder_.Read(layer.bias);
+    member.repacked = builder_.NewPrivate(bytes);
+    const Buffer packed = builder_.WritePrivate(member.repacked);
+    builder_.AddStep("f32_pack", NodeList(&layer.head, 1), [&stage, filter, bias, packed](StepContext&) {
+      stage.Pack(filter.data<float>(), bias.data<float>(), packed.data<float>());
+    });
+  }
+
+  Chain::Place Whole(const Value& value, Buffer buffer) const {
+    const Index row = network_.RowFloats(value);
+    return {buffer, value.extent.height * row, network_.PixelStride(value), row};
+  }
+
+  Chain::Place Source(const ChainShape& shape, int index, const Chain& chain) {
+    if (index == kNone) return {};
+    const Value& value = network_.values[index];
+    if (value.producer >= shape.begin) return chain.members[value.producer - shape.begin].output;
+    return Whole(value, value.is_tensor() ? builder_.Read(*value.tensor) : builder_.ReadPrivate(stored_[index]));
+  }
+
+  Chain::Place Target(const ChainShape& shape, int stage, Chain& chain) {
+    const int index = network_.links[shape.begin + stage].output;
+    const Value& value = network_.values[index];
+    if (value.is_tensor()) return Whole(value, builder_.Write(*value.tensor));
+    Chain::Place place = Whole(value, {});
+    if (network_.Outlives(shape.begin + stage, shape.end)) {
+      stored_[index] = builder_.NewPrivate(BytesOf(chain.batch, place.offset));
+      place.buffer = builder_.WritePrivate(stored_[index]);
+      return place;
+    }
+    for (const BandSchedule& band : chain.bands) place.ring_rows = std::max(place.ring_rows, band.live_rows[stage]);
+    place.stage = stage;
+    place.offset = chain.ring_floats;
+    chain.ring_floats += RoundUp(place.ring_rows * place.row_stride, kLineFloats);
+    return place;
+  }
+
+  void AddMember(const ChainShape& shape, int stage, Chain& chain) {
+    Link& link = network_.links[shape.begin + stage];
+    Layer& layer = *link.layer;
+    Chain::Member& member = chain.members[stage];
+    member.input = Source(shape, link.input, chain);
+    member.addend = Source(shape, link.addend, chain);
+    member.output = Target(shape, stage, chain);
+    if (member.repacked) builder_.ReadPrivate(member.repacked);
+    const Index channels = layer.geometry.input.channels;
+    if (layer.scale) {
+      member.scale = builder_.Read(*layer.scale);
+      member.scale_stride = layer.scale->elements() == channels ? 0 : channels;
+    }
+    if (link.is_mean()) member.sums = builder_.Scratch(BytesOf(chain.batch * chain.parts, RoundUp(channels, kLineFloats)));
+    if (link.main) member.constants = std::move(layer.constants);
+    member.scales_by_constants = layer.scales_by_constants;
+    member.stage = std::move(link.stage);
+  }
+
+  Network& network_;
+  PlanBuilder& builder_;
+  std::vector<Buffer> stored_;  // For each value that outlives its chain in a private layout.
+};
+
+}  // namespace
+
+void PlanLayers(std::vector<Layer> layers, Isa isa, PlanBuilder& builder) {
+  Network network(isa, layers);
+  ChainBuilder chains(network, builder);
+  for (const ChainShape& shape : CutIntoChains(network, builder.threads())) chains.Add(shape);
+}
+
+}  // namespace circlet::cpu::f32

@@ -1,0 +1,166 @@
+#include "backends/cpu/f32/network.h"
+
+#include "backends/cpu/f32/conv_stage.h"
+#include "backends/cpu/f32/pixel_stage.h"
+#include "backends/cpu/f32/window_stage.h"
+#include "backends/cpu/f32/winograd_stage.h"
+#include "kernel_list.h"
+
+namespace circlet::cpu::f32 {
+namespace {
+
+// A layer's stages. Only one of them, the main one, has weights and a tail.
+struct Stages {
+  StagePtr main;
+  StagePtr before = nullptr;
+  StagePtr after = nullptr;
+};
+
+Stages ConvStages(Isa isa, const Layer& layer) {
+  const Geometry& geometry = layer.geometry;
+  const FilterLayout layout = {.order = layer.input_major ? FilterLayout::kInputMajor : FilterLayout::kOutputMajor,
+                               .groups = layer.groups};
+  StagePtr direct = MakeConvStage(isa, geometry, layout, layer.tail);
+  if constexpr (IsBuilt("CONV_2D")) {
+    constexpr double kMargin = 0.8;  // A direct convolution can join a chain, and is more precise.
+    StagePtr winograd = layer.groups == 1 ? MakeWinogradStage(isa, geometry, layer.tail) : nullptr;
+    if (winograd && winograd->traits().cycles < kMargin * direct->traits().cycles) return {std::move(winograd)};
+  }
+  return {std::move(direct)};
+}
+
+Stages DepthwiseStages(Isa isa, const Layer& layer) {
+  Geometry geometry = layer.geometry;
+  const Index multiplier = geometry.output.channels / geometry.input.channels;
+  StagePtr repeat = multiplier > 1 ? MakeRepeatStage(geometry.input, multiplier) : nullptr;
+  geometry.input.channels = geometry.output.channels;
+  return {.main = MakeDepthwiseStage(isa, geometry, layer.tail), .before = std::move(repeat)};
+}
+
+// Along one axis, output i of a transposed convolution is phase (i + pad) % step of position
+// (i + pad) / step of a plain one.
+struct PhaseAxis {
+  PhaseAxis(const Slide& slide, Index outputs) {
+    const Index taps = DivideUp(slide.size, slide.step);
+    const Index skipped = std::min(slide.pad / slide.step, taps - 1);
+    conv = {.size = taps, .pad = taps - 1 - skipped};
+    spread = {.step = slide.step, .pad = slide.pad - skipped * slide.step};
+    positions = DivideUp(outputs + spread.pad, slide.step);
+  }
+
+  Slide conv;
+  Slide spread;
+  Index positions;
+};
+
+Stages TransposeConvStages(Isa isa, const Layer& layer) {
+  const Geometry& geometry = layer.geometry;
+  const PhaseAxis y(geometry.y, geometry.output.height);
+  const PhaseAxis x(geometry.x, geometry.output.width);
+  const Extent phases = {y.positions, x.positions, geometry.output.channels * geometry.y.step * geometry.x.step};
+  const FilterLayout layout = {.order = FilterLayout::kPhases, .y = geometry.y, .x = geometry.x};
+  return {.main = MakeConvStage(isa, {geometry.input, phases, y.conv, x.conv}, layout, layer.tail),
+          .after = MakeSpreadStage(isa, {phases, geometry.output, y.spread, x.spread})};
+}
+
+Stages MakeStages(Isa isa, const Layer& layer) {
+  switch (layer.kind) {
+    case Layer::kConv:
+      return ConvStages(isa, layer);
+    case Layer::kTransposeConv:
+      return TransposeConvStages(isa, layer);
+    case Layer::kMean:
+      return {MakeSumStage(isa, layer.geometry.input)};
+    case Layer::kMap:
+      return {MakeMapStage(isa, layer.geometry.input, layer.tail)};
+    default:
+      break;
+  }
+  if constexpr (IsBuilt("DEPTHWISE_CONV_2D") || IsBuilt("MAX_POOL_2D") || IsBuilt("AVERAGE_POOL_2D")) {
+    if (layer.kind == Layer::kDepthwise) return DepthwiseStages(isa, layer);
+    const auto make = layer.kind == Layer::kMaxPool ? MakeMaxPoolStage : MakeAveragePoolStage;
+    return {make(isa, layer.geometry, layer.pad_counts, layer.tail)};
+  }
+  return {};
+}
+
+class NetworkBuilder {
+ public:
+  explicit NetworkBuilder(Network& network) : links_(network.links), values_(network.values) {}
+
+  void Add(Layer& layer, Stages stages) {
+    earliest_ = 0;
+    for (const Operand* whole : {layer.filter, layer.bias, layer.scale}) NeedWhole(whole);
+    int value = ReadRows(*layer.input, layer.geometry.input);
+    if (stages.before) value = Append(layer, std::move(stages.before), value, false);
+    Extent addend_extent = layer.geometry.output;
+    addend_extent.channels = layer.tail.addend_channels;
+    const int addend = layer.addend ? ReadRows(*layer.addend, addend_extent) : kNone;
+    value = Append(layer, std::move(stages.main), value, true);
+    links_.back().addend = addend;
+    if (stages.after) value = Append(layer, std::move(stages.after), value, false);
+    values_[value].tensor = layer.output;
+  }
+
+ private:
+  int FindProduced(const Operand* tensor) const {
+    for (int v = static_cast<int>(values_.size()) - 1; tensor != nullptr && v >= 0; --v) {
+      if (values_[v].tensor == tensor && values_[v].producer != kNone) return v;
+    }
+    return kNone;
+  }
+
+  void NeedWhole(const Operand* tensor) {
+    const int value = FindProduced(tensor);
+    if (value != kNone) earliest_ = std::max(earliest_, values_[value].producer + 1);
+  }
+
+  // For the next link. A mean has no rows until its chain is over.
+  int ReadRows(const Operand& tensor, const Extent& extent) {
+    const int value = FindProduced(&tensor);
+    if (value != kNone && values_[value].extent == extent && !links_[values_[value].producer].is_mean()) {
+      return Note(value);
+    }
+    NeedWhole(&tensor);
+    values_.push_back({.extent = extent, .tensor = &tensor});
+    return static_cast<int>(values_.size()) - 1;
+  }
+
+  int Note(int value) {
+    ++values_[value].reads;
+    values_[value].last_reader = static_cast<int>(links_.size());
+    return value;
+  }
+
+  int Append(Layer& layer, StagePtr stage, int input, bool main) {
+    if (values_[input].tensor == nullptr) Note(input);
+    const int output = static_cast<int>(values_.size());
+    values_.push_back({.extent = stage->geometry().output, .producer = static_cast<int>(links_.size())});
+    links_.push_back({.stage = std::move(stage), .layer = &layer, .input = input, .output = output,
+                      .earliest = earliest_, .main = main});
+    return output;
+  }
+
+  std::vector<Link>& links_;
+  std::vector<Value>& values_;
+  int earliest_ = 0;
+};
+
+}  // namespace
+
+Network::Network(Isa isa, std::vector<Layer>& layers) : isa(isa) {
+  NetworkBuilder builder(*this);
+  for (Layer& layer : layers) builder.Add(layer, MakeStages(isa, layer));
+}
+
+Index Network::PixelStride(const Value& value) const {
+  // At a multiple of this, a column of pixels falls into an eighth of L1's sets or fewer.
+  constexpr Index kConflictFloats = 128;
+  const Index lanes = VectorBytes(isa) / kFloatBytes;
+  const Index channels = value.extent.channels;
+  if (value.is_tensor() || channels <= lanes) return channels;
+  const Index stride = RoundUp(channels, lanes);
+  return stride % kConflictFloats == 0 ? stride + kLineFloats : stride;
+}
+
+}  // namespace circlet::cpu::f32
