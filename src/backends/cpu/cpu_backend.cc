@@ -1,6 +1,7 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include "backends/cpu/registry.h"
+#include "ops/unknown.h"
 
 namespace circlet::cpu {
 namespace {
@@ -43,6 +44,11 @@ class CpuBackend final : public Backend {
     RegisterFloatKernels(kernels_);
     RegisterQuantizedKernels(kernels_);
     RegisterGeneralKernels(kernels_);
+    kernels_.Insert(
+        {ApplicationOp::kName,
+         {kPlainTypes, DataType::kString, DataType::kOpaque},
+         nullptr,
+         [](const BoundNode& node, Planner& planner) { planner.builder().AddCustomKernel(node); }});
   }
 
   // A bad CIRCLET_MAX_ISA is left for CreateContext to report: thrown here, it would quietly send

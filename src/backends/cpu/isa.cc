@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <stdexcept>
 #include <string>
+
+#include "base/error.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -92,8 +93,7 @@ Isa ParseCap(std::string_view name) {
     if (IsaName(isa) == name) return isa;
     known.append(known.empty() ? "" : ", ").append(IsaName(isa));
   }
-  throw std::invalid_argument("CIRCLET_MAX_ISA is '" + std::string(name) + "'; expected one of " +
-                              known);
+  Fail(ErrorCode::kInvalidArgument, "CIRCLET_MAX_ISA is '{}'; expected one of {}", name, known);
 }
 
 // Many Arm systems do not report their caches.

@@ -17,6 +17,13 @@ using Matcher = std::optional<Group> (*)(const BoundNode& node, const Planner& p
 
 class KernelRegistry {
  public:
+  struct Kernel {
+    std::string_view op;
+    TypeSet types;
+    KernelCondition condition;
+    KernelBuilder build;
+  };
+
   // kBuild is `void(const T& op, const BoundNode& node, Planner& planner)`, or a KernelBuilder.
   // An operator may have several kernels: the first that takes a node gets it. One that the
   // build's kernel list leaves out costs no code.
@@ -40,20 +47,14 @@ class KernelRegistry {
     if constexpr ((IsBuilt(Ops::kName) || ...)) matchers_.push_back(kMatch);
   }
 
+  void Insert(const Kernel& kernel);
+
   Support Supports(const BoundNode& node, Isa isa) const;
   KernelBuilder Find(const BoundNode& node, Isa isa) const;  // For a supported node.
   std::span<const OperatorTypes> table() const { return table_; }
   std::span<const Matcher> matchers() const { return matchers_; }
 
  private:
-  struct Kernel {
-    std::string_view op;
-    TypeSet types;
-    KernelCondition condition;
-    KernelBuilder build;
-  };
-
-  void Insert(const Kernel& kernel);
   // The first that takes the node, or null and the reason in `support`.
   const Kernel* Choose(const BoundNode& node, Isa isa, Support& support) const;
 

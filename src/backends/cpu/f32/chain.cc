@@ -16,12 +16,16 @@ Image Locate(const Chain::Place& place, const ChainTask& task) {
             task.band->rows[place.stage].begin};
   }
   if (!place.buffer) return {};
-  return {place.buffer.data<float>() + task.image * place.offset, place.pixel_stride, place.row_stride};
+  return {place.buffer.data<float>() + task.image * place.offset, place.pixel_stride,
+          place.row_stride};
 }
 
-Index SumStride(const Chain::Member& mean) { return RoundUp(mean.stage->geometry().input.channels, kLineFloats); }
+Index SumStride(const Chain::Member& mean) {
+  return RoundUp(mean.stage->geometry().input.channels, kLineFloats);
+}
 
-StageCall MakeCall(const Chain& chain, const Chain::Member& member, const ChainTask& task, Interval rows) {
+StageCall MakeCall(const Chain& chain, const Chain::Member& member, const ChainTask& task,
+                   Interval rows) {
   StageCall call = {.input = Locate(member.input, task),
                     .addend = Locate(member.addend, task),
                     .output = Locate(member.output, task),
@@ -36,10 +40,13 @@ StageCall MakeCall(const Chain& chain, const Chain::Member& member, const ChainT
 
 void RunTask(const Chain& chain, Index index, int thread) {
   const Index part = index % chain.parts;
-  const ChainTask task = {index, index / chain.parts, chain.bands.empty() ? nullptr : &chain.bands[part],
-                          chain.scratch.data<float>() + (chain.scratch_by_task ? index : thread) * chain.scratch_stride};
+  const ChainTask task = {index, index / chain.parts,
+                          chain.bands.empty() ? nullptr : &chain.bands[part],
+                          chain.scratch.data<float>() +
+                              (chain.scratch_by_task ? index : thread) * chain.scratch_stride};
   for (const Chain::Member& member : chain.members) {
-    if (member.sums) std::fill_n(member.sums.data<float>() + index * SumStride(member), SumStride(member), 0.0f);
+    if (member.sums)
+      std::fill_n(member.sums.data<float>() + index * SumStride(member), SumStride(member), 0.0f);
   }
   if (task.band == nullptr) {
     const Chain::Member& member = chain.members.front();
@@ -71,7 +78,9 @@ void FinishMean(const Chain& chain, const Chain::Member& mean) {
 }  // namespace
 
 void Chain::operator()(StepContext& context) const {
-  context.ParallelFor(batch * parts, [&](size_t task, int thread) { RunTask(*this, static_cast<Index>(task), thread); });
+  context.ParallelFor(batch * parts, [&](size_t task, int thread) {
+    RunTask(*this, static_cast<Index>(task), thread);
+  });
   for (const Member& member : members) {
     if (member.sums) FinishMean(*this, member);
   }

@@ -2,11 +2,23 @@
 
 #include "backends/cpu/f32/chain.h"
 #include "base/checked.h"
+#include "ops/nn/weights.h"
 
 namespace circlet::cpu::f32 {
 namespace {
 
 size_t BytesOf(Index count, Index floats) { return CheckedProduct({count, floats, kFloatBytes}); }
+
+AlignedBytes PackConstants(const Stage& stage, const Layer& layer) {
+  const Operand& filter = *layer.filter;
+  const bool widen = filter.dtype != DataType::kFloat32;
+  const AlignedArray<float> widened(widen ? filter.elements() : 0);
+  if (widen) DecodeWeights(filter, filter.data.data(), 0, {widened.data(), widened.size()});
+  AlignedBytes packed(BytesOf(1, stage.traits().packed_floats));
+  stage.Pack(widen ? widened.data() : filter.Values<float>().data(),
+             layer.bias ? layer.bias->Values<float>().data() : nullptr, reinterpret_cast<float*>(packed.data()));
+  return packed;
+}
 
 class ChainBuilder {
  public:
@@ -19,7 +31,8 @@ class ChainBuilder {
     chain.parts = shape.parts;
     chain.members.resize(shape.size());
     // Packing may add steps, which must come before this one's buffers are declared.
-    for (int s = 0; s < shape.size(); ++s) PackWeights(network_.links[shape.begin + s], chain.members[s]);
+    for (int s = 0; s < shape.size(); ++s)
+      PackWeights(network_.links[shape.begin + s], chain.members[s]);
     if (shape.size() == 1) network_.links[shape.begin].stage->Divide(shape.parts);
     for (Index band = 0; shape.size() > 1 && band < shape.parts; ++band) {
       chain.bands.push_back(ScheduleBand(network_, shape, band));
@@ -38,7 +51,8 @@ class ChainBuilder {
     const Index tasks = chain.batch * chain.parts;
     chain.scratch_by_task = tasks <= builder_.threads();
     chain.scratch_stride = RoundUp(chain.ring_floats + stage_floats, kLineFloats);
-    chain.scratch = builder_.Scratch(BytesOf(std::min<Index>(tasks, builder_.threads()), chain.scratch_stride));
+    chain.scratch =
+        builder_.Scratch(BytesOf(std::min<Index>(tasks, builder_.threads()), chain.scratch_stride));
     builder_.AddStep(name, nodes, std::move(chain));
   }
 
@@ -47,24 +61,19 @@ class ChainBuilder {
     const Stage& stage = *link.stage;
     const Layer& layer = *link.layer;
     if (stage.traits().packed_floats == 0) return;
-    const size_t bytes = BytesOf(1, stage.traits().packed_floats);
     if (layer.filter->constant() && (!layer.bias || layer.bias->constant())) {
-      const AlignedBytes& packed = builder_.Packed(*layer.head, stage.traits().packing, [&] {
-        AlignedBytes made(bytes);
-        stage.Pack(layer.filter->Values<float>().data(), layer.bias ? layer.bias->Values<float>().data() : nullptr,
-                   reinterpret_cast<float*>(made.data()));
-        return made;
-      });
+      const AlignedBytes& packed = builder_.Packed(*layer.head, stage.traits().packing, [&] { return PackConstants(stage, layer); });
       member.packed = reinterpret_cast<const float*>(packed.data());
       return;
     }
     const Buffer filter = builder_.Read(*layer.filter);
     const Buffer bias = builder_.Read(layer.bias);
-    member.repacked = builder_.NewPrivate(bytes);
+    member.repacked = builder_.NewPrivate(BytesOf(1, stage.traits().packed_floats));
     const Buffer packed = builder_.WritePrivate(member.repacked);
-    builder_.AddStep("f32_pack", NodeList(&layer.head, 1), [&stage, filter, bias, packed](StepContext&) {
-      stage.Pack(filter.data<float>(), bias.data<float>(), packed.data<float>());
-    });
+    builder_.AddStep("f32_pack", NodeList(&layer.head, 1),
+                     [&stage, filter, bias, packed](StepContext&) {
+                       stage.Pack(filter.data<float>(), bias.data<float>(), packed.data<float>());
+                     });
   }
 
   Chain::Place Whole(const Value& value, Buffer buffer) const {
@@ -76,7 +85,8 @@ class ChainBuilder {
     if (index == kNone) return {};
     const Value& value = network_.values[index];
     if (value.producer >= shape.begin) return chain.members[value.producer - shape.begin].output;
-    return Whole(value, value.is_tensor() ? builder_.Read(*value.tensor) : builder_.ReadPrivate(stored_[index]));
+    return Whole(value, value.is_tensor() ? builder_.Read(*value.tensor)
+                                          : builder_.ReadPrivate(stored_[index]));
   }
 
   Chain::Place Target(const ChainShape& shape, int stage, Chain& chain) {
@@ -89,7 +99,8 @@ class ChainBuilder {
       place.buffer = builder_.WritePrivate(stored_[index]);
       return place;
     }
-    for (const BandSchedule& band : chain.bands) place.ring_rows = std::max(place.ring_rows, band.live_rows[stage]);
+    for (const BandSchedule& band : chain.bands)
+      place.ring_rows = std::max(place.ring_rows, band.live_rows[stage]);
     place.stage = stage;
     place.offset = chain.ring_floats;
     chain.ring_floats += RoundUp(place.ring_rows * place.row_stride, kLineFloats);
@@ -109,7 +120,9 @@ class ChainBuilder {
       member.scale = builder_.Read(*layer.scale);
       member.scale_stride = layer.scale->elements() == channels ? 0 : channels;
     }
-    if (link.is_mean()) member.sums = builder_.Scratch(BytesOf(chain.batch * chain.parts, RoundUp(channels, kLineFloats)));
+    if (link.is_mean())
+      member.sums =
+          builder_.Scratch(BytesOf(chain.batch * chain.parts, RoundUp(channels, kLineFloats)));
     if (link.main) member.constants = std::move(layer.constants);
     member.scales_by_constants = layer.scales_by_constants;
     member.stage = std::move(link.stage);

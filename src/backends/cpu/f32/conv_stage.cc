@@ -14,7 +14,7 @@ namespace {
 Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lanes) {
   const Slide& x = geometry.x;
   const Index channels = geometry.output.channels;
-  if (layout.groups != 1 || x.dilation != 1 || x.step >= x.size || channels > 2 * lanes) return 1;
+  if (layout.order == FilterLayout::kInputMajor || layout.groups != 1 || x.dilation != 1 || x.step >= x.size || channels > 2 * lanes) return 1;
   const auto cycles = [&](Index fold) {
     const Index vectors = DivideUp(fold * channels, lanes);
     const Index depth = geometry.y.size * (x.size + (fold - 1) * x.step) * geometry.input.channels;
@@ -56,8 +56,8 @@ class ConvStage final : public Stage {
   const Index line_;  // Rows of the product for each row of the output.
   const Gemm gemm_;
   const PixelKernels& pixel_kernels_;
-  bool padded_;      // Whether any window leaves the input.
-  bool pointwise_;   // One pixel, and not padded: the input is read in place at any stride.
+  bool padded_;     // Whether any window leaves the input.
+  bool pointwise_;  // One pixel, and not padded: the input is read in place at any stride.
   Index padded_width_;
   Index chunk_rows_;  // The most that the scratch memory serves.
   Index padded_floats_ = 0;
@@ -65,7 +65,8 @@ class ConvStage final : public Stage {
   Split split_;
 };
 
-ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout, const Tail& tail)
+ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
+                     const Tail& tail)
     : Stage(geometry),
       layout_(layout),
       tail_(tail),
@@ -80,7 +81,8 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
   const Index height = geometry.output.height;
   const Interval rows = geometry.y.Under({0, height});
   const Interval columns = x_.Under({0, line_});
-  padded_ = rows.begin < 0 || columns.begin < 0 || rows.end > input.height || columns.end > input.width;
+  padded_ =
+      rows.begin < 0 || columns.begin < 0 || rows.end > input.height || columns.end > input.width;
   pointwise_ = !padded_ && geometry.y.size == 1 && x_.size == 1;
   padded_width_ = x_.pad + std::max(input.width, columns.end);
   chunk_rows_ = height;
@@ -94,12 +96,15 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
   ListSegments();
   constexpr double kTileOverhead = 4;  // In steps of the depth.
   const Index vectors = layout.groups * gemm_.padded_cols() / gemm_.lanes();
-  traits_ = {.name = pointwise_ ? "gemm" : fold_ > 1 ? "folded_conv" : "conv",
-             .cycles = 0.5 * (gemm_.depth() + kTileOverhead) * height * line_ * vectors,
-             .packed_floats = layout.groups * group_floats(),
-             .packing = static_cast<uint64_t>(fold_),
-             .scratch_floats = padded_floats_ + (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0),
-             .in_place = true};
+  traits_ = {
+      .name = pointwise_  ? "gemm"
+              : fold_ > 1 ? "folded_conv"
+                          : "conv",
+      .cycles = 0.5 * (gemm_.depth() + kTileOverhead) * height * line_ * vectors,
+      .packed_floats = layout.groups * group_floats(),
+      .packing = static_cast<uint64_t>(fold_),
+      .scratch_floats = padded_floats_ + (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0),
+      .in_place = true};
 }
 
 // A row of the window is one segment if its taps lie end to end.
@@ -193,8 +198,11 @@ void ConvStage::PadInput(const Image& input, Interval rows, float* padded) const
     if (input.pixel_stride == channels) {
       std::memcpy(padded + before, input.Row(y), width * channels * kFloatBytes);
     } else {
-      pixel_kernels_.map({.pixels = width, .channels = channels, .input = input.Row(y),
-                          .input_stride = input.pixel_stride, .output = padded + before,
+      pixel_kernels_.map({.pixels = width,
+                          .channels = channels,
+                          .input = input.Row(y),
+                          .input_stride = input.pixel_stride,
+                          .output = padded + before,
                           .output_stride = channels});
     }
     std::fill(padded + before + width * channels, padded + row_floats, 0.0f);
@@ -206,7 +214,8 @@ Rows ConvStage::Windows(const StageCall& call, Interval rows) const {
   const Index channels = geometry_.input.channels;
   const Interval under = geometry_.y.Under(rows);
   Image source = call.input;
-  if (pointwise_ || (!padded_ && source.pixel_stride == channels && source.RunEnd(under.begin) >= under.end)) {
+  if (pointwise_ ||
+      (!padded_ && source.pixel_stride == channels && source.RunEnd(under.begin) >= under.end)) {
     source.data = source.Row(under.begin);
   } else {
     PadInput(call.input, under, call.scratch);
@@ -214,8 +223,12 @@ Rows ConvStage::Windows(const StageCall& call, Interval rows) const {
   }
   const Index stride = x_.step * source.pixel_stride;
   const Index gap = geometry_.y.step * source.row_stride - line_ * stride;
-  return {.data = source.data, .stride = stride, .line_rows = gap == 0 ? 0 : line_, .line_gap = gap,
-          .segments = segments_.data(), .segment_count = static_cast<Index>(segments_.size())};
+  return {.data = source.data,
+          .stride = stride,
+          .line_rows = gap == 0 ? 0 : line_,
+          .line_gap = gap,
+          .segments = segments_.data(),
+          .segment_count = static_cast<Index>(segments_.size())};
 }
 
 void ConvStage::Unfold(const StageCall& call, const float* folded, Interval positions) const {
@@ -224,37 +237,47 @@ void ConvStage::Unfold(const StageCall& call, const float* folded, Interval posi
     const Index y = at / line_;
     const Index x = at % line_ * fold_;
     const Index count = std::min(positions.end, (y + 1) * line_) - at;
-    pixel_kernels_.map({.pixels = std::min(count * fold_, geometry_.output.width - x),
-                        .channels = channels,
-                        .input = folded + (at - positions.begin) * gemm_.cols(),
-                        .input_stride = channels,
-                        .output = call.output.Row(y) + x * call.output.pixel_stride,
-                        .output_stride = call.output.pixel_stride,
-                        .addend = call.addend.data ? call.addend.Row(y) + x * call.addend.pixel_stride : nullptr,
-                        .addend_stride = call.addend.pixel_stride,
-                        .addend_channels = tail_.addend_channels,
-                        .activation = tail_.activation});
+    pixel_kernels_.map(
+        {.pixels = std::min(count * fold_, geometry_.output.width - x),
+         .channels = channels,
+         .input = folded + (at - positions.begin) * gemm_.cols(),
+         .input_stride = channels,
+         .output = call.output.Row(y) + x * call.output.pixel_stride,
+         .output_stride = call.output.pixel_stride,
+         .addend = call.addend.data ? call.addend.Row(y) + x * call.addend.pixel_stride : nullptr,
+         .addend_stride = call.addend.pixel_stride,
+         .addend_channels = tail_.addend_channels,
+         .activation = tail_.activation});
     at += count;
   }
 }
 
 // `positions` are rows of the product within output `rows`; `units` are panels, group by group.
-void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval positions, Interval units) const {
+void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval positions,
+                         Interval units) const {
   const Index skipped = positions.begin - rows.begin * line_;
   const Rows windows = Windows(call, rows).Skip(skipped);
   if (fold_ > 1) {
     float* folded = call.scratch + padded_floats_;
-    gemm_.Run({.rows = positions.size(), .a = windows, .b = call.weights + gemm_.padded_cols(),
-               .c = folded, .c_stride = gemm_.cols(), .bias = call.weights});
+    gemm_.Run({.rows = positions.size(),
+               .a = windows,
+               .b = call.weights + gemm_.padded_cols(),
+               .c = folded,
+               .c_stride = gemm_.cols(),
+               .bias = call.weights});
     return Unfold(call, folded, positions);
   }
   const Index panels = gemm_.panels().size();
   for (Index group = units.begin / panels; group * panels < units.end; ++group) {
     const Index first = group * gemm_.cols();
     const float* weights = call.weights + group * group_floats();
-    GemmArgs args = {.rows = positions.size(), .a = windows, .b = weights + gemm_.padded_cols(),
+    GemmArgs args = {.rows = positions.size(),
+                     .a = windows,
+                     .b = weights + gemm_.padded_cols(),
                      .c = call.output.Row(rows.begin) + skipped * call.output.pixel_stride + first,
-                     .c_stride = call.output.pixel_stride, .bias = weights, .activation = tail_.activation};
+                     .c_stride = call.output.pixel_stride,
+                     .bias = weights,
+                     .activation = tail_.activation};
     args.a.data += group * group_inputs();
     if (args.activation.slopes) args.activation.slopes += first;
     if (tail_.addend_channels > first) {
@@ -262,7 +285,8 @@ void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval position
       args.addend_stride = call.addend.pixel_stride;
       args.addend_cols = std::min(tail_.addend_channels - first, gemm_.cols());
     }
-    gemm_.Run(args, {std::max<Index>(units.begin - group * panels, 0), std::min(units.end - group * panels, panels)});
+    gemm_.Run(args, {std::max<Index>(units.begin - group * panels, 0),
+                     std::min(units.end - group * panels, panels)});
   }
 }
 
@@ -270,12 +294,14 @@ void ConvStage::Run(const StageCall& call) const {
   if (call.part >= split_.row_parts * split_.col_parts) return;
   const Interval all = {call.rows.begin * line_, call.rows.end * line_};
   const Interval positions = all.Part(call.part / split_.col_parts, split_.row_parts);
-  const Interval units = Interval{0, layout_.groups * gemm_.panels().size()}.Part(call.part % split_.col_parts, split_.col_parts);
+  const Interval units = Interval{0, layout_.groups * gemm_.panels().size()}.Part(
+      call.part % split_.col_parts, split_.col_parts);
   const Index last_row = DivideUp(positions.end, line_);
   for (Index at = positions.begin; at < positions.end;) {
     const Index y = at / line_;
     Index end = std::min({last_row, y + chunk_rows_, call.output.RunEnd(y), call.addend.RunEnd(y)});
-    if (pointwise_) end = std::min(end, DivideUp(call.input.RunEnd(y * geometry_.y.step), geometry_.y.step));
+    if (pointwise_)
+      end = std::min(end, DivideUp(call.input.RunEnd(y * geometry_.y.step), geometry_.y.step));
     const Interval chunk = {at, std::min(positions.end, end * line_)};
     RunChunk(call, {y, end}, chunk, units);
     at = chunk.end;
@@ -284,7 +310,8 @@ void ConvStage::Run(const StageCall& call) const {
 
 }  // namespace
 
-StagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout, const Tail& tail) {
+StagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
+                       const Tail& tail) {
   return std::make_unique<ConvStage>(isa, geometry, layout, tail);
 }
 

@@ -9,7 +9,7 @@ namespace circlet::cpu::f32 {
 struct FilterLayout {
   enum Order {
     kOutputMajor,  // [output][y][x][input]
-    kInputMajor,   // [input][output], for a window of one pixel.
+    kInputMajor,   // [y][x][input][output]
     // A transposed convolution's [output][y][x][input]. The stage computes all phases of its
     // stride at once, as channels [y phase][x phase][output].
     kPhases,

@@ -35,6 +35,8 @@ struct Layer {
   bool scales_by_constants = false;
 };
 
+Extent ExtentOf(const Operand& image);  // Of rank 4.
+
 // The layer of this node alone, if it is one of the family and in float32 throughout.
 std::optional<Layer> DescribeLayer(const BoundNode& node);
 

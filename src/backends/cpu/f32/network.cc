@@ -18,13 +18,15 @@ struct Stages {
 
 Stages ConvStages(Isa isa, const Layer& layer) {
   const Geometry& geometry = layer.geometry;
-  const FilterLayout layout = {.order = layer.input_major ? FilterLayout::kInputMajor : FilterLayout::kOutputMajor,
-                               .groups = layer.groups};
+  const FilterLayout layout = {
+      .order = layer.input_major ? FilterLayout::kInputMajor : FilterLayout::kOutputMajor,
+      .groups = layer.groups};
   StagePtr direct = MakeConvStage(isa, geometry, layout, layer.tail);
   if constexpr (IsBuilt("CONV_2D")) {
     constexpr double kMargin = 0.8;  // A direct convolution can join a chain, and is more precise.
-    StagePtr winograd = layer.groups == 1 ? MakeWinogradStage(isa, geometry, layer.tail) : nullptr;
-    if (winograd && winograd->traits().cycles < kMargin * direct->traits().cycles) return {std::move(winograd)};
+    StagePtr winograd = layer.groups == 1 && !layer.input_major ? MakeWinogradStage(isa, geometry, layer.tail) : nullptr;
+    if (winograd && winograd->traits().cycles < kMargin * direct->traits().cycles)
+      return {std::move(winograd)};
   }
   return {std::move(direct)};
 }
@@ -57,7 +59,8 @@ Stages TransposeConvStages(Isa isa, const Layer& layer) {
   const Geometry& geometry = layer.geometry;
   const PhaseAxis y(geometry.y, geometry.output.height);
   const PhaseAxis x(geometry.x, geometry.output.width);
-  const Extent phases = {y.positions, x.positions, geometry.output.channels * geometry.y.step * geometry.x.step};
+  const Extent phases = {y.positions, x.positions,
+                         geometry.output.channels * geometry.y.step * geometry.x.step};
   const FilterLayout layout = {.order = FilterLayout::kPhases, .y = geometry.y, .x = geometry.x};
   return {.main = MakeConvStage(isa, {geometry.input, phases, y.conv, x.conv}, layout, layer.tail),
           .after = MakeSpreadStage(isa, {phases, geometry.output, y.spread, x.spread})};
@@ -76,7 +79,8 @@ Stages MakeStages(Isa isa, const Layer& layer) {
     default:
       break;
   }
-  if constexpr (IsBuilt("DEPTHWISE_CONV_2D") || IsBuilt("MAX_POOL_2D") || IsBuilt("AVERAGE_POOL_2D")) {
+  if constexpr (IsBuilt("DEPTHWISE_CONV_2D") || IsBuilt("MAX_POOL_2D") ||
+                IsBuilt("AVERAGE_POOL_2D")) {
     if (layer.kind == Layer::kDepthwise) return DepthwiseStages(isa, layer);
     const auto make = layer.kind == Layer::kMaxPool ? MakeMaxPoolStage : MakeAveragePoolStage;
     return {make(isa, layer.geometry, layer.pad_counts, layer.tail)};
@@ -118,7 +122,8 @@ class NetworkBuilder {
   // For the next link. A mean has no rows until its chain is over.
   int ReadRows(const Operand& tensor, const Extent& extent) {
     const int value = FindProduced(&tensor);
-    if (value != kNone && values_[value].extent == extent && !links_[values_[value].producer].is_mean()) {
+    if (value != kNone && values_[value].extent == extent &&
+        !links_[values_[value].producer].is_mean()) {
       return Note(value);
     }
     NeedWhole(&tensor);
@@ -135,9 +140,14 @@ class NetworkBuilder {
   int Append(Layer& layer, StagePtr stage, int input, bool main) {
     if (values_[input].tensor == nullptr) Note(input);
     const int output = static_cast<int>(values_.size());
-    values_.push_back({.extent = stage->geometry().output, .producer = static_cast<int>(links_.size())});
-    links_.push_back({.stage = std::move(stage), .layer = &layer, .input = input, .output = output,
-                      .earliest = earliest_, .main = main});
+    values_.push_back(
+        {.extent = stage->geometry().output, .producer = static_cast<int>(links_.size())});
+    links_.push_back({.stage = std::move(stage),
+                      .layer = &layer,
+                      .input = input,
+                      .output = output,
+                      .earliest = earliest_,
+                      .main = main});
     return output;
   }
 

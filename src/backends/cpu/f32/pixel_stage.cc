@@ -20,12 +20,18 @@ class MapStage final : public Stage {
   void Run(const StageCall& call) const override {
     const Interval rows = call.rows.Part(call.part, call.parts);
     for (Index y = rows.begin, end = 0; y < rows.end; y = end) {
-      end = std::min({rows.end, call.input.RunEnd(y), call.addend.RunEnd(y), call.output.RunEnd(y)});
-      kernels_.map({.pixels = (end - y) * geometry_.output.width, .channels = geometry_.output.channels,
-                    .input = call.input.Row(y), .input_stride = call.input.pixel_stride,
-                    .output = call.output.Row(y), .output_stride = call.output.pixel_stride,
-                    .scale = call.scale, .addend = call.addend.data ? call.addend.Row(y) : nullptr,
-                    .addend_stride = call.addend.pixel_stride, .addend_channels = tail_.addend_channels,
+      end =
+          std::min({rows.end, call.input.RunEnd(y), call.addend.RunEnd(y), call.output.RunEnd(y)});
+      kernels_.map({.pixels = (end - y) * geometry_.output.width,
+                    .channels = geometry_.output.channels,
+                    .input = call.input.Row(y),
+                    .input_stride = call.input.pixel_stride,
+                    .output = call.output.Row(y),
+                    .output_stride = call.output.pixel_stride,
+                    .scale = call.scale,
+                    .addend = call.addend.data ? call.addend.Row(y) : nullptr,
+                    .addend_stride = call.addend.pixel_stride,
+                    .addend_channels = tail_.addend_channels,
                     .activation = tail_.activation});
     }
   }
@@ -37,7 +43,8 @@ class MapStage final : public Stage {
 
 class SumStage final : public Stage {
  public:
-  SumStage(Isa isa, const Extent& input) : Stage({input, input}), kernels_(SimdKernels<PixelKernels>(isa)) {
+  SumStage(Isa isa, const Extent& input)
+      : Stage({input, input}), kernels_(SimdKernels<PixelKernels>(isa)) {
     traits_ = {.name = "mean", .cycles = Vectors(isa, input)};
   }
 
@@ -80,7 +87,8 @@ class RepeatStage final : public Stage {
 
 class SpreadStage final : public Stage {
  public:
-  SpreadStage(Isa isa, const Geometry& geometry) : Stage(geometry), kernels_(SimdKernels<PixelKernels>(isa)) {
+  SpreadStage(Isa isa, const Geometry& geometry)
+      : Stage(geometry), kernels_(SimdKernels<PixelKernels>(isa)) {
     traits_ = {.name = "spread", .cycles = 2 * Vectors(isa, geometry.output)};
   }
 
@@ -95,11 +103,13 @@ class SpreadStage final : public Stage {
     const Index step = geometry_.x.step;
     for (Index y = rows.begin; y < rows.end; ++y) {
       const Index at = y + geometry_.y.pad;
-      const float* from = call.input.Row(at / geometry_.y.step) + at % geometry_.y.step * step * channels;
+      const float* from =
+          call.input.Row(at / geometry_.y.step) + at % geometry_.y.step * step * channels;
       for (Index x = 0; x < std::min(step, width); ++x) {
         const Index column = x + geometry_.x.pad;
-        Copy(from + column / step * call.input.pixel_stride + column % step * channels, call.input.pixel_stride,
-             call.output.Row(y) + x * call.output.pixel_stride, step * call.output.pixel_stride, DivideUp(width - x, step));
+        Copy(from + column / step * call.input.pixel_stride + column % step * channels,
+             call.input.pixel_stride, call.output.Row(y) + x * call.output.pixel_stride,
+             step * call.output.pixel_stride, DivideUp(width - x, step));
       }
     }
   }
@@ -108,8 +118,12 @@ class SpreadStage final : public Stage {
   void Copy(const float* from, Index from_stride, float* to, Index to_stride, Index pixels) const {
     const Index channels = geometry_.output.channels;
     if (channels >= 4) {
-      return kernels_.map({.pixels = pixels, .channels = channels, .input = from, .input_stride = from_stride,
-                           .output = to, .output_stride = to_stride});
+      return kernels_.map({.pixels = pixels,
+                           .channels = channels,
+                           .input = from,
+                           .input_stride = from_stride,
+                           .output = to,
+                           .output_stride = to_stride});
     }
     for (Index c = 0; c < channels; ++c) {
       for (Index p = 0; p < pixels; ++p) to[p * to_stride + c] = from[p * from_stride + c];
@@ -125,10 +139,16 @@ StagePtr MakeMapStage(Isa isa, const Extent& extent, const Tail& tail) {
   return std::make_unique<MapStage>(isa, extent, tail);
 }
 
-StagePtr MakeSumStage(Isa isa, const Extent& input) { return std::make_unique<SumStage>(isa, input); }
+StagePtr MakeSumStage(Isa isa, const Extent& input) {
+  return std::make_unique<SumStage>(isa, input);
+}
 
-StagePtr MakeRepeatStage(const Extent& input, Index times) { return std::make_unique<RepeatStage>(input, times); }
+StagePtr MakeRepeatStage(const Extent& input, Index times) {
+  return std::make_unique<RepeatStage>(input, times);
+}
 
-StagePtr MakeSpreadStage(Isa isa, const Geometry& geometry) { return std::make_unique<SpreadStage>(isa, geometry); }
+StagePtr MakeSpreadStage(Isa isa, const Geometry& geometry) {
+  return std::make_unique<SpreadStage>(isa, geometry);
+}
 
 }  // namespace circlet::cpu::f32

@@ -34,7 +34,8 @@ int SourceOf(const Network& network, const ChainShape& chain, int value) {
 
 void Cover(Interval& rows, Interval more) {
   if (more.empty()) return;
-  rows = rows.empty() ? more : Interval{std::min(rows.begin, more.begin), std::max(rows.end, more.end)};
+  rows = rows.empty() ? more
+                      : Interval{std::min(rows.begin, more.begin), std::max(rows.end, more.end)};
 }
 
 // The rows that each stage computes for a band. False if two bands would store the same row.
@@ -43,7 +44,8 @@ bool FindRows(const Network& network, const ChainShape& chain, Index band, Chain
   for (int s = chain.size() - 1; s >= 0; --s) {
     const Link& link = network.links[chain.begin + s];
     if (network.Outlives(chain.begin + s, chain.end)) {
-      const Interval own = Interval{0, link.stage->geometry().output.height}.Part(band, chain.parts);
+      const Interval own =
+          Interval{0, link.stage->geometry().output.height}.Part(band, chain.parts);
       if (!rows[s].empty() && (rows[s].begin < own.begin || rows[s].end > own.end)) return false;
       rows[s] = own;
     }
@@ -51,7 +53,8 @@ bool FindRows(const Network& network, const ChainShape& chain, Index band, Chain
     if (const int input = SourceOf(network, chain, link.input); input != kNone) {
       Cover(rows[input], link.stage->InputRows(rows[s]));
     }
-    if (const int addend = SourceOf(network, chain, link.addend); addend != kNone) Cover(rows[addend], rows[s]);
+    if (const int addend = SourceOf(network, chain, link.addend); addend != kNone)
+      Cover(rows[addend], rows[s]);
   }
   return true;
 }
@@ -70,7 +73,8 @@ double LoneCost(const Network& network, const ChainShape& chain) {
   const Stage::Traits& traits = link.stage->traits();
   const double share = 1.0 / chain.parts;
   // Threads that split a stage in their own way may find their input in each other's caches.
-  const double crossing = (1 - share) * share * link.stage->geometry().input.floats() * kFloatBytes / kFarRate;
+  const double crossing =
+      (1 - share) * share * link.stage->geometry().input.floats() * kFloatBytes / kFarRate;
   return StepCost(chain.parts) + StoreCost(network, link, share) + crossing +
          share * (traits.cycles + traits.packed_floats * kFloatBytes / kWeightRate);
 }
@@ -86,10 +90,12 @@ double BandCost(const Network& network, ChainShape& chain, const ChainRows& rows
     const double share = 1.0 * rows[s].size() / geometry.output.height;
     cycles += share * link.stage->traits().cycles;
     weights += link.stage->traits().packed_floats * kFloatBytes;
-    halos += (geometry.y.span() - 1.0) * geometry.input.width * geometry.input.channels * kFloatBytes;
+    halos +=
+        (geometry.y.span() - 1.0) * geometry.input.width * geometry.input.channels * kFloatBytes;
     if (!link.is_mean()) images += share * geometry.output.floats() * kFloatBytes;
     if (network.Outlives(chain.begin + s, chain.end)) cycles += StoreCost(network, link, share);
-    most_strips = std::min(most_strips, rows[s].size() / DivideUp(kLeastStripPixels, geometry.output.width));
+    most_strips =
+        std::min(most_strips, rows[s].size() / DivideUp(kLeastStripPixels, geometry.output.width));
   }
   const double cache = MachineCaches().l2;
   const double wanted = std::ceil(images / (cache * Tune("SB", 20) / 100));
@@ -98,7 +104,8 @@ double BandCost(const Network& network, ChainShape& chain, const ChainRows& rows
     const double live = std::min(images, images / strips + halos);
     const bool stays = live + weights <= 0.8 * cache;
     const double spilled = std::clamp(live / cache - 0.5, 0.0, 1.0);
-    return cycles + strips * chain.size() * kCallCost + weights * (stays ? 1 : strips) / kWeightRate +
+    return cycles + strips * chain.size() * kCallCost +
+           weights * (stays ? 1 : strips) / kWeightRate +
            images * (spilled / kFarRate + live / cache / kNearRate);
   };
   chain.strips = std::max<Index>(1, static_cast<Index>(std::min<double>(wanted, most_strips)));
@@ -181,7 +188,8 @@ class BandScheduler {
       if (link(reader).input == link(stage).output) {
         first = std::min(first, link(reader).stage->InputRows(pending_[reader]).begin);
       }
-      if (link(reader).addend == link(stage).output) first = std::min(first, pending_[reader].begin);
+      if (link(reader).addend == link(stage).output)
+        first = std::min(first, pending_[reader].begin);
     }
     return first;
   }
@@ -207,7 +215,8 @@ std::vector<ChainShape> CutIntoChains(const Network& network, int threads) {
       if (!CanChain(network, {begin, end})) break;
       for (Index parts = DivideUp(threads, batch); parts >= 1; parts /= 2) {
         ChainShape chain = {begin, end, parts};
-        const double cost = least[begin] + DivideUp(batch * parts, threads) * ChainCost(network, chain);
+        const double cost =
+            least[begin] + DivideUp(batch * parts, threads) * ChainCost(network, chain);
         if (cost >= least[end]) continue;
         least[end] = cost;
         last[end] = chain;

@@ -92,8 +92,8 @@ class Stage {
     Index packed_floats = 0;
     uint64_t packing = 0;  // Tells apart the ways in which one node's weights can be packed.
     Index scratch_floats = 0;
-    bool chains = true;        // Whether it is still fast on a few rows at a time.
-    bool in_place = false;     // Whether the output may be the addend.
+    bool chains = true;     // Whether it is still fast on a few rows at a time.
+    bool in_place = false;  // Whether the output may be the addend.
   };
 
   explicit Stage(const Geometry& geometry) : geometry_(geometry) {}

@@ -9,23 +9,36 @@ namespace {
 
 class WindowStage : public Stage {
  public:
-  WindowStage(Isa isa, const Geometry& geometry, const Tail& tail, std::string_view name, bool pad_counts, WindowKernel kernel)
-      : Stage(geometry), kernel_(kernel), pixel_kernels_(SimdKernels<PixelKernels>(isa)), rest_(tail) {
+  WindowStage(Isa isa, const Geometry& geometry, const Tail& tail, std::string_view name,
+              bool pad_counts, WindowKernel kernel)
+      : Stage(geometry),
+        kernel_(kernel),
+        pixel_kernels_(SimdKernels<PixelKernels>(isa)),
+        rest_(tail) {
     // The clamp follows the addend, so with one it is left to the second pass.
     const Activation clamp = tail.addend_channels > 0 ? Activation() : tail.activation;
     if (tail.addend_channels == 0) {
       rest_.activation = {.function = tail.activation.function, .slopes = tail.activation.slopes};
     }
-    args_ = {.window_rows = geometry.y.size, .input_width = geometry.input.width,
-             .window = geometry.x.size, .step = geometry.x.step, .dilation = geometry.x.dilation,
-             .pad = geometry.x.pad, .output_width = geometry.output.width,
-             .channels = geometry.output.channels, .clamp = clamp.clamps(), .low = clamp.low, .high = clamp.high,
+    args_ = {.window_rows = geometry.y.size,
+             .input_width = geometry.input.width,
+             .window = geometry.x.size,
+             .step = geometry.x.step,
+             .dilation = geometry.x.dilation,
+             .pad = geometry.x.pad,
+             .output_width = geometry.output.width,
+             .channels = geometry.output.channels,
+             .clamp = clamp.clamps(),
+             .low = clamp.low,
+             .high = clamp.high,
              .pad_counts = pad_counts};
     constexpr double kCyclesPerTap = 0.9;
     const Index vectors = DivideUp(geometry.output.channels, VectorBytes(isa) / kFloatBytes);
     traits_ = {.name = name,
-               .cycles = kCyclesPerTap * geometry.output.pixels() * vectors * geometry.y.size * geometry.x.size,
-               .scratch_floats = std::min(geometry.y.size, geometry.input.height) * Index{sizeof(float*)} / kFloatBytes};
+               .cycles = kCyclesPerTap * geometry.output.pixels() * vectors * geometry.y.size *
+                         geometry.x.size,
+               .scratch_floats = std::min(geometry.y.size, geometry.input.height) *
+                                 Index{sizeof(float*)} / kFloatBytes};
   }
 
   void Run(const StageCall& call) const final {
@@ -39,10 +52,12 @@ class WindowStage : public Stage {
     const Interval mine = call.rows.Part(call.part, call.parts);
     for (Index y = mine.begin; y < mine.end; ++y) {
       const Interval under = slide.Under({y, y + 1});
-      args.first_row = under.begin < 0 ? std::min(slide.size, DivideUp(-under.begin, slide.dilation)) : 0;
+      args.first_row =
+          under.begin < 0 ? std::min(slide.size, DivideUp(-under.begin, slide.dilation)) : 0;
       args.row_count = 0;
       const Index end = std::min(under.end, geometry_.input.height);
-      for (Index from = under.begin + args.first_row * slide.dilation; from < end; from += slide.dilation) {
+      for (Index from = under.begin + args.first_row * slide.dilation; from < end;
+           from += slide.dilation) {
         rows[args.row_count++] = call.input.Row(from);
       }
       args.output = call.output.Row(y);
@@ -58,12 +73,16 @@ class WindowStage : public Stage {
  private:
   void Finish(const StageCall& call, Index y, float* row) const {
     if (rest_.addend_channels == 0 && rest_.activation.function == Function::kNone) return;
-    pixel_kernels_.map({.pixels = args_.output_width, .channels = args_.channels, .input = row,
-                        .input_stride = call.output.pixel_stride, .output = row,
+    pixel_kernels_.map({.pixels = args_.output_width,
+                        .channels = args_.channels,
+                        .input = row,
+                        .input_stride = call.output.pixel_stride,
+                        .output = row,
                         .output_stride = call.output.pixel_stride,
                         .addend = call.addend.data ? call.addend.Row(y) : nullptr,
                         .addend_stride = call.addend.pixel_stride,
-                        .addend_channels = rest_.addend_channels, .activation = rest_.activation});
+                        .addend_channels = rest_.addend_channels,
+                        .activation = rest_.activation});
   }
 
   const PixelKernels& pixel_kernels_;
@@ -73,7 +92,8 @@ class WindowStage : public Stage {
 class DepthwiseStage final : public WindowStage {
  public:
   DepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail)
-      : WindowStage(isa, geometry, tail, "depthwise", true, nullptr), kernels_(SimdKernels<WindowKernels>(isa)) {
+      : WindowStage(isa, geometry, tail, "depthwise", true, nullptr),
+        kernels_(SimdKernels<WindowKernels>(isa)) {
     kernel_ = kernels_.choose_depthwise(args_);
     traits_.packed_floats = RoundUp(args_.channels, kernels_.lanes) * (1 + taps());
   }
@@ -106,11 +126,14 @@ StagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail)
 }
 
 StagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail) {
-  return std::make_unique<WindowStage>(isa, geometry, tail, "max_pool", pad_counts, SimdKernels<WindowKernels>(isa).max_pool);
+  return std::make_unique<WindowStage>(isa, geometry, tail, "max_pool", pad_counts,
+                                       SimdKernels<WindowKernels>(isa).max_pool);
 }
 
-StagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail) {
-  return std::make_unique<WindowStage>(isa, geometry, tail, "average_pool", pad_counts, SimdKernels<WindowKernels>(isa).average_pool);
+StagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+                              const Tail& tail) {
+  return std::make_unique<WindowStage>(isa, geometry, tail, "average_pool", pad_counts,
+                                       SimdKernels<WindowKernels>(isa).average_pool);
 }
 
 }  // namespace circlet::cpu::f32

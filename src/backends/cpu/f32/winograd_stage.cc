@@ -13,7 +13,8 @@ Index Spread(Index floats) { return (DivideUp(floats, kLineFloats) | 1) * kLineF
 
 class WinogradStage final : public Stage {
  public:
-  WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant, const Tail& tail);
+  WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
+                const Tail& tail);
 
   void Pack(const float* filter, const float* bias, float* packed) const override;
   void Divide(Index parts) override;
@@ -31,8 +32,10 @@ class WinogradStage final : public Stage {
   Index inputs() const { return geometry_.input.channels; }
   double Cycles(Split split) const;
   void TransformInputs(const Image& input, Interval tiles, const Scratch& scratch) const;
-  void Multiply(const float* panel, const float* next_panel, Index width, Index tiles, const Scratch& scratch) const;
-  void TransformOutputs(const StageCall& call, Interval tiles, Interval cols, const float* products) const;
+  void Multiply(const float* panel, const float* next_panel, Index width, Index tiles,
+                const Scratch& scratch) const;
+  void TransformOutputs(const StageCall& call, Interval tiles, Interval cols,
+                        const float* products) const;
 
   const WinogradVariant& variant_;
   const Tail tail_;
@@ -52,7 +55,8 @@ class WinogradStage final : public Stage {
   Split split_;
 };
 
-WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant, const Tail& tail)
+WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
+                             const Tail& tail)
     : Stage(geometry),
       variant_(variant),
       tail_(tail),
@@ -78,7 +82,8 @@ WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVa
              .cycles = Cycles({}),
              .packed_floats = gemm_.padded_cols() + gemm_.packed_floats(),
              .packing = 1,  // As a direct convolution that is not folded.
-             .scratch_floats = points_ * (input_stride_ + product_stride_) + row_points_ * filter_stride_ + inputs(),
+             .scratch_floats = points_ * (input_stride_ + product_stride_) +
+                               row_points_ * filter_stride_ + inputs(),
              .chains = false};
 }
 
@@ -88,7 +93,8 @@ double WinogradStage::Cycles(Split split) const {
   const Index panels = gemm_.panels().size();
   const double tiles = DivideUp(tiles_, split.row_parts);
   const double blocks = DivideUp(DivideUp(tiles_, split.row_parts), block_tiles_);
-  const double vectors = 1.0 * gemm_.padded_cols() / gemm_.lanes() * DivideUp(panels, split.col_parts) / panels;
+  const double vectors =
+      1.0 * gemm_.padded_cols() / gemm_.lanes() * DivideUp(panels, split.col_parts) / panels;
   return points_ * (inputs() * vectors * (tiles * kMultiply + blocks * kFilterTransform) +
                     tiles * (DivideUp(inputs(), gemm_.lanes()) + vectors) * kImageTransform);
 }
@@ -103,7 +109,8 @@ void WinogradStage::Divide(Index parts) {
   split_ = BestSplit(parts, gemm_.panels().size(), [&](Split split) { return Cycles(split); });
 }
 
-void WinogradStage::TransformInputs(const Image& input, Interval tiles, const Scratch& scratch) const {
+void WinogradStage::TransformInputs(const Image& input, Interval tiles,
+                                    const Scratch& scratch) const {
   for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
     const Index top = tile / tiles_across_ * variant_.vertical.outputs - geometry_.y.pad;
     const Index left = tile % tiles_across_ * variant_.horizontal.outputs - geometry_.x.pad;
@@ -111,11 +118,14 @@ void WinogradStage::TransformInputs(const Image& input, Interval tiles, const Sc
     const float** pixel = pixels;
     for (Index y = top; y < top + variant_.vertical.points(); ++y) {
       for (Index x = left; x < left + variant_.horizontal.points(); ++x) {
-        const bool inside = y >= 0 && y < geometry_.input.height && x >= 0 && x < geometry_.input.width;
-        *pixel++ = inside ? input.data + y * input.row_stride + x * input.pixel_stride : scratch.zeros;
+        const bool inside =
+            y >= 0 && y < geometry_.input.height && x >= 0 && x < geometry_.input.width;
+        *pixel++ =
+            inside ? input.data + y * input.row_stride + x * input.pixel_stride : scratch.zeros;
       }
     }
-    variant_.transform_input(pixels, inputs(), scratch.inputs + (tile - tiles.begin) * tile_stride_, input_stride_);
+    variant_.transform_input(pixels, inputs(), scratch.inputs + (tile - tiles.begin) * tile_stride_,
+                             input_stride_);
   }
 }
 
@@ -126,20 +136,24 @@ void WinogradStage::Multiply(const float* panel, const float* next_panel, Index 
   const Index tap_stride = inputs() * width;
   const Index shares = points_ / taps;
   const Index share_bytes = piece_ * width * kFloatBytes / shares;
-  PanelArgs args = {.a = {.stride = tile_stride_}, .cols = width, .c_stride = width,
-                    .addend_stride = width, .addend_cols = width};
+  PanelArgs args = {.a = {.stride = tile_stride_},
+                    .cols = width,
+                    .c_stride = width,
+                    .addend_stride = width,
+                    .addend_cols = width};
   for (Index k = 0; k < inputs(); k += piece_) {
     args.segment_length = std::min(piece_, inputs() - k);
     const float* next = k + piece_ < inputs() ? panel + (k + piece_) * width : next_panel;
     for (Index row = 0, point = 0; point < points_; ++row) {
-      variant_.transform_filter(static_cast<int>(row), panel + k * width, tap_stride, args.segment_length * width,
-                                scratch.filters, filter_stride_);
+      variant_.transform_filter(static_cast<int>(row), panel + k * width, tap_stride,
+                                args.segment_length * width, scratch.filters, filter_stride_);
       for (Index column = 0; column < row_points_; ++column, ++point) {
         args.a.data = scratch.inputs + point * input_stride_ + k;
         args.b = scratch.filters + column * filter_stride_;
         args.c = scratch.products + point * product_stride_;
         args.addend = k == 0 ? nullptr : args.c;
-        args.upcoming = reinterpret_cast<uintptr_t>(next) + point / shares * tap_stride * kFloatBytes + point % shares * share_bytes;
+        args.upcoming = reinterpret_cast<uintptr_t>(next) +
+                        point / shares * tap_stride * kFloatBytes + point % shares * share_bytes;
         args.upcoming_bytes = point < taps * shares ? share_bytes : 0;
         gemm_kernels_.multiply(args, tiles);
       }
@@ -171,19 +185,26 @@ void WinogradStage::TransformOutputs(const StageCall& call, Interval tiles, Inte
     if (!adds && rest.function == Function::kNone) continue;
     for (Index y = 0; y < output.rows; ++y) {
       float* row = output.data + y * output.row_stride;
-      pixel_kernels_.map({.pixels = output.columns, .channels = cols.size(), .input = row,
-                          .input_stride = output.pixel_stride, .output = row, .output_stride = output.pixel_stride,
-                          .addend = adds ? call.addend.Row(top + y) + left * call.addend.pixel_stride + cols.begin : nullptr,
-                          .addend_stride = call.addend.pixel_stride,
-                          .addend_channels = std::min(tail_.addend_channels - cols.begin, cols.size()),
-                          .activation = rest});
+      pixel_kernels_.map(
+          {.pixels = output.columns,
+           .channels = cols.size(),
+           .input = row,
+           .input_stride = output.pixel_stride,
+           .output = row,
+           .output_stride = output.pixel_stride,
+           .addend = adds ? call.addend.Row(top + y) + left * call.addend.pixel_stride + cols.begin
+                          : nullptr,
+           .addend_stride = call.addend.pixel_stride,
+           .addend_channels = std::min(tail_.addend_channels - cols.begin, cols.size()),
+           .activation = rest});
     }
   }
 }
 
 void WinogradStage::Run(const StageCall& call) const {
   if (call.part >= split_.row_parts * split_.col_parts) return;
-  Scratch scratch = {.inputs = call.scratch, .products = nullptr, .filters = nullptr, .zeros = nullptr};
+  Scratch scratch = {
+      .inputs = call.scratch, .products = nullptr, .filters = nullptr, .zeros = nullptr};
   scratch.products = scratch.inputs + points_ * input_stride_;
   scratch.filters = scratch.products + points_ * product_stride_;
   scratch.zeros = scratch.filters + row_points_ * filter_stride_;
