@@ -18,8 +18,10 @@ struct BatchMatMulStep {
     const Interval mine = Interval{0, rows}.Part(part / split.col_parts, split.row_parts);
     const Interval panels = gemm.panels().Part(part % split.col_parts, split.col_parts);
     if (mine.empty()) return;
-    const float* a = left.data<float>() + BroadcastMatrixIndex(left_shape, shape, index) * rows * depth;
-    const float* b = right.data<float>() + BroadcastMatrixIndex(right_shape, shape, index) * depth * cols;
+    const float* a =
+        left.data<float>() + BroadcastMatrixIndex(left_shape, shape, index) * rows * depth;
+    const float* b =
+        right.data<float>() + BroadcastMatrixIndex(right_shape, shape, index) * depth * cols;
     gemm.Pack(b, op.adj_y ? 1 : cols, op.adj_y ? depth : 1, memory, panels);
     if (op.adj_x) {
       float* transposed = memory + gemm.packed_floats();
@@ -28,8 +30,12 @@ struct BatchMatMulStep {
       }
       a = transposed;
     }
-    gemm.Run({.rows = mine.size(), .a = {.data = a + mine.begin * depth, .stride = depth}, .b = memory,
-              .c = output.data<float>() + (index * rows + mine.begin) * cols, .c_stride = cols}, panels);
+    gemm.Run({.rows = mine.size(),
+              .a = {.data = a + mine.begin * depth, .stride = depth},
+              .b = memory,
+              .c = output.data<float>() + (index * rows + mine.begin) * cols,
+              .c_stride = cols},
+             panels);
   }
 
   void operator()(StepContext& context) const {
@@ -60,19 +66,29 @@ void BuildBatchMatMul(const BatchMatMul& op, const BoundNode& node, Planner& pla
   PlanBuilder& builder = planner.builder();
   const MatrixSizes sizes = op.Sizes(node);
   const Operand& output = node.Output();
-  BatchMatMulStep step = {op, Gemm(planner.isa(), sizes.depth, sizes.columns), sizes.rows,
+  BatchMatMulStep step = {op,
+                          Gemm(planner.isa(), sizes.depth, sizes.columns),
+                          sizes.rows,
                           output.elements() / (sizes.rows * sizes.columns),
-                          node.Input(0).shape, node.Input(1).shape, output.shape,
-                          builder.Read(node.Input(0)), builder.Read(node.Input(1)), builder.Write(output)};
+                          node.Input(0).shape,
+                          node.Input(1).shape,
+                          output.shape,
+                          builder.Read(node.Input(0)),
+                          builder.Read(node.Input(1)),
+                          builder.Write(output)};
   constexpr Index kPackingRows = 8;  // Packing takes as long as this many rows.
   const Index work = step.matrices * (sizes.rows + kPackingRows) * sizes.depth * sizes.columns;
   step.tasks = std::clamp<Index>(work / kLeastTaskWork, 1, builder.threads());
   const Index panels = step.gemm.panels().size();
-  step.split = BestSplit(step.tasks / std::gcd(step.tasks, step.matrices), panels, [&](Split split) {
-    return (DivideUp(step.rows, split.row_parts) + kPackingRows) * DivideUp(panels, split.col_parts);
-  });
-  step.scratch_stride = RoundUp(step.gemm.packed_floats() + (op.adj_x ? sizes.rows * sizes.depth : 0), kLineFloats);
-  step.scratch = builder.Scratch((step.tasks > 1 ? builder.threads() : 1) * step.scratch_stride * kFloatBytes);
+  step.split =
+      BestSplit(step.tasks / std::gcd(step.tasks, step.matrices), panels, [&](Split split) {
+        return (DivideUp(step.rows, split.row_parts) + kPackingRows) *
+               DivideUp(panels, split.col_parts);
+      });
+  step.scratch_stride =
+      RoundUp(step.gemm.packed_floats() + (op.adj_x ? sizes.rows * sizes.depth : 0), kLineFloats);
+  step.scratch =
+      builder.Scratch((step.tasks > 1 ? builder.threads() : 1) * step.scratch_stride * kFloatBytes);
   const BoundNode* const nodes[] = {&node};
   builder.AddStep("f32_batch_matmul", nodes, std::move(step));
 }

@@ -16,7 +16,8 @@ AlignedBytes PackConstants(const Stage& stage, const Layer& layer) {
   if (widen) DecodeWeights(filter, filter.data.data(), 0, {widened.data(), widened.size()});
   AlignedBytes packed(BytesOf(1, stage.traits().packed_floats));
   stage.Pack(widen ? widened.data() : filter.Values<float>().data(),
-             layer.bias ? layer.bias->Values<float>().data() : nullptr, reinterpret_cast<float*>(packed.data()));
+             layer.bias ? layer.bias->Values<float>().data() : nullptr,
+             reinterpret_cast<float*>(packed.data()));
   return packed;
 }
 
@@ -62,7 +63,8 @@ class ChainBuilder {
     const Layer& layer = *link.layer;
     if (stage.traits().packed_floats == 0) return;
     if (layer.filter->constant() && (!layer.bias || layer.bias->constant())) {
-      const AlignedBytes& packed = builder_.Packed(*layer.head, stage.traits().packing, [&] { return PackConstants(stage, layer); });
+      const AlignedBytes& packed = builder_.Packed(*layer.head, stage.traits().packing,
+                                                   [&] { return PackConstants(stage, layer); });
       member.packed = reinterpret_cast<const float*>(packed.data());
       return;
     }

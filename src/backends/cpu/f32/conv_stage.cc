@@ -14,7 +14,9 @@ namespace {
 Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lanes) {
   const Slide& x = geometry.x;
   const Index channels = geometry.output.channels;
-  if (layout.order == FilterLayout::kInputMajor || layout.groups != 1 || x.dilation != 1 || x.step >= x.size || channels > 2 * lanes) return 1;
+  if (layout.order == FilterLayout::kInputMajor || layout.groups != 1 || x.dilation != 1 ||
+      x.step >= x.size || channels > 2 * lanes)
+    return 1;
   const auto cycles = [&](Index fold) {
     const Index vectors = DivideUp(fold * channels, lanes);
     const Index depth = geometry.y.size * (x.size + (fold - 1) * x.step) * geometry.input.channels;

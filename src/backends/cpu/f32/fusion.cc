@@ -1,7 +1,6 @@
 #include "backends/cpu/f32/fusion.h"
 
 #include "backends/cpu/f32/chain.h"
-#include "ops/math/activation.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
 #include "ops/tensor/pad.h"
@@ -32,7 +31,8 @@ std::vector<float> ChannelConstants(const Operand& operand, Index channels) {
 }
 
 std::optional<PadAmounts> ZeroPadding(const BoundNode& node) {
-  if (!(node.Is<Pad>() || node.Is<PadV2>()) || !IsFloat(node) || node.Input(0).rank() != 4) return std::nullopt;
+  if (!(node.Is<Pad>() || node.Is<PadV2>()) || !IsFloat(node) || node.Input(0).rank() != 4)
+    return std::nullopt;
   const Operand* value = node.OptionalInput(2);
   if (value && !(value->constant() && value->Values<float>()[0] == 0)) return std::nullopt;
   const PadAmounts amounts = ResolvePadAmounts(node);
@@ -41,10 +41,10 @@ std::optional<PadAmounts> ZeroPadding(const BoundNode& node) {
 }
 
 std::optional<Range<float>> ClampOf(const BoundNode& node) {
-  if (node.Is<Relu>()) return FloatRange(circlet::Activation::kRelu);
-  if (node.Is<Relu6>()) return FloatRange(circlet::Activation::kRelu6);
-  if (node.Is<ReluN1To1>()) return FloatRange(circlet::Activation::kReluN1To1);
-  if (node.Is<Relu0To1>()) return Range<float>{0, 1};
+  if (node.Is<Relu>()) return Relu::kRange;
+  if (node.Is<Relu6>()) return Relu6::kRange;
+  if (node.Is<ReluN1To1>()) return ReluN1To1::kRange;
+  if (node.Is<Relu0To1>()) return Relu0To1::kRange;
   return std::nullopt;
 }
 
@@ -52,7 +52,8 @@ Function FunctionOf(const BoundNode& node) {
   if (node.Is<HardSwish>()) return Function::kHardSwish;
   if (node.Is<Logistic>()) return Function::kSigmoid;
   if (node.Is<Tanh>()) return Function::kTanh;
-  if (const auto* gelu = node.As<Gelu>()) return gelu->approximate ? Function::kGeluTanh : Function::kGelu;
+  if (const auto* gelu = node.As<Gelu>())
+    return gelu->approximate ? Function::kGeluTanh : Function::kGelu;
   return Function::kNone;
 }
 
@@ -79,21 +80,26 @@ class RunFinder {
     }
     if (layers_.empty()) return std::nullopt;
     return Group{.nodes = std::move(nodes_),
-                 .plan = [layers = std::move(layers_)](Planner& planner) mutable {
-                   PlanLayers(std::move(layers), planner.isa(), planner.builder());
-                 },
+                 .plan =
+                     [layers = std::move(layers_)](Planner& planner) mutable {
+                       PlanLayers(std::move(layers), planner.isa(), planner.builder());
+                     },
                  .early = true};
   }
 
  private:
-  bool Taken(const BoundNode& node) const { return std::find(nodes_.rbegin(), nodes_.rend(), &node) != nodes_.rend(); }
+  bool Taken(const BoundNode& node) const {
+    return std::find(nodes_.rbegin(), nodes_.rend(), &node) != nodes_.rend();
+  }
 
   bool MadeInRun(const Operand& tensor) const {
     const BoundNode* producer = planner_.sequence().Producer(tensor);
     return producer != nullptr && Taken(*producer);
   }
 
-  bool Ready(const Operand* tensor) const { return !tensor || planner_.Ready(*tensor, *at_) || MadeInRun(*tensor); }
+  bool Ready(const Operand* tensor) const {
+    return !tensor || planner_.Ready(*tensor, *at_) || MadeInRun(*tensor);
+  }
 
   const BoundNode* Next(const Operand& tensor) const {
     const BoundNode* next = planner_.FusableConsumer(tensor);
@@ -110,19 +116,24 @@ class RunFinder {
       const Operand* input = node.OptionalInput(i);
       if (!input || !MadeInRun(*input) || input->shape != node.Output().shape) continue;
       Layer layer = MapOver(node, *input);
-      if (FuseAddend(layer, node) || FuseClamp(layer, node) || FuseFunction(layer, node)) return layer;
+      if (FuseAddend(layer, node) || FuseClamp(layer, node) || FuseFunction(layer, node))
+        return layer;
     }
     return std::nullopt;
   }
 
   static Layer MapOver(const BoundNode& node, const Operand& image) {
-    return {.head = &node, .batch = image.shape[0], .geometry = {ExtentOf(image), ExtentOf(image)},
-            .input = &image, .output = &image};
+    return {.head = &node,
+            .batch = image.shape[0],
+            .geometry = {ExtentOf(image), ExtentOf(image)},
+            .input = &image,
+            .output = &image};
   }
 
   std::optional<Layer> BeginPadded(const BoundNode& pad, const PadAmounts& amounts) const {
     const BoundNode* next = Next(pad.Output());
-    std::optional<Layer> layer = next && amounts.after[3] == 0 ? DescribeLayer(*next) : std::nullopt;
+    std::optional<Layer> layer =
+        next && amounts.after[3] == 0 ? DescribeLayer(*next) : std::nullopt;
     if (!layer || layer->kind == Layer::kMean || layer->kind == Layer::kTransposeConv ||
         layer->input != &pad.Output() || layer->geometry.input != ExtentOf(pad.Output()) ||
         layer->batch != pad.Output().shape[0] || !Ready(layer->filter) || !Ready(layer->bias)) {
@@ -178,13 +189,16 @@ class RunFinder {
     while (layer.tail.activation.function == Function::kNone && !FuseSwish(layer)) {
       const BoundNode* next = Next(*layer.output);
       if (!next || next->Output().shape != layer.output->shape) return;
-      if (!FuseAddend(layer, *next) && !FuseClamp(layer, *next) && !FuseFunction(layer, *next)) return;
+      if (!FuseAddend(layer, *next) && !FuseClamp(layer, *next) && !FuseFunction(layer, *next))
+        return;
     }
   }
 
   bool FuseAddend(Layer& layer, const BoundNode& node) const {
     const Add* add = node.As<Add>();
-    if (!add || layer.addend || layer.tail.activation.clamps() || layer.kind == Layer::kTransposeConv) return false;
+    if (!add || layer.addend || layer.tail.activation.clamps() ||
+        layer.kind == Layer::kTransposeConv)
+      return false;
     const Operand* addend = &OtherInput(node, *layer.output);
     if (addend->shape != layer.output->shape) return false;
     Index channels = layer.geometry.output.channels;
@@ -204,8 +218,9 @@ class RunFinder {
   // The node that widens a shortcut to `channels` with zeros, for the addition alone.
   const BoundNode* ChannelPadding(const Operand& addend, Index channels) const {
     const BoundNode* pad = planner_.sequence().Producer(addend);
-    if (!pad || planner_.Claimed(*pad) || Taken(*pad) || !planner_.sequence().SoleConsumer(addend) ||
-        addend.shape.back() != channels || !ZeroPadding(*pad)) {
+    if (!pad || pad < at_ || planner_.Claimed(*pad) || Taken(*pad) ||
+        !planner_.sequence().SoleConsumer(addend) || addend.shape.back() != channels ||
+        !ZeroPadding(*pad)) {
       return nullptr;
     }
     const Operand& input = pad->Input(0);
@@ -223,9 +238,12 @@ class RunFinder {
     activation.function = FunctionOf(node);
     if (activation.function != Function::kNone) return Take(layer, node);
     const Index channels = layer.geometry.output.channels;
-    if (layer.kind == Layer::kTransposeConv || layer.scales_by_constants || layer.output->shape.back() != channels) return false;
+    if (layer.kind == Layer::kTransposeConv || layer.scales_by_constants ||
+        layer.output->shape.back() != channels)
+      return false;
     if (const auto* leaky = node.As<LeakyRelu>()) layer.constants.assign(channels, leaky->alpha);
-    if (node.Is<Prelu>() && &node.Input(0) == layer.output) layer.constants = ChannelConstants(node.Input(1), channels);
+    if (node.Is<Prelu>() && &node.Input(0) == layer.output)
+      layer.constants = ChannelConstants(node.Input(1), channels);
     if (layer.constants.empty()) return false;
     activation.function = Function::kPrelu;
     activation.slopes = layer.constants.data();
@@ -235,8 +253,9 @@ class RunFinder {
   // x * LOGISTIC(x)
   bool FuseSwish(Layer& layer) const {
     const auto readers = planner_.sequence().Consumers(*layer.output);
-    if (readers.size() != 2 || planner_.sequence().Escapes(*layer.output) || !readers[0]->Is<Logistic>() ||
-        planner_.Claimed(*readers[0]) || Next(readers[0]->Output()) != readers[1]) {
+    if (readers.size() != 2 || planner_.sequence().Escapes(*layer.output) ||
+        !readers[0]->Is<Logistic>() || planner_.Claimed(*readers[0]) ||
+        Next(readers[0]->Output()) != readers[1]) {
       return false;
     }
     const Mul* mul = readers[1]->As<Mul>();
@@ -254,6 +273,8 @@ class RunFinder {
 
 }  // namespace
 
-std::optional<Group> MatchLayers(const BoundNode& node, const Planner& planner) { return RunFinder(planner, node).Find(); }
+std::optional<Group> MatchLayers(const BoundNode& node, const Planner& planner) {
+  return RunFinder(planner, node).Find();
+}
 
 }  // namespace circlet::cpu::f32

@@ -1,6 +1,6 @@
 #include "backends/cpu/f32/layer.h"
 
-#include "ops/math/reduce.h"
+#include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 #include "ops/nn/pool.h"
@@ -8,38 +8,51 @@
 namespace circlet::cpu::f32 {
 namespace {
 
-Slide SlideOf(const WindowAxis& axis) { return {axis.size, axis.stride, axis.dilation, axis.pad_before}; }
+Slide SlideOf(const WindowAxis& axis) {
+  return {axis.size, axis.stride, axis.dilation, axis.pad_before};
+}
 
 // Kernels work on a padded copy, or on every phase of a stride, so both must stay in proportion.
 bool InProportion(const WindowAxis& axis, bool transposed) {
   constexpr int64_t kSlack = 64;
   if (transposed) {
-    return axis.dilation == 1 && axis.stride <= 2 * axis.size && axis.pad_before >= 0 && axis.pad_before < axis.size;
+    return axis.dilation == 1 && axis.stride <= 2 * axis.size && axis.pad_before >= 0 &&
+           axis.pad_before < axis.size;
   }
   const int64_t limit = 4 * axis.input + kSlack;
-  return axis.pad_before >= 0 && std::max({axis.extent(), axis.stride, axis.pad_before, axis.pad_after()}) <= limit;
+  return axis.pad_before >= 0 &&
+         std::max({axis.extent(), axis.stride, axis.pad_before, axis.pad_after()}) <= limit;
 }
 
-Layer Start(Layer::Kind kind, const BoundNode& node, const Operand& input, circlet::Activation activation) {
+Layer Start(Layer::Kind kind, const BoundNode& node, const Operand& input,
+            circlet::Activation activation) {
   const Range<float> range = FloatRange(activation);
-  return {.kind = kind, .head = &node, .nodes = {&node}, .tail = {.activation = {range.min, range.max}},
-          .input = &input, .output = &node.Output()};
+  return {.kind = kind,
+          .head = &node,
+          .nodes = {&node},
+          .tail = {.activation = {range.min, range.max}},
+          .input = &input,
+          .output = &node.Output()};
 }
 
 std::optional<Layer> WithWindow(Layer layer, const WindowGeometry& window) {
   const bool transposed = layer.kind == Layer::kTransposeConv;
-  if (!InProportion(window.height, transposed) || !InProportion(window.width, transposed)) return std::nullopt;
+  if (!InProportion(window.height, transposed) || !InProportion(window.width, transposed))
+    return std::nullopt;
   layer.batch = window.batches;
-  layer.geometry = {ExtentOf(*layer.input), ExtentOf(*layer.output), SlideOf(window.height), SlideOf(window.width)};
+  layer.geometry = {ExtentOf(*layer.input), ExtentOf(*layer.output), SlideOf(window.height),
+                    SlideOf(window.width)};
   if (layer.kind == Layer::kConv) layer.groups = window.groups;
   return layer;
 }
 
 // 16-bit weights are widened as they are packed.
-std::optional<Layer> StartWeighted(Layer::Kind kind, const BoundNode& node, const WeightedOperands& operands) {
-  const bool widened = operands.arithmetic() == Arithmetic::kDecodedWeights &&
-                       TypeSet{DataType::kFloat16, DataType::kBFloat16}.Contains(operands.weights.dtype) &&
-                       operands.weights.constant() && (!operands.bias || operands.bias->constant());
+std::optional<Layer> StartWeighted(Layer::Kind kind, const BoundNode& node,
+                                   const WeightedOperands& operands) {
+  const bool widened =
+      operands.arithmetic() == Arithmetic::kDecodedWeights &&
+      TypeSet{DataType::kFloat16, DataType::kBFloat16}.Contains(operands.weights.dtype) &&
+      operands.weights.constant() && (!operands.bias || operands.bias->constant());
   if (operands.arithmetic() != Arithmetic::kFloat && !widened) return std::nullopt;
   Layer layer = Start(kind, node, operands.input, operands.activation);
   layer.filter = &operands.weights;
@@ -64,7 +77,8 @@ std::optional<Layer> DescribeDepthwise(const BoundNode& node) {
   return layer;
 }
 
-std::optional<Layer> DescribeProduct(const BoundNode& node, const WeightedOperands& operands, const MatrixSizes& sizes) {
+std::optional<Layer> DescribeProduct(const BoundNode& node, const WeightedOperands& operands,
+                                     const MatrixSizes& sizes) {
   std::optional<Layer> layer = StartWeighted(Layer::kConv, node, operands);
   if (!layer) return layer;
   const Index rows = operands.input.elements() / sizes.depth;
@@ -76,7 +90,8 @@ std::optional<Layer> DescribeProduct(const BoundNode& node, const WeightedOperan
 std::optional<Layer> DescribeMatMul(const BatchMatMul& op, const BoundNode& node) {
   const MatrixSizes sizes = op.Sizes(node);
   const Operand& weights = node.Input(1);
-  if (op.adj_x || !weights.constant() || weights.elements() != sizes.depth * sizes.columns) return std::nullopt;
+  if (op.adj_x || !weights.constant() || weights.elements() != sizes.depth * sizes.columns)
+    return std::nullopt;
   std::optional<Layer> layer = DescribeProduct(node, op.Operands(node), sizes);
   if (layer) layer->input_major = !op.adj_y;
   return layer;
@@ -94,7 +109,8 @@ std::optional<Layer> DescribePool(Layer::Kind kind, const Pool2D& op, const Boun
   const auto covers = [](const WindowAxis& axis) {
     return axis.output == 1 && axis.TapsWithin(0, axis.input).count() == axis.input;
   };
-  if (kind == Layer::kAveragePool && op.activation == circlet::Activation::kNone && covers(window.height) && covers(window.width)) {
+  if (kind == Layer::kAveragePool && op.activation == circlet::Activation::kNone &&
+      covers(window.height) && covers(window.width)) {
     return MeanLayer(node);
   }
   return WithWindow(Start(kind, node, node.Input(0), op.activation), window);
@@ -103,9 +119,9 @@ std::optional<Layer> DescribePool(Layer::Kind kind, const Pool2D& op, const Boun
 std::optional<Layer> DescribeMean(const BoundNode& node) {
   const Operand& input = node.Input(0);
   if (input.rank() != 4 || !node.Input(1).constant()) return std::nullopt;
-  unsigned axes = 0;
-  for (const int64_t axis : node.Ints(1)) axes |= 1u << input.shape.Axis(axis);
-  return axes == 0b0110 ? std::optional(MeanLayer(node)) : std::nullopt;
+  const auto reduced = ReducedAxes(node);
+  if (reduced[0] || !reduced[1] || !reduced[2] || reduced[3]) return std::nullopt;
+  return MeanLayer(node);
 }
 
 }  // namespace
@@ -117,13 +133,16 @@ std::optional<Layer> DescribeLayer(const BoundNode& node) {
   if (node.Is<Conv2D>()) return DescribeConv<Conv2D>(Layer::kConv, node);
   if (node.Is<DepthwiseConv2D>()) return DescribeDepthwise(node);
   if (node.Is<TransposeConv>()) return DescribeConv<TransposeConv>(Layer::kTransposeConv, node);
-  if (node.Is<TransposeConvBias>()) return DescribeConv<TransposeConvBias>(Layer::kTransposeConv, node);
-  if (const auto* op = node.As<FullyConnected>(); op && op->weights_format == FullyConnected::Format::kDefault) {
+  if (node.Is<TransposeConvBias>())
+    return DescribeConv<TransposeConvBias>(Layer::kTransposeConv, node);
+  if (const auto* op = node.As<FullyConnected>();
+      op && op->weights_format == FullyConnected::Format::kDefault) {
     return DescribeProduct(node, op->Operands(node), op->Sizes(node));
   }
   if (const auto* op = node.As<BatchMatMul>()) return DescribeMatMul(*op, node);
   if (const auto* op = node.As<MaxPool2D>()) return DescribePool(Layer::kMaxPool, *op, node);
-  if (const auto* op = node.As<AveragePool2D>()) return DescribePool(Layer::kAveragePool, *op, node);
+  if (const auto* op = node.As<AveragePool2D>())
+    return DescribePool(Layer::kAveragePool, *op, node);
   if (node.Is<Mean>()) return DescribeMean(node);
   return std::nullopt;
 }

@@ -24,7 +24,9 @@ Stages ConvStages(Isa isa, const Layer& layer) {
   StagePtr direct = MakeConvStage(isa, geometry, layout, layer.tail);
   if constexpr (IsBuilt("CONV_2D")) {
     constexpr double kMargin = 0.8;  // A direct convolution can join a chain, and is more precise.
-    StagePtr winograd = layer.groups == 1 && !layer.input_major ? MakeWinogradStage(isa, geometry, layer.tail) : nullptr;
+    StagePtr winograd = layer.groups == 1 && !layer.input_major
+                            ? MakeWinogradStage(isa, geometry, layer.tail)
+                            : nullptr;
     if (winograd && winograd->traits().cycles < kMargin * direct->traits().cycles)
       return {std::move(winograd)};
   }

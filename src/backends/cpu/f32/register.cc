@@ -2,7 +2,7 @@
 #include "backends/cpu/f32/chain.h"
 #include "backends/cpu/f32/fusion.h"
 #include "backends/cpu/registry.h"
-#include "ops/math/reduce.h"
+#include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/pool.h"
 
@@ -20,7 +20,9 @@ void BuildLayer(const BoundNode& node, Planner& planner) {
 }
 
 Support HasFloatOperands(const BoundNode& node, Isa /*isa*/) {
-  return node.Input(1).dtype == DataType::kFloat32 ? Support::Yes() : Support::No("its right operand is not float32");
+  return node.Input(1).dtype == DataType::kFloat32
+             ? Support::Yes()
+             : Support::No("its right operand is not float32");
 }
 
 template <typename... Ops>
@@ -32,7 +34,8 @@ void AddLayers(KernelRegistry& registry) {
 }  // namespace
 
 void RegisterFloatKernels(KernelRegistry& registry) {
-  AddLayers<Conv2D, DepthwiseConv2D, TransposeConv, TransposeConvBias, FullyConnected, BatchMatMul, MaxPool2D, AveragePool2D, Mean>(registry);
+  AddLayers<Conv2D, DepthwiseConv2D, TransposeConv, TransposeConvBias, FullyConnected, BatchMatMul,
+            MaxPool2D, AveragePool2D, Mean>(registry);
   registry.Add<BatchMatMul, f32::BuildBatchMatMul>(DataType::kFloat32, HasFloatOperands);
   registry.Add<BatchMatMulV2, f32::BuildBatchMatMul>(DataType::kFloat32, HasFloatOperands);
 }

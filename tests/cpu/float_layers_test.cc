@@ -1,0 +1,286 @@
+#include <gmock/gmock.h>
+
+#include "cpu/every_isa.h"
+#include "cpu/float_graph.h"
+#include "ops/math/binary.h"
+#include "ops/math/reduction.h"
+#include "ops/math/unary.h"
+#include "ops/nn/matmul.h"
+#include "ops/nn/pool.h"
+#include "ops/tensor/join.h"
+#include "ops/tensor/pad.h"
+
+namespace circlet::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+// Ends the graph at `output`, and expects the float kernels to run all of it as `ref` does.
+Model Check(FloatGraph& graph, TensorId output, double tolerance = 1e-4) {
+  graph.Output(output);
+  const Model model = graph.Build();
+  EXPECT_THAT(StepsOf(model, On("cpu")), Each(StartsWith("cpu:f32_")));
+  EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, graph.rng), tolerance), "");
+  return model;
+}
+
+template <typename Draw>
+void ForSeeds(int count, const Draw& draw) {
+  for (int seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(Format("seed {}", seed));
+    FloatGraph graph(seed);
+    draw(graph, graph.rng);
+  }
+}
+
+int64_t Channels(Rng& rng) {
+  return rng.Chance(0.5) ? rng.Int(1, 40) : rng.Pick({1, 3, 8, 16, 24, 32, 48, 72, 128});
+}
+
+Activation AnyClamp(Rng& rng) {
+  return rng.Pick({Activation::kNone, Activation::kRelu, Activation::kRelu6});
+}
+
+Window AnyWindow(Rng& rng, bool dilated = true) {
+  const auto often_one = [&](int most) {
+    return rng.Chance(0.6) ? 1 : static_cast<int>(rng.Int(1, most));
+  };
+  Window window = {rng.Pick({Padding::kSame, Padding::kValid}), often_one(3), often_one(3)};
+  if (dilated)
+    window = {window.padding, window.stride_h, window.stride_w, often_one(2), often_one(2)};
+  return window;
+}
+
+// Large enough for a window of this many taps.
+TensorId AnyImage(FloatGraph& graph, int64_t height, int64_t width, int64_t channels) {
+  Rng& rng = graph.rng;
+  return graph.Image({rng.Pick({1, 1, 2, 3}), 2 * height - 1 + rng.Int(0, 9),
+                      2 * width - 1 + rng.Int(0, 20), channels});
+}
+
+TEST(FloatLayers, ConvolutionsMatch) {
+  ForSeeds(120, [](FloatGraph& graph, Rng& rng) {
+    const int64_t height = rng.Pick({1, 1, 2, 3, 5}), width = rng.Pick({1, 1, 2, 3, 7});
+    const int64_t groups = rng.Pick({1, 1, 1, 2, 3});
+    const TensorId input =
+        AnyImage(graph, height, width, groups * (groups > 1 ? rng.Int(1, 20) : Channels(rng)));
+    const Conv2D op = {AnyWindow(rng), AnyClamp(rng)};
+    Check(graph, graph.Conv(input, height, width, groups * Channels(rng), op, groups));
+  });
+}
+
+TEST(FloatLayers, DepthwiseConvolutionsMatch) {
+  ForSeeds(150, [](FloatGraph& graph, Rng& rng) {
+    const int64_t height = rng.Pick({1, 2, 3, 3, 5}), width = rng.Pick({1, 3, 3, 4, 5, 5, 7});
+    const TensorId input = AnyImage(graph, height, width, Channels(rng));
+    const DepthwiseConv2D op = {AnyWindow(rng), AnyClamp(rng)};
+    Check(graph, graph.Depthwise(input, height, width, op, rng.Pick({1, 1, 1, 1, 2, 3})));
+  });
+}
+
+TEST(FloatLayers, TransposedConvolutionsMatch) {
+  ForSeeds(60, [](FloatGraph& graph, Rng& rng) {
+    const int64_t height = rng.Int(2, 5), width = rng.Int(2, 5), inputs = Channels(rng);
+    const int64_t outputs = rng.Pick({1, 2, 5, 16, 21});
+    const Window window = AnyWindow(rng, false);
+    const TensorId input = AnyImage(graph, 1, 1, inputs);
+    const TensorId weights = graph.Weights({outputs, height, width, inputs}, inputs);
+    const TensorId bias = graph.Weights({outputs}, 4);
+    const TensorId shape = graph.Constant(
+        Ints(window.SpreadShape(graph.ShapeOf(input), height, width, outputs).ToVector()));
+    Check(graph, rng.Chance(0.5) ? graph.Add(TransposeConvBias{window}, {input, weights, bias})
+                                 : graph.Add(TransposeConv{window, AnyClamp(rng)},
+                                             {shape, weights, input, bias}, graph.TypeOf(input)));
+  });
+}
+
+TEST(FloatLayers, PoolsAndMeansMatch) {
+  ForSeeds(80, [](FloatGraph& graph, Rng& rng) {
+    const Pool2D pool = {AnyWindow(rng, false), static_cast<int>(rng.Int(1, 4)),
+                         static_cast<int>(rng.Int(1, 4)), AnyClamp(rng)};
+    TensorId image = AnyImage(graph, pool.filter_height, pool.filter_width, Channels(rng));
+    const int64_t kind = rng.Int(0, 2);
+    if (kind == 0) image = graph.Add(MaxPool2D{pool}, {image});
+    if (kind == 1) image = graph.Add(AveragePool2D{pool}, {image});
+    if (kind == 2)
+      image = graph.Add(Mean{{rng.Chance(0.5)}}, {image, graph.Constant(Ints({-2, 1}))});
+    Check(graph, image);
+  });
+}
+
+TEST(FloatLayers, FullyConnectedMatchesWithConstantOrComputedWeights) {
+  ForSeeds(60, [](FloatGraph& graph, Rng& rng) {
+    const int64_t rows = rng.Pick({1, 1, 2, 7, 49, 130}), columns = Channels(rng) + rng.Int(0, 40);
+    const int64_t depth = rng.Chance(0.2) ? rng.Int(1000, 2500) : Channels(rng);
+    const TensorId input = graph.Image({rows, depth});
+    const TensorId weights =
+        rng.Chance(0.3) ? graph.Image({columns, depth}) : graph.Weights({columns, depth}, depth);
+    const TensorId bias = rng.Chance(0.3) ? kAbsent : graph.Weights({columns}, 4);
+    Check(graph, graph.Add(FullyConnected{rng.Pick({Activation::kNone, Activation::kRelu})},
+                           {input, weights, bias}));
+  });
+}
+
+TEST(FloatLayers, BatchMatMulMatches) {
+  ForSeeds(60, [](FloatGraph& graph, Rng& rng) {
+    const BatchMatMul op = {rng.Chance(0.3), rng.Chance(0.5)};
+    const int64_t rows = Channels(rng), depth = Channels(rng), columns = Channels(rng);
+    const auto matrices = [&](bool swapped, int64_t height, int64_t width) {
+      return Shape{rng.Pick({1, 2}), rng.Pick({1, 3}), swapped ? width : height,
+                   swapped ? height : width};
+    };
+    const TensorId left = graph.Image(matrices(op.adj_x, rows, depth));
+    const Shape shape = matrices(op.adj_y, depth, columns);
+    Check(graph, graph.Add(op, {left, rng.Chance(0.5) ? graph.Image(shape)
+                                                      : graph.Weights(shape, depth)}));
+  });
+}
+
+TEST(FloatLayers, WinogradMatchesForEveryFilterItTakes) {
+  const std::pair<int64_t, int64_t> filters[] = {{3, 3}, {5, 5}, {1, 3}, {3, 1},
+                                                 {1, 5}, {5, 1}, {1, 7}, {7, 1}};
+  ForSeeds(16, [&, next = std::make_shared<int>()](FloatGraph& graph, Rng& rng) {
+    const auto [height, width] = filters[(*next)++ % 8];
+    const TensorId input =
+        graph.Image({1, height + rng.Int(13, 15), width + rng.Int(13, 15), rng.Int(64, 90)});
+    const Conv2D op = {{rng.Pick({Padding::kSame, Padding::kValid})}};
+    TensorId output = graph.Conv(input, height, width, rng.Int(60, 80), op);
+    if (rng.Chance(0.5))
+      output = graph.Add(Add{Activation::kRelu}, {output, graph.Image(graph.ShapeOf(output))});
+    if (rng.Chance(0.5)) output = graph.Add(HardSwish{}, {output});
+    EXPECT_THAT(StepsOf(Check(graph, output), On("cpu")), ElementsAre("cpu:f32_winograd"));
+  });
+}
+
+TEST(FloatLayers, FewOutputChannelsAreFolded) {
+  FloatGraph graph(1);
+  const TensorId sound = graph.Image({1, 1, 3001, 1});
+  const Model model = Check(graph, graph.Conv(sound, 1, 64, 1, {{Padding::kValid, 1, 2}}));
+  EXPECT_THAT(StepsOf(model, On("cpu")), ElementsAre("cpu:f32_folded_conv"));
+}
+
+TEST(FloatLayers, AnInvertedBottleneckIsOneStep) {
+  FloatGraph graph(1);
+  const TensorId input = graph.Image({1, 64, 64, 16});
+  TensorId x = graph.Conv(input, 1, 1, 96);
+  x = graph.Add(Mul{}, {x, graph.Add(Logistic{}, {x})});
+  x = graph.Add(Pad{}, {x, graph.Constant(I32({4, 2}, {0, 0, 1, 1, 1, 1, 0, 0}))});
+  x = graph.Add(Relu6{}, {graph.Depthwise(x, 3, 3, {{Padding::kValid}})});
+  x = graph.Add(Add{}, {input, graph.Conv(x, 1, 1, 16)});
+  EXPECT_THAT(StepsOf(Check(graph, x), On("cpu")), ElementsAre("cpu:f32_gemm+depthwise+gemm"));
+}
+
+TEST(FloatLayers, ClampsPassNanOn) {
+  FloatGraph graph(1);
+  const TensorId input = graph.Image({1, 1, 2, 1});
+  graph.Output(graph.Conv(input, 1, 1, 20, {.activation = Activation::kRelu6}));
+  EXPECT_EQ(DifferenceOnEveryIsa(graph.Build(), {F32({1, 1, 2, 1}, {NAN, 1})}), "");
+}
+
+// Networks of the blocks that real ones have, wired at random.
+class RandomNetwork {
+ public:
+  explicit RandomNetwork(FloatGraph& graph) : graph_(graph), rng_(graph.rng) {}
+
+  TensorId Grow() {
+    images_ = {
+        graph_.Image({rng_.Pick({1, 1, 1, 2}), rng_.Int(5, 70), rng_.Int(5, 70), Channels(rng_)})};
+    for (int64_t layers = rng_.Int(2, 9); layers > 0; --layers) {
+      const TensorId input = rng_.Chance(0.85) ? images_.back() : Earlier();
+      images_.push_back(Activate(Join(Layer(input))));
+      if (layers > 1 && rng_.Chance(0.1)) graph_.Output(images_.back());
+    }
+    return images_.back();
+  }
+
+ private:
+  TensorId Earlier() { return images_[rng_.Int(0, std::ssize(images_) - 1)]; }
+
+  TensorId Padded(TensorId image, const std::vector<double>& amounts) {
+    return graph_.Add(Pad{}, {image, graph_.Constant(I32({4, 2}, amounts))});
+  }
+
+  TensorId Layer(TensorId x) {
+    const int step = rng_.Pick({1, 1, 1, 2});
+    Window window = {Padding::kSame, step, step};
+    const int64_t channels = graph_.ShapeOf(x).back();
+    const int64_t outputs = rng_.Chance(0.4) ? channels : Channels(rng_);
+    const int64_t kind = rng_.Int(0, 9);
+    if (kind < 3) return graph_.Conv(x, 1, 1, outputs, {window});
+    if (kind == 3) {
+      const TensorId mean = graph_.Add(Mean{{true}}, {x, graph_.Constant(Ints({1, 2}))});
+      return graph_.Add(Mul{}, {x, graph_.Add(Logistic{}, {graph_.Conv(mean, 1, 1, channels)})});
+    }
+    const int size = rng_.Pick({3, 3, 5});
+    if (rng_.Chance(0.3)) {
+      x = Padded(x, {0, 0, 1.0 * rng_.Int(1, 6), size - 2.0, size / 2 * 1.0, size / 2 * 1.0, 0, 0});
+      window.padding = Padding::kValid;
+    }
+    if (kind == 4) return graph_.Conv(x, 3, 3, std::min<int64_t>(outputs, 24), {window});
+    if (kind == 5) return graph_.Add(MaxPool2D{{window, size, size}}, {x});
+    if (kind == 6) return graph_.Add(AveragePool2D{{window, size, size}}, {x});
+    return graph_.Depthwise(x, size, size, {window, AnyClamp(rng_)});
+  }
+
+  // Adds an earlier image of the same size, widened if need be.
+  TensorId Join(TensorId x) {
+    TensorId other = Earlier();
+    const Shape shape = graph_.ShapeOf(x);
+    const int64_t missing = shape.back() - graph_.ShapeOf(other).back();
+    if (missing < 0 || graph_.ShapeOf(other).With(3, shape.back()) != shape) return x;
+    if (missing > 0) other = Padded(other, {0, 0, 0, 0, 0, 0, 0, 1.0 * missing});
+    return graph_.Add(Add{AnyClamp(rng_)}, {other, x});
+  }
+
+  TensorId Activate(TensorId x) {
+    const int64_t kind = rng_.Int(0, 5);
+    if (kind == 0) return graph_.Add(Mul{}, {graph_.Add(Logistic{}, {x}), x});
+    if (kind == 1)
+      return graph_.Add(Prelu{}, {x, graph_.Weights({1, 1, graph_.ShapeOf(x).back()}, 4)});
+    if (kind == 2) return graph_.Add(Mul{}, {x, graph_.Weights({}, 4)});
+    if (kind == 3) return x;
+    return graph_.Add(rng_.Pick<Op>({Relu{}, Relu6{}, HardSwish{}, Tanh{}, Gelu{}, Gelu{{}, true},
+                                     LeakyRelu{{}, 0.1f}}),
+                      {x});
+  }
+
+  FloatGraph& graph_;
+  Rng& rng_;
+  std::vector<TensorId> images_;
+};
+
+TEST(FloatLayers, RandomNetworksMatch) {
+  ForSeeds(120, [](FloatGraph& graph, Rng& rng) {
+    graph.Output(RandomNetwork(graph).Grow());
+    const Model model = graph.Build();
+    EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, rng)), "");
+  });
+}
+
+TEST(MaxIsa, CapsTheInstructionSet) {
+  for (const cpu::Isa isa : cpu::MachineIsas()) {
+    const IsaCap cap(isa);
+    EXPECT_EQ(cpu::SelectIsa(), isa);
+  }
+}
+
+TEST(MaxIsa, NoneLeavesEverythingToRef) {
+  FloatGraph graph(1);
+  graph.Output(graph.Conv(graph.Image({1, 4, 4, 4}), 1, 1, 4));
+  const IsaCap cap("none");
+  EXPECT_THAT(StepsOf(graph.Build(), On("cpu")), ElementsAre(StartsWith("ref:")));
+}
+
+TEST(MaxIsa, AnUnknownNameFailsTheCompilation) {
+  FloatGraph graph(1);
+  graph.Output(graph.Conv(graph.Image({1, 4, 4, 4}), 1, 1, 4));
+  const IsaCap cap("avx1024");
+  EXPECT_THAT(ErrorOf([&] { CompiledModel(graph.Build(), CompileOptions()); }),
+              HasSubstr("CIRCLET_MAX_ISA is 'avx1024'; expected one of none, "));
+}
+
+}  // namespace
+}  // namespace circlet::test
