@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/cpu/isa.h"
+#include "base/format.h"
 #include "support/run.h"
 
 namespace circlet::test {
