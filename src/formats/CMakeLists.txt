@@ -1,2 +1,21 @@
+circlet_find_headers(circlet_flatbuffers flatbuffers/flatbuffers.h)
+find_program(CIRCLET_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+
+# circlet_schema: the headers that flatc makes, as "schema/<name>_generated.h".
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(options_flags --reflect-names)
+foreach(name model operators options)
+  set(schema ${CMAKE_CURRENT_SOURCE_DIR}/tflite/${name}.fbs)
+  set(header ${generated}/schema/${name}_generated.h)
+  add_custom_command(OUTPUT ${header} DEPENDS ${schema} VERBATIM
+                     COMMAND ${CIRCLET_FLATC} --cpp --scoped-enums --no-warnings ${${name}_flags}
+                             -o ${generated}/schema ${schema})
+  list(APPEND schema_headers ${header})
+endforeach()
+add_library(circlet_schema INTERFACE ${schema_headers})
+target_include_directories(circlet_schema SYSTEM INTERFACE ${generated})
+target_link_libraries(circlet_schema INTERFACE circlet_flatbuffers)
+
 circlet_add_layer(circlet_formats formats circlet_ops)
+target_link_libraries(circlet_formats PRIVATE circlet_schema)
 circlet_optimize_for_size(circlet_formats)

@@ -1,0 +1,86 @@
+#include "formats/tflite/nodes.h"
+
+#include <algorithm>
+
+#include "formats/tflite/custom_options.h"
+#include "formats/tflite/options.h"
+#include "ops/registry.h"
+#include "ops/unknown.h"
+#include "schema/operators_generated.h"
+
+namespace circlet::tflite {
+namespace {
+
+using schema::BuiltinOperator;
+
+// Codes past 126 do not fit the old field, and Circle's negative ones can be in that field alone.
+BuiltinOperator CodeOf(const schema::OperatorCode& stored, bool circle) {
+  const int32_t old_code = stored.deprecated_builtin_code();
+  return static_cast<BuiltinOperator>(
+      circle && old_code < 0 ? old_code : std::max(old_code, stored.builtin_code()));
+}
+
+std::string NameOf(BuiltinOperator code) {
+  const std::string name = schema::EnumNameBuiltinOperator(code);
+  return name.empty() ? Format("BUILTIN_{}", static_cast<int32_t>(code)) : name;
+}
+
+Op MakeBuiltin(Source& source, const schema::Operator& stored, const std::string& name) {
+  const OpDefinition* definition = OpRegistry::Get().Find(name);
+  if (definition == nullptr) {
+    return UnknownOp{IsBuilt(name) ? "" : "it is not in this build's kernel list"};
+  }
+  const Attributes attributes = ReadBuiltinOptions(source, stored);
+  return {*definition, attributes};
+}
+
+std::string RemedyForCustom(std::string_view code) {
+  if (code.starts_with("Flex")) {
+    return "it is a TensorFlow operator, which needs TensorFlow itself; convert the model again "
+           "without SELECT_TF_OPS";
+  }
+  if (code == "edgetpu-custom-op") {
+    return "it is code for an Edge TPU; use the model as it was before edgetpu_compiler";
+  }
+  return "it is a custom operator; register a kernel for it";
+}
+
+Op MakeCustom(Source& source, std::string_view code, Bytes options) {
+  if (code == "LiteRtMaxUnpooling2D") code = "MaxUnpooling2D";
+  const OpDefinition* definition = OpRegistry::Get().Find(code);
+  if (definition == nullptr || !definition->traits.custom || code == ApplicationOp::kName) {
+    return UnknownOp{RemedyForCustom(code)};
+  }
+  source.Charge(options.size());
+  return {*definition, ReadCustomOptions(definition->name, options), /*strict=*/false};
+}
+
+}  // namespace
+
+void ReadNode(Source& source, const schema::Operator& stored, Subgraph& subgraph) {
+  const auto* codes = source.model().operator_codes();
+  Require(stored.opcode_index() < Count(codes), "operator code {} is out of range: there are {}",
+          stored.opcode_index(), Count(codes));
+  const schema::OperatorCode& code = *codes->Get(stored.opcode_index());
+  const BuiltinOperator builtin = CodeOf(code, source.circle());
+
+  Node& node = subgraph.AddNode(UnknownOp{}, source.List<TensorId>(stored.inputs()),
+                                source.List<TensorId>(stored.outputs()));
+  source.Charge(sizeof(Node) + node.name.size());
+  node.intermediates = source.List<TensorId>(stored.intermediates());
+  node.custom = builtin == BuiltinOperator::CUSTOM;
+  node.code = node.custom ? source.Text(code.custom_code()) : NameOf(builtin);
+  if (node.custom) {
+    node.custom_options = source.Data(stored.custom_options(), stored.large_custom_options_offset(),
+                                      stored.large_custom_options_size());
+  }
+  try {
+    node.op = node.custom ? MakeCustom(source, node.code, node.custom_options)
+                          : MakeBuiltin(source, stored, node.code);
+  } catch (const Error& error) {
+    node.op = UnknownOp{error.what()};
+  }
+  if (!node.custom && !node.op.Is<UnknownOp>()) node.code = {};
+}
+
+}  // namespace circlet::tflite

@@ -1,0 +1,102 @@
+#include "formats/tflite/options.h"
+
+#include "schema/options_generated.h"
+
+namespace circlet::tflite {
+namespace {
+
+using flatbuffers::Table;
+using flatbuffers::TypeTable;
+
+// Null for a member without fields.
+const TypeTable* MemberOf(const TypeTable& options_union, int kind) {
+  for (size_t i = 1; i < options_union.num_elems; ++i) {
+    if (options_union.values[i] == kind) {
+      return options_union.type_refs[options_union.type_codes[i].sequence_ref]();
+    }
+  }
+  return nullptr;
+}
+
+// One field that a table holds.
+struct Field {
+  Source& source;
+  const Table& table;
+  int slot;
+  bool repeats;
+
+  flatbuffers::voffset_t offset() const {
+    return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(slot));
+  }
+
+  template <typename T>
+  const T* Reference() const {
+    source.RequireIntact(table.VerifyOffset(source.verifier(), offset()));
+    return table.GetPointer<const T*>(offset());
+  }
+
+  template <typename To, typename From>
+  std::vector<To> Values() const {
+    if (!repeats) return {static_cast<To>(source.Scalar<From>(&table, slot))};
+    const auto* vector = Reference<flatbuffers::Vector<From>>();
+    source.RequireIntact(source.verifier().VerifyVector(vector));
+    return source.List<To>(vector);
+  }
+
+  std::string Text() const {
+    const auto* text = Reference<flatbuffers::String>();
+    source.RequireIntact(source.verifier().VerifyString(text));
+    return source.Text(text);
+  }
+};
+
+Attribute ReadField(const Field& field, const char* name, int type) {
+  switch (type) {
+    case flatbuffers::ET_BOOL:
+    case flatbuffers::ET_CHAR:
+      return {.name = name, .ints = field.Values<int64_t, int8_t>()};
+    case flatbuffers::ET_INT:
+    case flatbuffers::ET_UINT:
+      return {.name = name, .ints = field.Values<int64_t, int32_t>()};
+    case flatbuffers::ET_LONG:
+      return {.name = name, .ints = field.Values<int64_t, int64_t>()};
+    case flatbuffers::ET_FLOAT:
+      return {.name = name, .floats = field.Values<float, float>()};
+    case flatbuffers::ET_STRING:
+      return {.name = name, .text = field.Text()};
+    case flatbuffers::ET_UCHAR: {
+      const std::vector<char> bytes = field.Values<char, int8_t>();
+      return {.name = name, .text = {bytes.begin(), bytes.end()}};
+    }
+    default:
+      Fail(ErrorCode::kUnsupported, "the type of option {} is not implemented", name);
+  }
+}
+
+void ReadTable(Source& source, const TypeTable* type, const schema::Options* options,
+               Attributes& attributes) {
+  if (type == nullptr || options == nullptr) return;
+  const auto& table = *reinterpret_cast<const Table*>(options);
+  // One slot more than we know, to notice a field that a later schema has added.
+  for (size_t slot = 0; slot <= type->num_elems; ++slot) {
+    Field field{source, table, static_cast<int>(slot), false};
+    if (!table.CheckField(field.offset())) continue;
+    RequireSupported(slot < type->num_elems, "it has an option from a newer version of the format");
+    if (std::string_view(type->names[slot]).starts_with("deprecated_")) continue;
+    field.repeats = type->type_codes[slot].is_repeating;
+    attributes.push_back(ReadField(field, type->names[slot], type->type_codes[slot].base_type));
+  }
+}
+
+}  // namespace
+
+Attributes ReadBuiltinOptions(Source& source, const schema::Operator& stored) {
+  Attributes attributes;
+  ReadTable(source, MemberOf(*schema::BuiltinOptionsTypeTable(), stored.builtin_options_kind()),
+            stored.builtin_options(), attributes);
+  ReadTable(source, MemberOf(*schema::BuiltinOptions2TypeTable(), stored.builtin_options_2_kind()),
+            stored.builtin_options_2(), attributes);
+  return attributes;
+}
+
+}  // namespace circlet::tflite

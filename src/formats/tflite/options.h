@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/tflite/source.h"
+#include "graph/attributes.h"
+
+namespace circlet::tflite {
+
+// The fields that the operator's option table holds, under their names in options.fbs.
+Attributes ReadBuiltinOptions(Source& source, const schema::Operator& stored);
+
+}  // namespace circlet::tflite

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "formats/tflite/source.h"
+#include "graph/graph.h"
+
+namespace circlet::tflite {
+
+// Reads the tensors of each subgraph. What it has to copy, `graph` keeps.
+class TensorReader {
+ public:
+  TensorReader(Source& source, Graph& graph) : source_(source), graph_(graph) {}
+
+  std::vector<Tensor> Read(const schema::SubGraph& subgraph);
+
+ private:
+  Tensor ReadTensor(const schema::Tensor& stored);
+  Bytes ReadData(const schema::Tensor& stored, const TensorType& type);
+  void ReadDetails(const schema::QuantizationParameters& stored, const std::vector<Tensor>& tensors,
+                   TensorType& type);
+
+  Source& source_;
+  Graph& graph_;
+  // So that weights which several subgraphs share are still held once.
+  std::map<uint32_t, Bytes> aligned_buffers_;
+  using ScaleKey = std::tuple<const std::byte*, const std::byte*, int64_t, int, int>;
+  std::map<ScaleKey, std::shared_ptr<const Quantization>> scale_lists_;
+};
+
+}  // namespace circlet::tflite

@@ -1,0 +1,118 @@
+// One test for each model, configuration and executor: Models.mlperf_kws_int8/default_parallel.
+
+#include "base/format.h"
+#include "shared/catalog.h"
+#include "shared/register.h"
+#include "support/run.h"
+
+namespace circlet::test {
+namespace {
+
+// For floats, as a share of the largest magnitude. Integers are compared bit for bit.
+double ToleranceOf(const SharedModel& model, bool sequence) {
+  if (model.precision.starts_with("int4")) return 1e-2;
+  return sequence && model.precision == "dynamic-range" ? 2e-2 : 1e-3;
+}
+
+std::vector<Value> LoadInputs(const Golden& golden) {
+  std::vector<Value> inputs;
+  for (const StoredInput& stored : golden.inputs) {
+    Value& input = inputs.emplace_back(LoadValue(stored.path));
+    if (!stored.scale) continue;
+    std::vector<double> values;
+    for (const uint8_t code : input.As<uint8_t>()) {
+      values.push_back(static_cast<float>(code) * *stored.scale + stored.offset);
+    }
+    input = F32(input.type.shape, values);
+  }
+  return inputs;
+}
+
+Value StepOf(const Value& stacked, int64_t step) {
+  const TensorType type = Type(stacked.type.dtype, stacked.type.shape.Without(0));
+  const auto begin = stacked.bytes.begin() + step * type.bytes();
+  return {type, {begin, begin + type.bytes()}};
+}
+
+// The stored tensors of a run or a sequence, to be compared with a session's.
+class Comparison {
+ public:
+  Comparison(const Golden& golden, bool sequence, double tolerance)
+      : inputs_(LoadInputs(golden)), sequence_(sequence), tolerance_(tolerance) {
+    for (const std::string& path : golden.outputs) outputs_.push_back(LoadValue(path));
+    for (const auto& [tensor, path] : golden.probes) probes_[tensor] = LoadValue(path);
+  }
+
+  void Run(Session& session, bool with_probes) const {
+    const int64_t steps = sequence_ ? inputs_.at(0).type.shape[0] : 1;
+    for (int64_t step = 0; step < steps && !testing::Test::HasFailure(); ++step) {
+      SCOPED_TRACE(Format("step {} of {}, {} probes", step, steps, with_probes ? "with" : "no"));
+      std::vector<Value> inputs;
+      for (const Value& input : inputs_) inputs.push_back(At(input, step));
+      const std::vector<Value> outputs = RunSession(session, inputs);
+      ASSERT_EQ(outputs.size(), outputs_.size());
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        EXPECT_EQ(Difference(outputs[i], At(outputs_[i], step), tolerance_), "") << "output " << i;
+      }
+      if (!with_probes) continue;
+      for (const auto& [tensor, probe] : probes_) {
+        EXPECT_EQ(Difference(Copy(session.tensor(tensor)), At(probe, step), tolerance_), "")
+            << "tensor " << tensor;
+      }
+    }
+  }
+
+ private:
+  Value At(const Value& stored, int64_t step) const {
+    return sequence_ ? StepOf(stored, step) : stored;
+  }
+
+  std::vector<Value> inputs_;
+  std::vector<Value> outputs_;
+  std::map<int, Value> probes_;
+  bool sequence_;
+  double tolerance_;
+};
+
+// A kept tensor is a barrier to fusion, so a model with probes is also run without them.
+void Check(const SharedModel& shared, bool sequence, CompileOptions options, bool fuses) {
+  const Golden& golden = sequence ? *shared.sequence : shared.once;
+  const Comparison comparison(golden, sequence, ToleranceOf(shared, sequence));
+  const Model model = Model::Load(shared.path);
+  if (fuses && !golden.probes.empty()) {
+    Session session(CompiledModel(model, options));
+    comparison.Run(session, false);
+  }
+  for (const auto& [tensor, path] : golden.probes) options.keep_tensors.push_back(tensor);
+  Session session(CompiledModel(model, options));
+  comparison.Run(session, true);
+  if (!sequence) return;
+  SCOPED_TRACE("after a reset");
+  session.ResetState();
+  comparison.Run(session, true);
+}
+
+}  // namespace
+
+bool AddModelTests() {
+  std::vector<Configuration> configurations = Configurations();
+  Configuration parallel = configurations.back();
+  parallel.name += "_parallel";
+  parallel.options.executor = Executor::kParallel;
+  parallel.options.threads = 2;
+  configurations.push_back(parallel);
+
+  const std::vector<SharedModel> models = SharedModels();
+  for (const SharedModel& model : models) {
+    for (const Configuration& configuration : configurations) {
+      AddTest("Models", model.name + "/" + configuration.name, [model, configuration] {
+        const bool fuses = configuration.name != "ref";
+        Check(model, false, configuration.options, fuses);
+        if (model.sequence) Check(model, true, configuration.options, fuses);
+      });
+    }
+  }
+  return !models.empty();
+}
+
+}  // namespace circlet::test

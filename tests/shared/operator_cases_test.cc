@@ -1,0 +1,103 @@
+// One test for each folder of operator cases and each configuration: Cases.CONV_2D/ref.
+
+#include <cmath>
+#include <complex>
+#include <filesystem>
+#include <iostream>
+
+#include "base/format.h"
+#include "shared/catalog.h"
+#include "shared/register.h"
+#include "support/run.h"
+
+namespace circlet::test {
+namespace {
+
+constexpr TypeSet kComplexTypes = {DataType::kComplex64, DataType::kComplex128};
+constexpr TypeSet kInexactTypes = {kComplexTypes, DataType::kFloat16, DataType::kFloat32,
+                                   DataType::kFloat64};
+
+std::vector<Value> LoadNumbered(const std::string& prefix) {
+  std::vector<Value> values;
+  while (true) {
+    const std::string path = Format("{}_{}.npy", prefix, values.size());
+    if (!std::filesystem::exists(path)) return values;
+    values.push_back(LoadValue(path));
+  }
+}
+
+std::complex<double> NumberAt(const Value& value, int64_t index) {
+  if (!kComplexTypes.Contains(value.type.dtype)) return value.At(index);
+  return {value.At(2 * index), value.At(2 * index + 1)};
+}
+
+// The cases' own rule for floats, which is relative to each element.
+std::string FloatDifference(const Value& actual, const Value& expected) {
+  for (int64_t i = 0; i < expected.type.elements(); ++i) {
+    const std::complex<double> got = NumberAt(actual, i);
+    const std::complex<double> want = NumberAt(expected, i);
+    const double size = std::abs(want);
+    if (got == want || (std::isnan(size) && std::isnan(std::abs(got)))) continue;
+    if (std::isfinite(size) && std::abs(got - want) <= 1e-5 + 1e-4 * size) continue;
+    return Format("element {} of {} is {}; expected {}", i, expected.type,
+                  testing::PrintToString(got), testing::PrintToString(want));
+  }
+  return "";
+}
+
+std::string CaseDifference(const Value& actual, const Value& expected, const std::string& rule) {
+  const bool same_type =
+      actual.type.dtype == expected.type.dtype && actual.type.shape == expected.type.shape;
+  if (same_type && rule != "exact" && kInexactTypes.Contains(expected.type.dtype)) {
+    return FloatDifference(actual, expected);
+  }
+  return Difference(actual, expected, 0, rule == "one_step" ? 1 : 0);
+}
+
+// What is wrong, or empty.
+std::string RunCase(const OperatorCase& test, const CompileOptions& options) {
+  const std::vector<Value> expected = LoadNumbered(test.folder + "output");
+  const std::vector<Value> actual =
+      RunModel(Model::Load(test.model), LoadNumbered(test.folder + "input"), options);
+  if (actual.size() != expected.size()) {
+    return Format("has {} outputs; expected {}", actual.size(), expected.size());
+  }
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const std::string difference = CaseDifference(actual[i], expected[i], test.compare);
+    if (!difference.empty()) return Format("output {}: {}", i, difference);
+  }
+  if (test.compare == "one_step" && actual != expected) {
+    std::cout << "[ ONE STEP ] " << test.name << " is within a step, but not equal\n";
+  }
+  return "";
+}
+
+void RunCases(const std::vector<OperatorCase>& cases, const CompileOptions& options) {
+  std::vector<std::string> failures;
+  for (const OperatorCase& test : cases) {
+    std::string failure;
+    try {
+      failure = RunCase(test, options);
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+    if (!failure.empty()) failures.push_back(Format("  {}: {}", test.name, failure));
+  }
+  if (failures.empty()) return;
+  ADD_FAILURE() << failures.size() << " of " << cases.size() << " cases:\n" << Join(failures, "\n");
+}
+
+}  // namespace
+
+bool AddOperatorCaseTests() {
+  const auto folders = OperatorCases();
+  for (const auto& folder : folders) {
+    for (const Configuration& configuration : Configurations()) {
+      AddTest("Cases", folder.first + "/" + configuration.name,
+              [cases = folder.second, configuration] { RunCases(cases, configuration.options); });
+    }
+  }
+  return !folders.empty();
+}
+
+}  // namespace circlet::test
