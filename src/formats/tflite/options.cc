@@ -29,6 +29,8 @@ struct Field {
     return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(slot));
   }
 
+  bool present() const { return table.CheckField(offset()); }
+
   template <typename T>
   const T* Reference() const {
     source.RequireIntact(table.VerifyOffset(source.verifier(), offset()));
@@ -73,18 +75,31 @@ Attribute ReadField(const Field& field, const char* name, int type) {
   }
 }
 
+// Writers leave out a scalar that has its default value. Reflection does not carry those of
+// options.fbs, so the few that are not zero are repeated here.
+int64_t DefaultOf(const TypeTable& table, std::string_view name) {
+  if (name == "idx_out_type") return static_cast<int64_t>(DataType::kInt32);
+  if (name == "time_major") return &table == schema::BidirectionalSequenceLSTMOptionsTypeTable();
+  return name == "pot_scale_int16" || name.starts_with("dilation_");
+}
+
 void ReadTable(Source& source, const TypeTable* type, const schema::Options* options,
                Attributes& attributes) {
   if (type == nullptr || options == nullptr) return;
   const auto& table = *reinterpret_cast<const Table*>(options);
-  // One slot more than we know, to notice a field that a later schema has added.
-  for (size_t slot = 0; slot <= type->num_elems; ++slot) {
-    Field field{source, table, static_cast<int>(slot), false};
-    if (!table.CheckField(field.offset())) continue;
-    RequireSupported(slot < type->num_elems, "it has an option from a newer version of the format");
-    if (std::string_view(type->names[slot]).starts_with("deprecated_")) continue;
-    field.repeats = type->type_codes[slot].is_repeating;
-    attributes.push_back(ReadField(field, type->names[slot], type->type_codes[slot].base_type));
+  const auto known = static_cast<int>(type->num_elems);
+  RequireSupported(!Field{source, table, known, false}.present(),
+                   "it has an option from a newer version of the format");
+  for (int slot = 0; slot < known; ++slot) {
+    const char* name = type->names[slot];
+    const flatbuffers::TypeCode code = type->type_codes[slot];
+    const Field field{source, table, slot, code.is_repeating != 0};
+    if (std::string_view(name).starts_with("deprecated_")) continue;
+    if (field.present()) {
+      attributes.push_back(ReadField(field, name, code.base_type));
+    } else if (!field.repeats && code.base_type != flatbuffers::ET_STRING) {
+      attributes.push_back({.name = name, .ints = {DefaultOf(*type, name)}});
+    }
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace circlet::tflite {
 
-// The fields that the operator's option table holds, under their names in options.fbs.
+// The fields of the operator's option table, under their names in options.fbs.
 Attributes ReadBuiltinOptions(Source& source, const schema::Operator& stored);
 
 }  // namespace circlet::tflite
