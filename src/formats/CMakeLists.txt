@@ -15,6 +15,8 @@ endforeach()
 add_library(circlet_schema INTERFACE ${schema_headers})
 target_include_directories(circlet_schema SYSTEM INTERFACE ${generated})
 target_link_libraries(circlet_schema INTERFACE circlet_flatbuffers)
+# Parsing numbers in a fixed locale, which we never ask for, is the one thing that needs its library.
+target_compile_definitions(circlet_flatbuffers INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
 circlet_add_layer(circlet_formats formats circlet_ops)
 target_link_libraries(circlet_formats PRIVATE circlet_schema)
