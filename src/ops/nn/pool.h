@@ -6,7 +6,7 @@
 namespace circlet {
 
 // Input [N,H,W,C]. Padding takes no part in the result, and every window meets the input.
-// Quantized values are pooled as they are, so input and output have the same quantization.
+// Quantized values are pooled as they are, whatever the output's quantization.
 struct Pool2D {
   Window window;
   int32_t filter_height = 0;

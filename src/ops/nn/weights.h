@@ -15,8 +15,8 @@ namespace circlet {
 enum class Arithmetic {
   // Everything is float32.
   kFloat,
-  // The weights are float16, bfloat16, blockwise or GGML, and the rest float32. The result is that
-  // of kFloat on what DecodeWeights gives.
+  // The weights are float16, bfloat16, blockwise, GGML, or integers that kHybrid does not take, and
+  // the rest float32. The result is that of kFloat on what DecodeWeights gives.
   kDecodedWeights,
   // Dynamic range: int8 or int4 weights with no zero point, and the rest float32. The input is
   // quantized as the node runs: see hybrid.h. Old files label such int8 weights as uint8.
@@ -24,8 +24,10 @@ enum class Arithmetic {
   // Sums of (input - zero point) * (weight - its channel's zero point), plus the bias, go through
   // a Requantization. The input is int8, uint8 or int16; the weights are int8 or int4 (uint8 for a
   // uint8 input), or int16 for an int16 input; the bias is int32, or int64 for an int16 input.
-  // The output has the input's type, except in FULLY_CONNECTED and BATCH_MATMUL.
+  // The output has the input's type, except that FULLY_CONNECTED can widen it to int16.
   kQuantized,
+  // BATCH_MATMUL of int8 into int32: the sums of the stored values, with no quantization.
+  kRawIntegers,
 };
 
 // A node's operands by role. Lasts as long as the BoundNode.
@@ -46,8 +48,9 @@ struct WeightedOperands {
   Arithmetic arithmetic() const;
 };
 
-// Throws unless types and quantization are as Arithmetic describes. Infer has called it.
-void CheckWeighted(const WeightedOperands& operands);
+// Throws unless types and quantization are as Arithmetic describes. An 8-bit input may also have
+// an output of a type in `widened`. Infer has called it.
+void CheckWeighted(const WeightedOperands& operands, TypeSet widened = {});
 
 // Turns sums into quantized outputs.
 struct Requantization {
@@ -66,6 +69,9 @@ struct Requantization {
 
 // For Arithmetic::kQuantized.
 Requantization RequantizationOf(const WeightedOperands& operands);
+
+// How many values of GGML data share a scale.
+inline constexpr int64_t kGgmlBlock = 32;
 
 // Element `index` of int4 data.
 inline int8_t Int4At(const std::byte* data, int64_t index) {
