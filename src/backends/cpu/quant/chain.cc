@@ -11,9 +11,9 @@ namespace circlet::cpu {
 namespace {
 
 // Rough costs in cycles, for comparing schedules.
-constexpr double kForkCycles = 3000;       // Waking the other threads and waiting for them.
-constexpr double kCallCycles = 300;        // Starting a layer on a strip.
-constexpr double kFarByteCycles = 1 / 16.; // Fetching a byte from beyond this core's L2.
+constexpr double kForkCycles = 3000;        // Waking the other threads and waiting for them.
+constexpr double kCallCycles = 300;         // Starting a layer on a strip.
+constexpr double kFarByteCycles = 1 / 16.;  // Fetching a byte from beyond this core's L2.
 
 // For each layer, how many of its output rows go into `rows` rows of the last.
 std::array<Index, kMaxChainLinks> RowsNeeded(std::span<const LayerPlan> layers, Index rows) {
@@ -30,11 +30,13 @@ Index StripRows(std::span<const LayerPlan> layers, Index task_rows) {
   const auto strip_bytes = [&](Index rows) {
     const auto needed = RowsNeeded(layers, rows);
     Index bytes = 0;
-    for (size_t i = 0; i + 1 < layers.size(); ++i) bytes += needed[i] * layers[i].output_row_bytes();
+    for (size_t i = 0; i + 1 < layers.size(); ++i)
+      bytes += needed[i] * layers[i].output_row_bytes();
     return bytes;
   };
   Index rows = task_rows;
-  while (rows > 2 && strip_bytes(rows) > MachineCaches().l2 / 3) rows = RoundUp(rows * 2 / 3 - 1, 2);
+  while (rows > 2 && strip_bytes(rows) > MachineCaches().l2 / 3)
+    rows = RoundUp(rows * 2 / 3 - 1, 2);
   return std::max<Index>(rows, 1);
 }
 
@@ -125,7 +127,7 @@ void Chain::RunFinishes(const Pass& pass, size_t link, Interval rows, uint8_t* o
     for (Index at = first; at < bytes; at += stride) {
       uint8_t* const values = output + at;
       if (finish.binary == nullptr) {
-        kernels_.look_up(finish.table, values, values, count);
+        kernels_.look_up(finish.table.data(), values, values, count);
         continue;
       }
       const uint8_t* other = finish.other.data<uint8_t>() + position + at;
@@ -141,8 +143,10 @@ InputRows Chain::Supply(Pass& pass, size_t link, Interval rows) const {
   const Index row_bytes = plans_[link].output_row_bytes();
   const Interval held = std::exchange(pass.held[link], rows);
   const Index kept = std::max<Index>(held.end - rows.begin, 0);
-  if (kept > 0) std::memmove(strip, strip + (rows.begin - held.begin) * row_bytes, kept * row_bytes);
-  if (kept < rows.size()) Produce(pass, link, {rows.begin + kept, rows.end}, strip + kept * row_bytes);
+  if (kept > 0)
+    std::memmove(strip, strip + (rows.begin - held.begin) * row_bytes, kept * row_bytes);
+  if (kept < rows.size())
+    Produce(pass, link, {rows.begin + kept, rows.end}, strip + kept * row_bytes);
   return {strip, rows.begin};
 }
 

@@ -13,6 +13,7 @@
 #include "backend/step.h"
 #include "backends/cpu/quant/pointwise_kernels.h"
 #include "backends/cpu/quant/row_layer.h"
+#include "ops/math/quantized_unary.h"
 
 namespace circlet::cpu {
 

@@ -16,8 +16,8 @@ void RequireVectorScaling(Multiplier multiplier, int64_t largest) {
 }
 
 ChannelConstants::ChannelConstants(const DotLayout& layout, const LayerArithmetic& arithmetic,
-                               std::span<const int32_t> weight_sums, Index depth,
-                               Index first_channel, Index period)
+                                   std::span<const int32_t> weight_sums, Index depth,
+                                   Index first_channel)
     : terms_(RoundUp(weight_sums.size(), layout.lanes)),
       multipliers_(terms_.size()),
       exponents_(terms_.size()),
@@ -27,10 +27,11 @@ ChannelConstants::ChannelConstants(const DotLayout& layout, const LayerArithmeti
               .rectified = arithmetic.output.min == arithmetic.output.zero_point} {
   const int64_t zero =
       layout.Multiplicand(arithmetic.input.zero_byte(), arithmetic.input.is_signed);
+  const Index channels = std::ssize(arithmetic.multipliers);
   for (size_t i = 0; i < weight_sums.size(); ++i) {
-    const Index channel = first_channel + static_cast<Index>(i) % period;
-    const Multiplier multiplier =
-        arithmetic.multipliers[arithmetic.multipliers.size() > 1 ? channel : 0];
+    const Index column = first_channel + static_cast<Index>(i);
+    const Index channel = column < channels ? column : column % channels;
+    const Multiplier multiplier = arithmetic.multipliers[channel];
     const int64_t bias = arithmetic.bias.empty() ? 0 : arithmetic.bias[channel];
     RequireVectorScaling(multiplier, std::abs(bias) + depth * 255 * 255);
     terms_[i] = static_cast<int32_t>(bias - zero * weight_sums[i] + SumOffset(multiplier.shift));

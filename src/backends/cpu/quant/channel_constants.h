@@ -15,17 +15,16 @@ namespace circlet::cpu {
 struct LayerArithmetic {
   ByteFormat input;
   std::span<const int32_t> bias;            // Empty for none.
-  std::span<const Multiplier> multipliers;  // One, or one for each channel.
+  std::span<const Multiplier> multipliers;  // One for each channel.
   ByteRange output;
 };
 
 class ChannelConstants {
  public:
-  // Channel i of `weight_sums` takes the constants of channel `first_channel + i % period`.
+  // `weight_sums` starts at `first_channel`, and goes round again after the last channel.
   // A sum has `depth` products. Throws if the vector formula could overflow for some sum.
   ChannelConstants(const DotLayout& layout, const LayerArithmetic& arithmetic,
-                 std::span<const int32_t> weight_sums, Index depth, Index first_channel,
-                 Index period);
+                   std::span<const int32_t> weight_sums, Index depth, Index first_channel);
 
   // What each channel's sum starts from: its bias, the input's zero point and SumOffset.
   const int32_t* terms() const { return terms_.data(); }

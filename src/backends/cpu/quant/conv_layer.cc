@@ -13,14 +13,15 @@ ConvWeights::ConvWeights(Isa isa, const FilterSource& source, Index group_count,
     part.data = source.data + first * source.column_stride;
     PackedFilter filter(isa, part);
     ChannelConstants constants(filter.shape.layout, arithmetic,
-                                  {filter.weight_sums.data(), static_cast<size_t>(part.columns)},
-                                  part.segments * part.segment_length, first, part.columns);
+                               {filter.weight_sums.data(), static_cast<size_t>(part.columns)},
+                               part.segments * part.segment_length, first);
     groups.push_back({std::move(filter), std::move(constants)});
   }
 }
 
 ConvLayer::ConvLayer(Isa isa, const ImageWindow& window, const ConvWeights& weights)
-    : isa_(isa), window_(window),
+    : isa_(isa),
+      window_(window),
       weights_(weights),
       convolver_(isa, window, weights.input.is_signed, shape(), window.channels * group_count()) {}
 
@@ -38,7 +39,8 @@ LayerPlan ConvLayer::plan() const {
 std::unique_ptr<RowLayer> ConvLayer::Flattened(Index batches) const {
   if (!window_.pointwise() || batches * window_.x.output == 1) return nullptr;
   const Index pixels = batches * window_.y.output * window_.x.output;
-  return std::make_unique<ConvLayer>(isa_, ImageWindow::OfMatrix(pixels, window_.channels), weights_);
+  return std::make_unique<ConvLayer>(isa_, ImageWindow::OfMatrix(pixels, window_.channels),
+                                     weights_);
 }
 
 void ConvLayer::RunGroup(const LayerCall& call, Index group, Interval panels) const {
@@ -46,16 +48,15 @@ void ConvLayer::RunGroup(const LayerCall& call, Index group, Interval panels) co
   const auto store_bytes = convolver_.kernels().store_bytes;
   uint8_t* const output = call.output + group * shape().columns;
   const size_t stride = shape().columns * group_count();
-  convolver_.Run({.input = {call.input.data + group * window_.channels, call.input.first},
-                  .padding = weights_.input.zero_byte(),
-                  .weights = weights.filter.data(),
-                  .column_terms = weights.constants.terms(),
-                  .rows = call.rows,
-                  .panels = panels,
-                  .scratch = call.scratch},
-                 [&](const SumTile& tile) {
-                   store_bytes(tile, weights.constants.scales(), output, stride);
-                 });
+  convolver_.Run(
+      {.input = {call.input.data + group * window_.channels, call.input.first},
+       .padding = weights_.input.zero_byte(),
+       .weights = weights.filter.data(),
+       .column_terms = weights.constants.terms(),
+       .rows = call.rows,
+       .panels = panels,
+       .scratch = call.scratch},
+      [&](const SumTile& tile) { store_bytes(tile, weights.constants.scales(), output, stride); });
 }
 
 void ConvLayer::Run(const LayerCall& call) const {

@@ -93,7 +93,7 @@ DepthwiseWeights::DepthwiseWeights(Isa isa, const ImageWindow& window, const uin
     : merging(DepthwiseMerging(isa, window)),
       input(arithmetic.input),
       constants(DotLayoutOf(isa), arithmetic, SumWeights(window, data, format, merging),
-                     window.y.size * window.x.size, 0, window.channels) {
+                window.y.size * window.x.size, 0) {
   const std::vector<int16_t> centered = CenterWeights(window, data, format);
   for (Index parity = 0; parity <= window.y.stride % 2; ++parity) {
     sets[parity] = PackSet(DotLayoutOf(isa), window, centered, parity, merging);

@@ -147,6 +147,11 @@ HWY_INLINE void StoreQuarter(VU8 bytes, uint8_t* to) {
 
 #endif
 
+// Two 16-bit values in every lane.
+HWY_INLINE VI16 Pair(int32_t first, int32_t second) {
+  return hn::BitCast(kI16, hn::Set(kU32, (first & 0xFFFFu) | static_cast<uint32_t>(second) << 16));
+}
+
 // The unaligned 32 bits at `from` in every lane.
 HWY_INLINE VI32 BroadcastLane(const void* from) {
   int32_t lane;

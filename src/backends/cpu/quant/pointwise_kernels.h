@@ -36,16 +36,15 @@ struct BinaryConstants {
   SumEstimate estimate;
 };
 
-// Indexed by the stored byte.
-using ByteTable = std::array<uint8_t, 256>;
-
 struct PointwiseKernels {
   using Binary = void (*)(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b,
                           uint8_t* out, size_t count);
   Binary add;
   Binary multiply;
-  void (*look_up)(const ByteTable& table, const uint8_t* in, uint8_t* out, size_t count);
-  void (*quantize)(const float* in, float scale, const ByteRange& range, uint8_t* out, size_t count);
+  // `table` has an entry for each stored byte.
+  void (*look_up)(const uint8_t* table, const uint8_t* in, uint8_t* out, size_t count);
+  void (*quantize)(const float* in, float scale, const ByteRange& range, uint8_t* out,
+                   size_t count);
   void (*dequantize)(const uint8_t* in, ByteFormat format, float scale, float* out, size_t count);
 };
 

@@ -18,10 +18,6 @@ HWY_INLINE int SignedZeroPoint(ByteFormat format) {
   return (format.is_signed ? format : format.Flipped()).zero_point;
 }
 
-HWY_INLINE VI16 Pair(int32_t first, int32_t second) {
-  return hn::BitCast(kI16, hn::Set(kU32, (first & 0xFFFFu) | static_cast<uint32_t>(second) << 16));
-}
-
 // Lanes of two words that hold an element of `a` and of `b` in their high bytes, in the order that
 // Narrowing::Blocks undoes.
 struct Pairs {
@@ -120,7 +116,8 @@ void Multiply(const BinaryConstants& constants, const uint8_t* a, const uint8_t*
   });
 }
 
-// Looks up 2^kBits entries: a byte shuffle takes the low four bits, and the others choose a shuffle.
+// Looks up 2^kBits entries: a byte shuffle takes the low four bits, and the others choose a
+// shuffle.
 template <int kBits>
 HWY_INLINE VU8 LookUpBits(const uint8_t* table, VU8 low_bits, const hn::Mask<decltype(kU8)>* set) {
   if constexpr (kBits == 4) {
@@ -132,7 +129,7 @@ HWY_INLINE VU8 LookUpBits(const uint8_t* table, VU8 low_bits, const hn::Mask<dec
   }
 }
 
-void LookUp(const ByteTable& table, const uint8_t* in, uint8_t* out, size_t count) {
+void LookUp(const uint8_t* table, const uint8_t* in, uint8_t* out, size_t count) {
   size_t i = 0;
   // On 128-bit vectors the shuffles are no faster than plain loads.
   for (; kVectorBytes > 16 && i + kVectorBytes <= count; i += kVectorBytes) {
@@ -141,7 +138,7 @@ void LookUp(const ByteTable& table, const uint8_t* in, uint8_t* out, size_t coun
     CIRCLET_UNROLL for (int bit = 0; bit < 4; ++bit) {
       set[bit] = hn::TestBit(index, hn::Set(kU8, static_cast<uint8_t>(16 << bit)));
     }
-    hn::StoreU(LookUpBits<8>(table.data(), index & hn::Set(kU8, 15), set), kU8, out + i);
+    hn::StoreU(LookUpBits<8>(table, index & hn::Set(kU8, 15), set), kU8, out + i);
   }
   for (; i < count; ++i) out[i] = table[in[i]];
 }

@@ -1,7 +1,6 @@
 // Loops that combine whole pixels of an 8-bit image.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -23,10 +22,21 @@ struct PixelWindows {
   Index step;
 };
 
-// Four pixels and their weights, which have 20 fractional bits.
-struct PixelBlend {
-  std::array<const uint8_t*, 4> pixels;
-  std::array<int32_t, 4> weights;
+// A place between two rows or pixels: their offsets in bytes, and the weight of the second. For
+// int8 that is a whole number of 1024ths.
+struct Between {
+  Index first;
+  Index second;
+  float weight;
+};
+
+// One output row of a bilinear resize.
+struct ResizedRow {
+  const uint8_t* image;
+  Index channels;
+  Between y;
+  const Between* x;
+  Index width;
 };
 
 struct PoolKernels {
@@ -36,8 +46,8 @@ struct PoolKernels {
   Pool average;  // Of at most kMaxAveragedPixels.
   // The sums of one window's stored values, padded to whole vectors.
   void (*sum)(const PixelWindows& window, int32_t* sums);
-  // For int8 pixels. Rounds half away from zero.
-  void (*blend)(const PixelBlend* blends, Index count, Index channels, uint8_t* out);
+  void (*resize_int8)(const ResizedRow& row, uint8_t* out);
+  void (*resize_uint8)(const ResizedRow& row, uint8_t* out);
 };
 
 // Up to here a float quotient is never rounded up to the next whole number.

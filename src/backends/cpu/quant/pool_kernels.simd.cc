@@ -14,7 +14,8 @@ HWY_INLINE void CoverChannels(Index channels, const Step& step) {
 }
 
 template <typename Visit>
-HWY_INLINE void ForEachPixel(const PixelWindows& windows, const uint8_t* first, const Visit& visit) {
+HWY_INLINE void ForEachPixel(const PixelWindows& windows, const uint8_t* first,
+                             const Visit& visit) {
   for (Index row = 0; row < windows.rows; ++row) {
     for (Index column = 0; column < windows.columns; ++column) {
       visit(first + row * windows.row_stride + column * windows.column_stride);
@@ -63,7 +64,8 @@ void Average(const PixelWindows& given, const ByteRange& range, uint8_t* out) {
   const VI32 max = hn::Set(kI32, range.max);
   for (Index w = 0; w < windows.count; ++w, out += windows.column_stride) {
     CoverChannels<kLanes>(windows.channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
-      const VF32 sum = hn::ConvertTo(kF32, SumLanes(windows, windows.data + w * windows.step + c, n));
+      const VF32 sum =
+          hn::ConvertTo(kF32, SumLanes(windows, windows.data + w * windows.step + c, n));
       const VI32 average = TruncateToInt((sum + hn::CopySignToAbs(half, sum)) / divisor);
       StoreLanesAsBytes(hn::Min(hn::Max(average, min), max), out + c, n);
     });
@@ -77,23 +79,75 @@ void Sum(const PixelWindows& given, int32_t* sums) {
   });
 }
 
-void Blend(const PixelBlend* blends, Index count, Index channels, uint8_t* out) {
-  const VI32 flip = hn::Set(kI32, 0x80);
-  for (Index i = 0; i < count; ++i, out += channels) {
-    const PixelBlend blend = blends[i];
-    CoverChannels<kLanes>(channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
-      // The weights add up to one, so this takes off the 128 that flipping adds to each pixel.
-      VI32 sum = hn::Set(kI32, -(128 << 20));
+// Stores `blend(corners)` for each vector of each pixel. The corners come column by column.
+template <typename Blend>
+void Resize(const ResizedRow& given, uint8_t* out) {
+  const ResizedRow row = given;
+  for (Index i = 0; i < row.width; ++i, out += row.channels) {
+    const Between x = row.x[i];
+    const Blend blend(row.y.weight, x.weight);
+    const Index offsets[4] = {row.y.first + x.first, row.y.second + x.first, row.y.first + x.second,
+                              row.y.second + x.second};
+    CoverChannels<kLanes>(row.channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
+      VI32 corners[4];
       CIRCLET_UNROLL for (int p = 0; p < 4; ++p) {
-        sum += (LoadBytesAsLanes(blend.pixels[p] + c, n) ^ flip) * hn::Set(kI32, blend.weights[p]);
+        corners[p] = LoadBytesAsLanes(row.image + offsets[p] + c, n);
       }
-      const VI32 half = hn::Set(kI32, 1 << 19) + hn::BroadcastSignBit(sum);
-      StoreLanesAsBytes(hn::ShiftRight<20>(sum + half), out + c, n);
+      StoreLanesAsBytes(blend(corners), out + c, n);
     });
   }
 }
 
-constexpr PoolKernels kKernels = {.max = Max, .average = Average, .sum = Sum, .blend = Blend};
+class FixedBlend {
+ public:
+  HWY_INLINE FixedBlend(float y, float x)
+      : rows_(Weights(y)),
+        left_(hn::Set(kI32, 1024 - static_cast<int32_t>(x))),
+        right_(hn::Set(kI32, static_cast<int32_t>(x))) {}
+
+  // Rounds half away from zero.
+  HWY_INLINE VI32 operator()(const VI32* corners) const {
+    const VI32 sum =
+        Column(corners[0], corners[1]) * left_ + Column(corners[2], corners[3]) * right_;
+    return hn::ShiftRight<20>(sum + hn::Set(kI32, 1 << 19) + hn::BroadcastSignBit(sum));
+  }
+
+ private:
+  static HWY_INLINE VI16 Weights(float second) {
+    return Pair(1024 - static_cast<int32_t>(second), static_cast<int32_t>(second));
+  }
+  HWY_INLINE VI32 Column(VI32 top, VI32 bottom) const {
+    const VI32 high_bytes = hn::ShiftLeft<8>(top) | hn::ShiftLeft<24>(bottom);
+    return MultiplyPairs(hn::ShiftRight<8>(hn::BitCast(kI16, high_bytes)), rows_);
+  }
+
+  VI16 rows_;
+  VI32 left_, right_;
+};
+
+// The order of these operations is the reference's.
+class FloatBlend {
+ public:
+  HWY_INLINE FloatBlend(float y, float x)
+      : y_{Splat(1 - y), Splat(y)}, x_{Splat(1 - x), Splat(x)} {}
+
+  HWY_INLINE VI32 operator()(const VI32* corners) const {
+    VF32 sum = hn::Zero(kF32);
+    CIRCLET_UNROLL for (int p = 0; p < 4; ++p) {
+      sum += hn::ConvertTo(kF32, corners[p]) * y_[p % 2] * x_[p / 2];
+    }
+    return TruncateToInt(sum + Splat(0.5f));
+  }
+
+ private:
+  VF32 y_[2], x_[2];
+};
+
+constexpr PoolKernels kKernels = {.max = Max,
+                                  .average = Average,
+                                  .sum = Sum,
+                                  .resize_int8 = Resize<FixedBlend>,
+                                  .resize_uint8 = Resize<FloatBlend>};
 
 CIRCLET_SIMD_END
 

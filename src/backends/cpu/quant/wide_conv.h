@@ -1,0 +1,29 @@
+// Convolutions of int16 input by 8-bit weights. The input's low and high bytes are convolved
+// separately on the 8-bit kernels, where no sum can overflow, and joined in 64 bits.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "backends/cpu/quant/operands.h"
+
+namespace circlet::cpu {
+
+struct WideWeights {
+  // Column i takes the bias and multiplier of channel i % operands.channels().
+  WideWeights(Isa isa, const FilterSource& source, const WeightedOperands& operands);
+
+  PackedFilter filter;
+  Requantization requantization;  // With a multiplier for each column.
+  std::vector<int64_t> bias;
+  // For the low and the high bytes.
+  std::array<uint8_t, 2> zero_bytes;
+  std::array<AlignedArray<int32_t>, 2> terms;
+};
+
+// The step that convolves `batches` images. It takes scratch memory from `builder`.
+StepFunction WideConvStep(Isa isa, const ImageWindow& window, Index batches,
+                          const WideWeights& weights, Buffer input, Buffer output,
+                          PlanBuilder& builder);
+
+}  // namespace circlet::cpu
