@@ -64,4 +64,9 @@ std::vector<std::string> BackendRegistry::Ids() const {
   return ids;
 }
 
+bool BackendRegistry::IsBuiltIn(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  return std::find(built_in_.begin(), built_in_.end(), id) != built_in_.end();
+}
+
 }  // namespace circlet

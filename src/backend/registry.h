@@ -33,6 +33,7 @@ class BackendRegistry {
   BackendStatus Open(const std::string& id);
   // The built-in back ends, then the plug-ins that can be found. Loads nothing.
   std::vector<std::string> Ids() const;
+  bool IsBuiltIn(const std::string& id) const;
 
  private:
   struct Entry {

@@ -1,2 +1,220 @@
 #include "compiler/compilation.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <set>
+
+#include "base/machine.h"
+#include "compiler/evaluator.h"
+#include "compiler/passes/passes.h"
 #include "compiler/plan.h"
+#include "compiler/unsupported.h"
+#include "ops/registry.h"
+
+namespace circlet {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+// A model can have a thousand of them, and `inspect` lists them all.
+constexpr size_t kUnsupportedShown = 5;
+constexpr size_t kMaxWarnings = 64;
+
+CompileOptions WithDefaults(CompileOptions options) {
+  RequireArgument(options.threads >= 0 && options.threads <= kMaxThreads,
+                  "the thread count is {}; expected 0 to {}", options.threads, kMaxThreads);
+  if (options.threads == 0) options.threads = UsableCores();
+  if (options.memory_limit == 0) options.memory_limit = UsableMemory();
+  return options;
+}
+
+std::optional<int> ParseIndex(std::string_view text) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+// "12" or "1:12", as subgraph and node.
+std::optional<std::pair<int, int>> ParseNode(std::string_view key) {
+  const size_t colon = key.find(':');
+  const auto subgraph = colon == std::string_view::npos ? 0 : ParseIndex(key.substr(0, colon));
+  const auto node = ParseIndex(key.substr(colon + 1));
+  if (!subgraph || !node) return std::nullopt;
+  return std::pair(*subgraph, *node);
+}
+
+bool NamesOperator(const Graph& graph, std::string_view name) {
+  for (const Subgraph& subgraph : graph.subgraphs) {
+    for (const Node& node : subgraph.nodes) {
+      if (node.op_name() == name) return true;
+    }
+  }
+  return OpRegistry::Get().Find(name) != nullptr;
+}
+
+void RequireKeepable(const Subgraph& subgraph, const std::vector<int>& tensors) {
+  std::vector<bool> written(subgraph.tensors.size());
+  for (const TensorId id : subgraph.inputs) written[id] = true;
+  for (const Node& node : subgraph.nodes) {
+    for (const TensorId id : node.outputs) written[id] = true;
+  }
+  for (const int id : tensors) {
+    RequireArgument(id >= 0 && id < std::ssize(written), "there is no tensor {}: the model has {}",
+                    id, written.size());
+    const Tensor& tensor = subgraph.tensors[id];
+    RequireArgument(written[id] || tensor.constant() || tensor.is_variable,
+                    "tensor {} '{}' is never given a value", id, tensor.name);
+  }
+}
+
+}  // namespace
+
+Compilation::Compilation(std::shared_ptr<const Graph> source, CompileOptions options,
+                         BackendRegistry& registry)
+    : source_(std::move(source)),
+      options_(WithDefaults(std::move(options))),
+      budget_(std::make_shared<MemoryBudget>(options_.memory_limit)),
+      graph_(*source_) {
+  const BudgetScope scope(budget_);
+  for (Subgraph& subgraph : graph_.subgraphs) {
+    BindCustomOps(subgraph, options_.custom_ops);
+    SettleConstants(subgraph);
+  }
+  RequireKeepable(graph_.subgraphs[0], options_.keep_tensors);
+  OpenBackends(registry);
+  ReadPlacement(registry);
+  RequireKernels();
+  RunPasses();
+}
+
+// Returns kNoBackend, with a warning, for one that has no device and is not the only one named.
+int Compilation::Open(const std::string& id, BackendRegistry& registry) {
+  for (int i = 0; i < std::ssize(backends_); ++i) {
+    if (backends_[i].id == id) return i;
+  }
+  const BackendStatus status = registry.Open(id);
+  std::string reason = status.reason;
+  if (status.state == BackendStatus::State::kReady) {
+    try {
+      backends_.push_back(
+          {id, status.backend, status.backend->CreateContext(options_), status.path.empty()});
+      return static_cast<int>(backends_.size()) - 1;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kBackendUnavailable) RethrowAt(Format("back end '{}'", id));
+      reason = error.what();
+    }
+  }
+  const std::string message = Format("back end '{}' is unavailable: {}", id, reason);
+  if (status.state == BackendStatus::State::kBroken || options_.backends == std::vector{id}) {
+    Throw(ErrorCode::kBackendUnavailable, message);
+  }
+  Warn(message);
+  return kNoBackend;
+}
+
+void Compilation::OpenBackends(BackendRegistry& registry) {
+  const auto prefer = [&](const std::string& id) {
+    const int backend = Open(id, registry);
+    if (backend != kNoBackend && std::count(preference_.begin(), preference_.end(), backend) == 0) {
+      preference_.push_back(backend);
+    }
+  };
+  for (const std::string& id : options_.backends) prefer(id);
+  if (!options_.backends.empty() && preference_.empty()) {
+    Throw(ErrorCode::kBackendUnavailable, Join(warnings_, "; "));
+  }
+  // `ref` runs every node, so nothing after it would be asked.
+  const bool has_ref = std::count(options_.backends.begin(), options_.backends.end(), "ref") != 0;
+  if (!has_ref && registry.IsBuiltIn("cpu")) prefer("cpu");
+  prefer("ref");
+  reference_backend_ = Open("ref", registry);
+}
+
+void Compilation::ReadPlacement(BackendRegistry& registry) {
+  for (const auto& [key, id] : options_.placement) {
+    const auto node = ParseNode(key);
+    if (node) {
+      const auto& subgraphs = source_->subgraphs;
+      RequireArgument(node->first >= 0 && node->first < std::ssize(subgraphs) &&
+                          node->second >= 0 &&
+                          node->second < std::ssize(subgraphs[node->first].nodes),
+                      "cannot place node {}: the model has no such node", key);
+    } else {
+      RequireArgument(NamesOperator(graph_, key),
+                      "cannot place '{}': it is neither an operator nor a node's index", key);
+    }
+    const int backend = Open(id, registry);
+    if (backend == kNoBackend) Throw(ErrorCode::kBackendUnavailable, warnings_.back());
+    (node ? by_node_[*node] : by_operator_[key]) = backend;
+  }
+}
+
+void Compilation::RequireKernels() const {
+  std::vector<Backend*> backends;
+  backends.reserve(backends_.size());
+  for (const CompiledBackend& entry : backends_) backends.push_back(entry.backend);
+  std::set<std::string_view> operators;
+  std::vector<std::string> messages;
+  for (const UnsupportedNode& unsupported : FindUnsupported(graph_, backends)) {
+    const bool is_new = operators.insert(unsupported.node->op_name()).second;
+    if (is_new && messages.size() < kUnsupportedShown) messages.push_back(unsupported.message);
+  }
+  if (operators.size() > messages.size()) {
+    messages.push_back(Format("and {} more", operators.size() - messages.size()));
+  }
+  if (!messages.empty()) Throw(ErrorCode::kUnsupported, Join(messages, "; "));
+}
+
+void Compilation::RunPasses() {
+  InlineCalls(graph_);
+  const CompiledBackend& reference = backends_[reference_backend_];
+  Evaluator evaluator(*reference.backend, *reference.context);
+  for (const int index : RunnableSubgraphs(graph_)) {
+    const std::vector<TensorId> results = Results(index);
+    FoldConstants(graph_, index, results, evaluator);
+    CancelTransposes(graph_.subgraphs[index]);
+    RemoveDeadNodes(graph_.subgraphs[index], results);
+  }
+}
+
+std::vector<TensorId> Compilation::Results(int subgraph) const {
+  std::vector<TensorId> results = graph_.subgraphs[subgraph].outputs;
+  if (subgraph == 0)
+    results.insert(results.end(), options_.keep_tensors.begin(), options_.keep_tensors.end());
+  return results;
+}
+
+std::vector<int> Compilation::Candidates(int subgraph, const Node& node) const {
+  int first = kNoBackend;
+  if (const auto by_node = by_node_.find({subgraph, node.index}); by_node != by_node_.end()) {
+    first = by_node->second;
+  } else if (const auto by_op = by_operator_.find(node.op_name()); by_op != by_operator_.end()) {
+    first = by_op->second;
+  }
+  std::vector<int> candidates = preference_;
+  if (first != kNoBackend) {
+    std::erase(candidates, first);
+    candidates.insert(candidates.begin(), first);
+  }
+  return candidates;
+}
+
+bool Compilation::IsSoleChoice(int backend) const {
+  return !backends_[backend].built_in && options_.backends == std::vector{backends_[backend].id};
+}
+
+void Compilation::Warn(const std::string& message) {
+  const std::lock_guard lock(mutex_);
+  if (warnings_.size() < kMaxWarnings &&
+      std::count(warnings_.begin(), warnings_.end(), message) == 0) {
+    warnings_.push_back(message);
+  }
+}
+
+std::vector<std::string> Compilation::warnings() const {
+  const std::lock_guard lock(mutex_);
+  return warnings_;
+}
+
+}  // namespace circlet

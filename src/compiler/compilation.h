@@ -15,6 +15,7 @@ struct CompiledBackend {
   std::string id;
   Backend* backend;
   std::unique_ptr<BackendContext> context;
+  bool built_in;
 };
 
 // What all sessions of a compiled model share: the graph after the passes, each back end's
@@ -32,6 +33,8 @@ class Compilation {
 
   // Indices into backends(), in the order to try them for a node.
   std::vector<int> Candidates(int subgraph, const Node& node) const;
+  // The subgraph's outputs, and the tensors that the user keeps.
+  std::vector<TensorId> Results(int subgraph) const;
   int reference_backend() const { return reference_backend_; }
   // Whether the user asked for this plug-in and no other, so that its failure is an error.
   bool IsSoleChoice(int backend) const;
@@ -46,6 +49,8 @@ class Compilation {
   int Open(const std::string& id, BackendRegistry& registry);
   void OpenBackends(BackendRegistry& registry);
   void ReadPlacement(BackendRegistry& registry);
+  void RequireKernels() const;
+  void RunPasses();
 
   std::shared_ptr<const Graph> source_;
   CompileOptions options_;

@@ -98,6 +98,7 @@ struct Plan {
 
   std::vector<Guard> guards;
   std::vector<Result> results;
+  std::vector<DynamicTensor*> updated;  // Changed in place, so they must not be borrowed.
   std::vector<Placement> placements;
   std::deque<PlanBuffer> buffers;  // A deque, because steps point into it.
   std::vector<Arena> arenas;

@@ -8,24 +8,9 @@
 namespace circlet {
 namespace {
 
-void VerifyQuantization(const TensorType& type) {
-  const Quantization& quantization = *type.quantization;
-  const auto count = static_cast<int64_t>(quantization.scales.size());
-  Require(count > 0 && quantization.zero_points.size() == quantization.scales.size(),
-          "has {} scales and {} zero points", count, quantization.zero_points.size());
-  if (const int block = quantization.block_size; block != 0) {
-    Require(block > 0 && type.shape.back() % block == 0 && type.elements() / block == count,
-            "{} scales for blocks of {} do not cover {}", count, block, type);
-  } else if (count > 1) {
-    const int axis = quantization.axis;
-    Require(axis >= 0 && axis < type.rank() && type.shape[axis] == count,
-            "{} scales do not match axis {} of {}", count, axis, type);
-  }
-}
-
 void VerifyTensor(const Tensor& tensor) {
   const TensorType& type = tensor.type;
-  if (type.quantized()) VerifyQuantization(type);
+  VerifyQuantization(type);
   Require(tensor.shape_signature.empty() || std::ssize(tensor.shape_signature) == type.rank(),
           "shape signature {} does not match shape {}", tensor.shape_signature, type.shape);
   Require(!tensor.is_variable || ElementSize(type.dtype) != 0, "a variable cannot be {}",
@@ -137,6 +122,22 @@ void VerifySignature(const SignatureDef& signature, const Graph& graph) {
 }
 
 }  // namespace
+
+void VerifyQuantization(const TensorType& type) {
+  if (!type.quantized()) return;
+  const Quantization& quantization = *type.quantization;
+  const auto count = static_cast<int64_t>(quantization.scales.size());
+  Require(count > 0 && quantization.zero_points.size() == quantization.scales.size(),
+          "has {} scales and {} zero points", count, quantization.zero_points.size());
+  if (const int block = quantization.block_size; block != 0) {
+    Require(block > 0 && type.shape.back() % block == 0 && type.elements() / block == count,
+            "{} scales for blocks of {} do not cover {}", count, block, type);
+  } else if (count > 1) {
+    const int axis = quantization.axis;
+    Require(axis >= 0 && axis < type.rank() && type.shape[axis] == count,
+            "{} scales do not match axis {} of {}", count, axis, type);
+  }
+}
 
 void Verify(const Graph& graph) {
   const auto count = static_cast<int>(graph.subgraphs.size());

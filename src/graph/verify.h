@@ -12,4 +12,7 @@ inline constexpr int kMaxSubgraphDepth = 64;
 // Whether operands suit their operator depends on shapes, and is checked when planning.
 void Verify(const Graph& graph);
 
+// Throws unless the type has one scale, or one for each channel or block of its shape.
+void VerifyQuantization(const TensorType& type);
+
 }  // namespace circlet

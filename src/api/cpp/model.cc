@@ -1,5 +1,6 @@
 #include "circlet/model.h"
 
+#include "api/cpp/boundary.h"
 #include "api/cpp/internals.h"
 #include "formats/load.h"
 #include "graph/verify.h"
@@ -42,18 +43,20 @@ struct Model::Impl {
 Model::Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
 Model Model::Load(const std::string& path) {
-  return Model(std::make_shared<Impl>(LoadGraph(path)));
+  return AtBoundary([&] { return Model(std::make_shared<Impl>(LoadGraph(path))); });
 }
 
 Model Model::FromBytes(std::vector<std::byte> bytes) {
-  const auto kept = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
-  Graph graph = ReadGraph(*kept);
-  graph.storage.push_back(kept);
-  return Model(std::make_shared<Impl>(std::move(graph)));
+  return AtBoundary([&] {
+    const auto kept = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+    Graph graph = ReadGraph(*kept);
+    graph.storage.push_back(kept);
+    return Model(std::make_shared<Impl>(std::move(graph)));
+  });
 }
 
 Model Model::FromView(std::span<const std::byte> bytes) {
-  return Model(std::make_shared<Impl>(ReadGraph(bytes)));
+  return AtBoundary([&] { return Model(std::make_shared<Impl>(ReadGraph(bytes))); });
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }

@@ -1,0 +1,122 @@
+#include "circlet/session.h"
+
+#include "api/cpp/boundary.h"
+#include "api/cpp/compiled_model_impl.h"
+#include "api/cpp/internals.h"
+
+namespace circlet {
+namespace {
+
+Shape InputShape(size_t index, std::span<const int64_t> dims) {
+  try {
+    return dims;
+  } catch (const Error& error) {
+    Fail(ErrorCode::kInvalidArgument, "input {}: {}", index, error.what());
+  }
+}
+
+}  // namespace
+
+struct Session::Impl {
+  std::unique_ptr<Engine> engine;
+
+  // Makes a call on the selected entry point, within the session's memory limit.
+  template <typename Call>
+  decltype(auto) With(const Call& call) const {
+    const BudgetScope scope(engine->budget());
+    return AtBoundary([&] { return call(engine->entry()); });
+  }
+};
+
+Session::Session(const CompiledModel& model)
+    : impl_(AtBoundary([&] { return std::make_unique<Impl>(Impl{model.impl_->NewEngine()}); })) {}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+void Session::SelectSignature(std::string_view key) {
+  AtBoundary([&] { impl_->engine->Select(key); });
+}
+
+size_t Session::input_count() const { return impl_->engine->entry().input_count(); }
+size_t Session::output_count() const { return impl_->engine->entry().output_count(); }
+
+void Session::ResizeInputs(std::span<const std::vector<int64_t>> shapes) {
+  impl_->With([&](EntryPoint& entry) {
+    std::vector<Shape> checked;
+    for (const std::vector<int64_t>& dims : shapes)
+      checked.push_back(InputShape(checked.size(), dims));
+    entry.Resize(checked);
+  });
+}
+
+void Session::ResizeInput(size_t index, std::span<const int64_t> shape) {
+  impl_->With([&](EntryPoint& entry) {
+    std::vector<Shape> shapes = entry.InputShapes();
+    RequireArgument(index < shapes.size(), "there is no input {}: the model has {}", index,
+                    shapes.size());
+    shapes[index] = InputShape(index, shape);
+    entry.Resize(shapes);
+  });
+}
+
+MutableTensorView Session::input(size_t index) {
+  return impl_->With([&](EntryPoint& entry) { return entry.Input(index); });
+}
+
+void Session::SetInput(size_t index, std::span<const std::byte> bytes) {
+  impl_->With([&](EntryPoint& entry) { entry.SetInput(index, bytes); });
+}
+
+void Session::BindInput(size_t index, std::span<const std::byte> bytes) {
+  impl_->With([&](EntryPoint& entry) { entry.BindInput(index, bytes); });
+}
+
+void Session::BindOutput(size_t index, std::span<std::byte> bytes) {
+  impl_->With([&](EntryPoint& entry) { entry.BindOutput(index, bytes); });
+}
+
+void Session::Run() {
+  impl_->With([](EntryPoint& entry) { entry.Run(nullptr); });
+}
+
+void Session::Run(const RunOptions& options) {
+  impl_->With([&](EntryPoint& entry) { entry.Run(&options); });
+}
+
+TensorView Session::output(size_t index) const {
+  return impl_->With([&](EntryPoint& entry) { return entry.Output(index); });
+}
+
+TensorView Session::tensor(int index) const {
+  return impl_->With([&](EntryPoint& entry) { return entry.Tensor(index); });
+}
+
+void Session::Cancel() { impl_->engine->interpreter().Cancel(); }
+
+void Session::ResetState() {
+  impl_->With([&](EntryPoint&) { impl_->engine->interpreter().ResetState(); });
+}
+
+size_t Session::arena_bytes() const { return impl_->engine->interpreter().arena_bytes(); }
+
+std::vector<const Plan*> Internals::PlansOf(Session& session) {
+  Interpreter& interpreter = session.impl_->engine->interpreter();
+  return session.impl_->With(
+      [&](EntryPoint& entry) { return interpreter.PlanAhead(entry.plans()); });
+}
+
+void Internals::Observe(Session& session, StepObserver* observer) {
+  session.impl_->engine->interpreter().Observe(observer);
+}
+
+MutableTensorView Internals::Variable(Session& session, int tensor) {
+  return session.impl_->With([&](EntryPoint& entry) { return entry.Variable(tensor); });
+}
+
+bool Internals::OutputShapesKnown(Session& session) {
+  return session.impl_->engine->entry().output_shapes_known();
+}
+
+}  // namespace circlet

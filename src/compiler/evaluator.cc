@@ -1,0 +1,110 @@
+#include "compiler/evaluator.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "compiler/unsupported.h"
+
+namespace circlet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A few constants can describe years of work, and compiling has no deadline of its own.
+constexpr std::chrono::seconds kFoldingTime{2};
+
+// Runs each step as soon as it is added.
+class ImmediateBuilder final : public PlanBuilder, StepContext {
+ public:
+  ImmediateBuilder(const BoundNode& node, std::vector<AlignedBytes>& outputs,
+                   Clock::time_point deadline)
+      : StepContext(nullptr), node_(node), outputs_(outputs), deadline_(deadline) {}
+
+  int threads() const override { return 1; }
+  Buffer Read(const Operand& tensor, Layout /*layout*/) override {
+    RequireSupported(tensor.constant(), "tensor {} is not a constant", tensor.id);
+    return Wrap(tensor.data);
+  }
+  Buffer Write(const Operand& tensor, Layout /*layout*/) override {
+    const std::vector<TensorId>& ids = node_.node().outputs;
+    return Wrap(outputs_.at(std::find(ids.begin(), ids.end(), tensor.id) - ids.begin()).span());
+  }
+  void AllowInPlace(Buffer /*output*/, Buffer /*input*/) override {}
+  Buffer NewPrivate(size_t bytes) override { return Wrap(scratch_.emplace_back(bytes).span()); }
+  Buffer ReadPrivate(Buffer buffer) override { return buffer; }
+  Buffer WritePrivate(Buffer buffer) override { return buffer; }
+  void AddStep(std::string_view /*kernel*/, NodeList /*nodes*/, StepFunction run) override {
+    run(*this);
+  }
+  void AddView(const BoundNode& node) override { Join(node, 1); }
+  void AddConcatenation(const BoundNode& node) override { Join(node, node.input_count()); }
+  const void* FindOrPack(NodeList /*nodes*/, const void* /*kind*/, uint64_t /*variant*/,
+                         FunctionRef<Erased()> make) override {
+    return packed_.emplace_back(make()).get();
+  }
+
+  DynamicTensor& WriteDynamic(const Operand& /*tensor*/) override { NeedsSession(); }
+  Buffer Update(const Operand& /*tensor*/) override { NeedsSession(); }
+  void AddCustomKernel(const BoundNode& /*node*/) override { NeedsSession(); }
+  SessionState& FindOrMakeState(const BoundNode* /*node*/, std::string_view /*name*/,
+                                SessionState* (* /*make*/)()) override {
+    NeedsSession();
+  }
+
+ private:
+  [[noreturn]] static void NeedsSession() {
+    Throw(ErrorCode::kUnsupported, "the kernel needs a session");
+  }
+
+  void CheckInterrupt() override {
+    if (Clock::now() > deadline_) Throw(ErrorCode::kTimedOut, "folding takes too long");
+  }
+
+  Buffer Wrap(std::span<const std::byte> bytes) {
+    return Buffer(
+        &slots_.emplace_back(BufferSlot{const_cast<std::byte*>(bytes.data()), 0, bytes.size()}));
+  }
+
+  void Join(const BoundNode& node, int inputs) {
+    std::span<std::byte> rest = outputs_[0].span();
+    for (int i = 0; i < inputs; ++i) {
+      const std::span<const std::byte> piece = node.Input(i).data;
+      Require(piece.size() <= rest.size(), "the output is smaller than its inputs");
+      std::copy(piece.begin(), piece.end(), rest.begin());
+      rest = rest.subspan(piece.size());
+    }
+  }
+
+  const BoundNode& node_;
+  std::vector<AlignedBytes>& outputs_;
+  Clock::time_point deadline_;
+  std::deque<BufferSlot> slots_;
+  std::vector<AlignedBytes> scratch_;
+  std::vector<Erased> packed_;
+};
+
+}  // namespace
+
+Evaluator::Evaluator(const Backend& backend, BackendContext& context)
+    : backend_(backend),
+      instance_(context.CreateInstance()),
+      deadline_(Clock::now() + kFoldingTime) {}
+
+bool Evaluator::Evaluate(const BoundNode& node, std::vector<AlignedBytes>& values) {
+  if (!InTable(backend_, node.graph().subgraphs[node.subgraph()], node.node())) return false;
+  bool all_empty = true;
+  for (int i = 0; i < node.output_count(); ++i) {
+    all_empty &= values.emplace_back(node.Output(i).bytes()).size() == 0;
+  }
+  if (all_empty) return true;
+  try {
+    ImmediateBuilder builder(node, values, deadline_);
+    instance_->Plan(Sequence({&node, 1}), builder);
+    return true;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kOutOfMemory) throw;
+    return false;
+  }
+}
+
+}  // namespace circlet

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <vector>
+
+#include "backend/backend.h"
+
+namespace circlet {
+
+// Runs single nodes on constants, with the kernels of the back end that it is handed.
+class Evaluator {
+ public:
+  Evaluator(const Backend& backend, BackendContext& context);
+
+  // Fills `values` with the outputs of a checked node whose inputs are constants. False if there is
+  // no kernel, or it fails or takes long: the node is then left to the run.
+  bool Evaluate(const BoundNode& node, std::vector<AlignedBytes>& values);
+
+ private:
+  const Backend& backend_;
+  std::unique_ptr<BackendInstance> instance_;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
+}  // namespace circlet

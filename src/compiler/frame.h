@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/buffer.h"
+#include "graph/bound_node.h"
+
+namespace circlet {
+
+class Compilation;
+
+// A session's tensors for one subgraph, apart from those in the arena. Subgraphs do not recurse,
+// so one frame serves all calls and plans may point into it.
+class Frame {
+ public:
+  Frame(const Compilation& compilation, int subgraph);
+
+  int index() const { return index_; }
+  const Subgraph& subgraph() const { return subgraph_; }
+
+  // A constant shows its data and a variable its state. Others have no bytes until they are sized.
+  DynamicTensor& Value(TensorId id) { return values_[id] ? *values_[id] : MakeValue(id); }
+  void ResetVariables();
+
+  // Whether the tensor has its value before the node at `position` runs.
+  bool ReadyBefore(TensorId id, size_t position) const { return lives_[id].ready <= position; }
+  // Whether anything needs it once the nodes before `position` have run.
+  bool NeededFrom(TensorId id, size_t position) const { return lives_[id].needed > position; }
+
+  // Working space for planning.
+  std::vector<Operand>& operands() { return operands_; }
+  // Makes an operand that is not a constant as the model declares it again.
+  Operand& ResetOperand(TensorId id);
+
+ private:
+  struct Life {
+    size_t ready = 0;   // One past the position of its producer.
+    size_t needed = 0;  // One past the position of its last reader.
+    int readers = 0;
+  };
+
+  DynamicTensor& MakeValue(TensorId id);
+
+  int index_;
+  const Subgraph& subgraph_;
+  std::vector<Operand> operands_;
+  std::vector<Life> lives_;
+  std::vector<std::unique_ptr<DynamicTensor>> values_;
+};
+
+}  // namespace circlet

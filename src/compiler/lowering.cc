@@ -1,0 +1,163 @@
+#include "compiler/lowering.h"
+
+#include <cstring>
+
+#include "compiler/constants.h"
+#include "compiler/custom_kernel.h"
+#include "compiler/dependencies.h"
+
+namespace circlet {
+
+void Lowering::AddSequence(int backend, std::span<const BoundNode> nodes) {
+  backend_ = backend;
+  space_ = workspace_.MemoryOf(backend) != nullptr ? backend : kHostSpace;
+  const size_t steps = plan_.steps.size();
+  const size_t buffers = plan_.buffers.size();
+  const size_t results = plan_.results.size();
+  const size_t overlaps = overlaps_.size();
+  const size_t copies = residence_.Mark();
+  try {
+    const Sequence sequence(nodes);
+    workspace_.Instance(backend).Plan(sequence, *this);
+    RequireWritten(sequence);
+  } catch (...) {
+    step_ = {};
+    step_overlaps_.clear();
+    plan_.steps.resize(steps);
+    plan_.buffers.resize(buffers);
+    plan_.results.resize(results);
+    overlaps_.resize(overlaps);
+    residence_.Rewind(copies);
+    throw;
+  }
+}
+
+// Checked here, so that the fault is laid on this back end and not on the tensor's reader.
+void Lowering::RequireWritten(const Sequence& sequence) const {
+  for (const BoundNode& node : sequence.nodes()) {
+    for (int i = 0; i < node.output_count(); ++i) {
+      const Operand& output = node.Output(i);
+      RequireSupported(!sequence.Escapes(output) || residence_.Has(output),
+                       "no step writes output {}", i);
+    }
+  }
+}
+
+void Lowering::Finish(const std::vector<const Operand*>& results) {
+  residence_.Export(results);
+  const Compilation& compilation = workspace_.compilation();
+  if (compilation.options().executor == Executor::kParallel) FindDependencies(plan_, compilation);
+  PlanMemory(plan_, overlaps_, [&](int space) {
+    const DeviceMemory* memory = workspace_.MemoryOf(space);
+    return memory != nullptr ? memory->alignment() : kAlignment;
+  });
+}
+
+int Lowering::threads() const { return workspace_.compilation().options().threads; }
+
+Buffer Lowering::Declare(std::vector<int>& uses, int buffer) {
+  uses.push_back(buffer);
+  const Buffer handle = plan_.buffers[buffer].handle;
+  declared_[&handle.slot()] = buffer;
+  return handle;
+}
+
+int Lowering::IndexOf(Buffer buffer) const {
+  const auto found = declared_.find(&buffer.slot());
+  RequireArgument(found != declared_.end() && found->second < std::ssize(plan_.buffers),
+                  "a buffer is not of this plan");
+  return found->second;
+}
+
+void Lowering::RequireHost(std::string_view what) const {
+  RequireSupported(space_ == kHostSpace, "{} needs a back end that uses the host's memory", what);
+}
+
+Buffer Lowering::Read(const Operand& tensor, Layout layout) {
+  return Declare(step_.reads, residence_.Obtain(tensor, space_, layout));
+}
+
+Buffer Lowering::Write(const Operand& tensor, Layout layout) {
+  return Declare(step_.writes, residence_.Produce(tensor, space_, layout));
+}
+
+void Lowering::AllowInPlace(Buffer output, Buffer input) {
+  if (input) step_overlaps_.push_back({.whole = IndexOf(output), .part = IndexOf(input)});
+}
+
+DynamicTensor& Lowering::WriteDynamic(const Operand& tensor) {
+  RequireHost("an output that is sized at run time");
+  Declare(step_.writes, residence_.ProduceDynamic(tensor));
+  return frame_.Value(tensor.id);
+}
+
+Buffer Lowering::Update(const Operand& tensor) {
+  RequireHost("updating a tensor in place");
+  const int buffer = residence_.ObtainToUpdate(tensor);
+  Declare(step_.reads, buffer);
+  return Declare(step_.writes, buffer);
+}
+
+Buffer Lowering::NewPrivate(size_t bytes) {
+  std::vector<int> no_step;
+  return Declare(no_step, residence_.NewPrivate(bytes, space_));
+}
+
+Buffer Lowering::ReadPrivate(Buffer buffer) { return Declare(step_.reads, IndexOf(buffer)); }
+
+Buffer Lowering::WritePrivate(Buffer buffer) { return Declare(step_.writes, IndexOf(buffer)); }
+
+void Lowering::AddStep(std::string_view kernel, NodeList nodes, StepFunction run) {
+  step_.run = std::move(run);
+  step_.kernel = kernel;
+  step_.backend = backend_;
+  for (const BoundNode* node : nodes) step_.nodes.push_back(&node->node());
+  for (Overlap overlap : std::exchange(step_overlaps_, {})) {
+    overlap.step = static_cast<int>(plan_.steps.size());
+    overlaps_.push_back(overlap);
+  }
+  plan_.steps.push_back(std::exchange(step_, {}));
+}
+
+void Lowering::AddView(const BoundNode& node) {
+  residence_.Alias(node.Output(), node.Input(0), space_);
+}
+
+void Lowering::AddConcatenation(const BoundNode& node) {
+  RequireHost("AddConcatenation");
+  const Buffer output = Write(node.Output(), Layout::kNhwc);
+  std::vector<Buffer> pieces;
+  size_t offset = 0;
+  for (int i = 0; i < node.input_count(); ++i) {
+    const Buffer piece = pieces.emplace_back(Read(node.Input(i), Layout::kNhwc));
+    step_overlaps_.push_back(
+        {.whole = IndexOf(output), .part = IndexOf(piece), .offset = offset, .joined = true});
+    offset += node.Input(i).bytes();
+  }
+  Require(offset == node.Output().bytes(), "the inputs do not fill the output, {}", node.Output());
+  PlanBuilder::AddStep(node, [output, pieces](StepContext&) {
+    std::byte* target = output.data();
+    for (const Buffer piece : pieces) {
+      if (piece.data() != target) std::memcpy(target, piece.data(), piece.bytes());
+      target += piece.bytes();
+    }
+  });
+}
+
+void Lowering::AddCustomKernel(const BoundNode& node) {
+  RequireHost("a custom kernel");
+  step_.on_caller = true;
+  PlanBuilder::AddStep(node, MakeCustomStep(workspace_, node, *this));
+}
+
+const void* Lowering::FindOrPack(NodeList nodes, const void* kind, uint64_t variant,
+                                 FunctionRef<Erased()> make) {
+  return PackConstants(workspace_, plan_, nodes, kind, variant, make);
+}
+
+SessionState& Lowering::FindOrMakeState(const BoundNode* node, std::string_view name,
+                                        SessionState* (*make)()) {
+  return workspace_.State(node != nullptr ? &node->node() : nullptr, name, make);
+}
+
+}  // namespace circlet

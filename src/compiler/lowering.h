@@ -1,0 +1,58 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/memory/memory_planner.h"
+#include "compiler/residence.h"
+
+namespace circlet {
+
+// The PlanBuilder that back ends are given: it turns their sequences into the steps of one plan.
+class Lowering final : public PlanBuilder {
+ public:
+  Lowering(Workspace& workspace, Frame& frame, Plan& plan)
+      : workspace_(workspace), frame_(frame), plan_(plan), residence_(workspace, frame, plan) {}
+
+  // If this throws, the plan is as it was.
+  void AddSequence(int backend, std::span<const BoundNode> nodes);
+  // Hands `results` to the frame, and plans the order of steps and the memory.
+  void Finish(const std::vector<const Operand*>& results);
+
+ private:
+  int threads() const override;
+  Buffer Read(const Operand& tensor, Layout layout) override;
+  Buffer Write(const Operand& tensor, Layout layout) override;
+  void AllowInPlace(Buffer output, Buffer input) override;
+  DynamicTensor& WriteDynamic(const Operand& tensor) override;
+  Buffer Update(const Operand& tensor) override;
+  Buffer NewPrivate(size_t bytes) override;
+  Buffer ReadPrivate(Buffer buffer) override;
+  Buffer WritePrivate(Buffer buffer) override;
+  void AddStep(std::string_view kernel, NodeList nodes, StepFunction run) override;
+  void AddView(const BoundNode& node) override;
+  void AddConcatenation(const BoundNode& node) override;
+  void AddCustomKernel(const BoundNode& node) override;
+  const void* FindOrPack(NodeList nodes, const void* kind, uint64_t variant,
+                         FunctionRef<Erased()> make) override;
+  SessionState& FindOrMakeState(const BoundNode* node, std::string_view name,
+                                SessionState* (*make)()) override;
+
+  Buffer Declare(std::vector<int>& uses, int buffer);
+  int IndexOf(Buffer buffer) const;
+  void RequireHost(std::string_view what) const;
+  void RequireWritten(const Sequence& sequence) const;
+
+  Workspace& workspace_;
+  Frame& frame_;
+  Plan& plan_;
+  Residence residence_;
+  int backend_ = kNoBackend;
+  int space_ = kHostSpace;
+  Step step_;  // The one being declared.
+  std::vector<Overlap> step_overlaps_;
+  std::vector<Overlap> overlaps_;
+  std::unordered_map<const BufferSlot*, int> declared_;
+};
+
+}  // namespace circlet

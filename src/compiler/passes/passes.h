@@ -1,0 +1,36 @@
+#pragma once
+
+// Rewrites that hold for every shape and back end. They only append tensors, so the file's indices
+// stay valid. `results` are the tensors that must still get their values.
+
+#include <span>
+#include <vector>
+
+#include "circlet/custom_op.h"
+#include "graph/graph.h"
+
+namespace circlet {
+
+class Evaluator;
+
+// The subgraphs that a session can run, each before those that run it.
+std::vector<int> RunnableSubgraphs(const Graph& graph);
+
+// Makes each CUSTOM node that has a registered kernel an ApplicationOp.
+void BindCustomOps(Subgraph& subgraph, const CustomOps& custom_ops);
+
+// Inputs are not constants, even if they have data; empty tensors that nothing writes are.
+void SettleConstants(Subgraph& subgraph);
+
+// Replaces calls and composites with their bodies, so that back ends can fuse across them.
+void InlineCalls(Graph& graph);
+
+void FoldConstants(Graph& graph, int subgraph, std::span<const TensorId> results,
+                   Evaluator& evaluator);
+
+// Bypasses a TRANSPOSE that undoes the one before it.
+void CancelTransposes(Subgraph& subgraph);
+
+void RemoveDeadNodes(Subgraph& subgraph, std::span<const TensorId> results);
+
+}  // namespace circlet

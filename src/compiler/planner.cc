@@ -1,0 +1,169 @@
+#include "compiler/planner.h"
+
+#include <optional>
+#include <unordered_set>
+
+#include "compiler/custom_kernel.h"
+#include "compiler/evaluator.h"
+#include "compiler/operands.h"
+#include "compiler/placer.h"
+#include "ops/unknown.h"
+
+namespace circlet {
+namespace {
+
+// Room for a mask or a table of positions that follows from the shapes; each plan has its own.
+constexpr size_t kFoldedBytes = size_t{1} << 20;
+
+// Infers shapes node by node and folds what follows from them, until the segment must end.
+class SegmentPlanner {
+ public:
+  SegmentPlanner(Workspace& workspace, Frame& frame, Plan& plan, Knowledge knowledge)
+      : workspace_(workspace), frame_(frame), plan_(plan), knowledge_(knowledge) {}
+
+  bool FindSegment() {
+    const std::vector<Node>& nodes = frame_.subgraph().nodes;
+    for (bool more = true; more && plan_.end < nodes.size();) {
+      const Node& node = nodes[plan_.end];
+      try {
+        more = Take(node);
+      } catch (...) {
+        RethrowAt(ToString(node));
+      }
+    }
+    return plan_.end > plan_.begin;
+  }
+
+  void Lower() {
+    std::vector<Placement*> placements;
+    placements.reserve(to_run_.size());
+    for (const BoundNode& node : to_run_) {
+      placements.push_back(&plan_.placements[&node.node() - &frame_.subgraph().nodes[plan_.begin]]);
+    }
+    Lowering lowering(workspace_, frame_, plan_);
+    PlaceAndLower(workspace_, plan_, to_run_, placements, lowering);
+    std::vector<const Operand*> results;
+    for (const Placement& placement : plan_.placements) {
+      for (const TensorId id : placement.node->outputs) {
+        if (frame_.NeededFrom(id, plan_.end)) results.push_back(&frame_.operands()[id]);
+      }
+    }
+    lowering.Finish(results);
+  }
+
+ private:
+  // Adds the node to the segment if it can be, and says whether another may follow.
+  bool Take(const Node& node) {
+    const bool is_first = plan_.end == plan_.begin;
+    const bool control_flow = node.op.traits().control_flow;
+    if (control_flow && !is_first) return false;
+    const BoundNode bound = Bind(node);
+    const size_t guards = plan_.guards.size();
+    const std::optional<Shapes> shapes = Infer(bound, is_first && knowledge_ == Knowledge::kValues);
+    if (!shapes) return false;
+
+    ++plan_.end;
+    if (control_flow) {
+      plan_.control_flow = &node;
+      plan_.guards.clear();
+    } else if (shapes->at_run_time()) {
+      plan_.sized_at_run_time = true;
+      to_run_.push_back(bound);
+    } else {
+      SetOutputShapes(node, *shapes, frame_.operands());
+      if (!Fold(bound)) to_run_.push_back(bound);
+    }
+    RecordShapes(bound);
+    // A node that was planned for a value stands alone, so the rest is planned only for its shape.
+    return !shapes->at_run_time() && plan_.guards.size() == guards;
+  }
+
+  BoundNode Bind(const Node& node) {
+    for (const TensorId id : node.inputs) {
+      if (id == kAbsent || frame_.subgraph().tensors[id].constant()) continue;
+      if (!frame_.ReadyBefore(id, plan_.begin) || !entered_.insert(id).second) continue;
+      const DynamicTensor& value = frame_.Value(id);
+      SetShape(frame_.ResetOperand(id), value.shape());
+      plan_.guards.push_back({&value, value.shape()});
+    }
+    for (const TensorId id : node.outputs) frame_.ResetOperand(id);
+    return {workspace_.compilation().graph(), frame_.index(), node, frame_.operands().data()};
+  }
+
+  // Nothing, if the node needs a value that cannot be had yet.
+  std::optional<Shapes> Infer(const BoundNode& node, bool values_at_hand) {
+    if (node.Is<ApplicationOp>()) return InferCustomShapes(workspace_, node);
+    for (;;) {
+      try {
+        return node.op().Infer(node);
+      } catch (const ValueNeeded& needed) {
+        if (!values_at_hand) return std::nullopt;
+        const DynamicTensor& value = frame_.Value(needed.tensor());
+        const std::span<const std::byte> copy = Keep(AlignedBytes::CopyOf(value.bytes()));
+        frame_.operands()[needed.tensor()].data = copy;
+        plan_.guards.push_back({&value, value.shape(), copy});
+      }
+    }
+  }
+
+  bool Fold(const BoundNode& node) {
+    const OpTraits& traits = node.op().traits();
+    const size_t bytes = OutputBytes(node);
+    const bool known = bytes == 0 || traits.shape_only || HasOnlyConstantInputs(node);
+    if (traits.stateful || !known || bytes > kFoldedBytes) return false;
+    if (!evaluator_) {
+      const Compilation& compilation = workspace_.compilation();
+      const CompiledBackend& reference = compilation.backends()[compilation.reference_backend()];
+      evaluator_.emplace(*reference.backend, *reference.context);
+    }
+    std::vector<AlignedBytes> values;
+    if (!evaluator_->Evaluate(node, values)) return false;
+    std::vector<Operand>& operands = frame_.operands();
+    for (size_t i = 0; i < values.size(); ++i)
+      operands[node.node().outputs[i]].data = Keep(std::move(values[i]));
+    // Without this, a SHAPE node would keep its input from being fused away.
+    for (const TensorId id : node.node().inputs) {
+      if (id != kAbsent && !operands[id].constant()) --operands[id].readers;
+    }
+    return true;
+  }
+
+  std::span<const std::byte> Keep(AlignedBytes bytes) {
+    const auto kept = std::make_shared<const AlignedBytes>(std::move(bytes));
+    plan_.constants.push_back(kept);
+    return kept->span();
+  }
+
+  void RecordShapes(const BoundNode& node) {
+    Placement& placement = plan_.placements.emplace_back(Placement{&node.node()});
+    placement.input_shapes.resize(node.input_count());
+    for (int i = 0; i < node.input_count(); ++i) {
+      if (const Operand* input = node.OptionalInput(i)) placement.input_shapes[i] = input->shape;
+    }
+    for (int i = 0; i < node.output_count(); ++i)
+      placement.output_shapes.push_back(node.Output(i).shape);
+  }
+
+  Workspace& workspace_;
+  Frame& frame_;
+  Plan& plan_;
+  Knowledge knowledge_;
+  std::unordered_set<TensorId> entered_;
+  std::vector<BoundNode> to_run_;
+  std::optional<Evaluator> evaluator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> PlanSegment(Workspace& workspace, Frame& frame, size_t begin,
+                                  Knowledge knowledge) {
+  auto plan = std::make_unique<Plan>();
+  plan->subgraph = frame.index();
+  plan->begin = plan->end = begin;
+  SegmentPlanner planner(workspace, frame, *plan, knowledge);
+  if (!planner.FindSegment()) return nullptr;
+  if (plan->control_flow == nullptr) planner.Lower();
+  return plan;
+}
+
+}  // namespace circlet

@@ -1,0 +1,66 @@
+#include "compiler/unsupported.h"
+
+#include <algorithm>
+
+#include "compiler/passes/passes.h"
+#include "ops/unknown.h"
+
+namespace circlet {
+namespace {
+
+const OperatorTypes* RowFor(const Backend& backend, const Node& node) {
+  for (const OperatorTypes& row : backend.Operators()) {
+    if (row.op == node.op.name()) return &row;
+  }
+  return nullptr;
+}
+
+std::string Explain(const Subgraph& subgraph, const Node& node,
+                    std::span<Backend* const> backends) {
+  if (const auto* unknown = node.op.As<UnknownOp>()) {
+    if (!unknown->reason.empty() || !node.custom) return unknown->reason;
+    return "no kernel is registered for this custom operator";
+  }
+  TypeSet types;
+  bool listed = false;
+  for (const Backend* backend : backends) {
+    const OperatorTypes* row = RowFor(*backend, node);
+    if (row != nullptr) types = {types, row->types};
+    listed |= row != nullptr;
+  }
+  return listed ? Format("no kernel for {}, only for {}", MainType(subgraph, node), types) : "";
+}
+
+}  // namespace
+
+Support InTable(const Backend& backend, const Subgraph& subgraph, const Node& node) {
+  const OperatorTypes* row = RowFor(backend, node);
+  if (row == nullptr) return Support::No("no kernel for this operator");
+  const DataType type = MainType(subgraph, node);
+  return row->types.Contains(type) ? Support::Yes() : Support::No(Format("no kernel for {}", type));
+}
+
+std::vector<UnsupportedNode> FindUnsupported(const Graph& graph,
+                                             std::span<Backend* const> backends) {
+  std::vector<int> subgraphs = RunnableSubgraphs(graph);
+  std::sort(subgraphs.begin(), subgraphs.end());
+  std::vector<UnsupportedNode> unsupported;
+  for (const int index : subgraphs) {
+    const Subgraph& subgraph = graph.subgraphs[index];
+    for (const Node& node : subgraph.nodes) {
+      const auto runs_it = [&](const Backend* backend) {
+        return bool{InTable(*backend, subgraph, node)};
+      };
+      if (node.op.traits().control_flow || std::any_of(backends.begin(), backends.end(), runs_it))
+        continue;
+      const std::string name = node.name.empty() ? Format("node {}", node.index) : node.name;
+      const std::string more = Explain(subgraph, node, backends);
+      unsupported.push_back({index, &node,
+                             Format("Unsupported operator: {} in {}{}", node.op_name(), name,
+                                    more.empty() ? more : Format(" ({})", more))});
+    }
+  }
+  return unsupported;
+}
+
+}  // namespace circlet

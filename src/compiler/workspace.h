@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/compilation.h"
+
+namespace circlet {
+
+// What all the plans of one session share, and what must outlive them.
+class Workspace {
+ public:
+  explicit Workspace(Compilation& compilation)
+      : compilation_(compilation), backends_(compilation.backends().size()) {}
+
+  Compilation& compilation() const { return compilation_; }
+
+  BackendInstance& Instance(int backend);
+  // Null for kHostSpace, and for a back end that uses the host's memory.
+  DeviceMemory* MemoryOf(int backend) const;
+  // Lets devices finish what they were given. Their errors no longer matter.
+  void Drain() noexcept;
+
+  // New plans pass over a back end whose device has failed this session.
+  void Disable(int backend, std::string reason) { backends_[backend].disabled = std::move(reason); }
+  const std::string& WhyDisabled(int backend) const { return backends_[backend].disabled; }
+
+  SessionState& State(const Node* node, std::string_view name, SessionState* (*make)());
+  void ResetState();
+
+ private:
+  struct BackendState {
+    std::unique_ptr<BackendInstance> instance;
+    std::string disabled;
+  };
+
+  Compilation& compilation_;
+  std::vector<BackendState> backends_;
+  std::map<std::pair<const Node*, std::string_view>, std::unique_ptr<SessionState>> states_;
+};
+
+}  // namespace circlet

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "circlet/tensor.h"
+#include "runtime/interpreter.h"
+
+namespace circlet {
+
+// A subgraph as a session's user sees it: inputs and outputs, in the session's memory or the
+// caller's. Session documents each call.
+class EntryPoint {
+ public:
+  EntryPoint(Interpreter& interpreter, const Compilation& compilation, int subgraph);
+
+  PlanCache& plans() { return plans_; }
+  size_t input_count() const { return inputs_.size(); }
+  size_t output_count() const { return outputs_.size(); }
+  bool output_shapes_known() const { return output_shapes_known_; }
+
+  std::vector<Shape> InputShapes() const;
+  void Resize(const std::vector<Shape>& shapes);
+
+  MutableTensorView Input(size_t index);
+  void SetInput(size_t index, std::span<const std::byte> bytes);
+  void BindInput(size_t index, std::span<const std::byte> bytes);
+  void BindOutput(size_t index, std::span<std::byte> bytes);
+
+  void Run(const RunOptions* options);
+
+  TensorView Output(size_t index);
+  TensorView Tensor(int id);
+  MutableTensorView Variable(int id);
+
+ private:
+  struct Port {
+    TensorId id;
+    DynamicTensor* value;
+    DataType dtype;
+    std::span<std::byte> bound = {};  // The caller's memory, or null.
+    size_t own_bytes = 0;             // Of an input's value in the session's memory.
+    bool has_own_value = false;
+  };
+
+  Port& At(std::vector<Port>& ports, size_t index, std::string_view role);
+  std::string Describe(std::string_view role, size_t index, const Port& port) const;
+  void CheckInput(size_t index, std::span<const std::byte> bytes);
+  static void ShowOwnValue(Port& input);
+  void OfferOutputs();
+  void DeliverOutputs();
+  MutableTensorView View(TensorId id);
+
+  Interpreter& interpreter_;
+  const Compilation& compilation_;
+  PlanCache& plans_;
+  Frame& frame_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  bool bindings_changed_ = false;
+  bool output_shapes_known_ = false;
+};
+
+}  // namespace circlet
