@@ -85,14 +85,14 @@ struct Minimum {
 struct FloorDiv {
   static constexpr std::string_view kName = "FLOOR_DIV";
   static constexpr TypeSet kTypes = kArithmeticTypes;
-  Shapes Infer(const BoundNode& node) const;
+  Shapes Infer(const BoundNode& node) const { return InferBinary(node, kTypes); }
 };
 
 // The remainder has the sign of the divisor.
 struct FloorMod {
   static constexpr std::string_view kName = "FLOOR_MOD";
   static constexpr TypeSet kTypes = kArithmeticTypes;
-  Shapes Infer(const BoundNode& node) const;
+  Shapes Infer(const BoundNode& node) const { return InferBinary(node, kTypes); }
 };
 
 // A negative integer exponent fails the run.
@@ -154,7 +154,7 @@ struct AddV2 {
 struct StablehloArithmetic {
   static constexpr TypeSet kTypes = {DataType::kFloat32, DataType::kFloat16, DataType::kFloat64,
                                      kIntegerTypes};
-  Shapes Infer(const BoundNode& node) const;
+  Shapes Infer(const BoundNode& node) const { return InferBinary(node, kTypes); }
 };
 
 struct StablehloAdd : StablehloArithmetic {

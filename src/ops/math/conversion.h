@@ -55,6 +55,12 @@ struct NumericVerify {
   Shapes Infer(const BoundNode& node) const;
 };
 
+// Throws unless the tensor has valid scales and zero points: one, or one for each channel or block.
+void RequireScales(const TensorType& tensor, std::string_view role);
+
+// For a tensor that passed RequireScales: element i uses scale number i / ScaleRun % their count.
+int64_t ScaleRun(const TensorType& tensor);
+
 // real / scale to nearest, ties away from zero, as a stored value. NaN gives the zero point.
 inline int32_t QuantizeValue(float real, float scale, int32_t zero_point, Range<int32_t> range) {
   return RoundToRange(real / scale, zero_point, range);

@@ -3,9 +3,11 @@
 // Elementary functions in fixed point, with the roundings of TFLite 2.19's reference kernels.
 // Qm.n is a signed number with m integer bits and n fraction bits.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "base/function.h"
@@ -17,6 +19,18 @@ namespace circlet {
 inline int32_t RoundToRange(float steps, int32_t zero_point, Range<int32_t> range) {
   const double value = (std::isnan(steps) ? 0.0 : double{std::round(steps)}) + zero_point;
   return static_cast<int32_t>(Range<double>{1.0 * range.min, 1.0 * range.max}.Clamp(value));
+}
+
+// x * 2^bits for bits in [0, 31], clamped to T.
+template <typename T>
+constexpr T SaturatingShiftLeft(T x, int bits) {
+  constexpr Range<int64_t> kLimits = {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+  return static_cast<T>(kLimits.Clamp(int64_t{x} << bits));
+}
+
+// DoublingHighMul for Q0.15.
+constexpr int16_t DoublingHighMul16(int16_t a, int16_t b) {
+  return static_cast<int16_t>(std::min((a * b + (1 << 14)) >> 15, INT16_MAX));
 }
 
 // log2(scale), if that is within 0.001 of an integer.

@@ -87,12 +87,13 @@ struct FusedBatchNorm {
   int ChannelAxis() const { return data_format == "NCHW" ? 1 : 3; }
 };
 
-// The orthonormal Walsh-Hadamard transform of each run of `hadamard_size` values.
+// The orthonormal Walsh-Hadamard transform of each run of `hadamard_size` values, times `signs`.
 struct HadamardRotation {
   static constexpr std::string_view kName = "aeq.hadamard_rotation";
   static constexpr TypeSet kTypes = DataType::kFloat32;
   static constexpr OpTraits kTraits = {.custom = true};
   int32_t hadamard_size = 0;
+  std::vector<int64_t> signs;
 
   void Fields(FieldList& field);
   Shapes Infer(const BoundNode& node) const;

@@ -25,7 +25,9 @@ struct Softmax8 {
   // Its shift is negative, and may be below -31.
   static Multiplier Normalizer(int64_t sum, int output_bits);
 
-  std::array<int32_t, 256> exps;  // Q0.31
+  Multiplier to_q26;  // From a distance below the maximum to the exponent.
+  int radius = 0;     // Beyond this distance the exponent may not fit, and exps holds 0.
+  std::array<int32_t, 256> exps{};  // Q0.31
 };
 
 // Of an 8-bit LOG_SOFTMAX, whose sums are those of Softmax8.
@@ -37,7 +39,6 @@ struct LogSoftmax8 {
   int32_t StepsBelowZero(int distance, int32_t log_of_sum) const;
 
   Softmax8 softmax;
-  Multiplier to_q26;
 };
 
 // Of an int16 SOFTMAX.

@@ -20,7 +20,7 @@ struct RealFunction {
   Shapes Infer(const BoundNode& node) const { return InferUnary(node, kTypes); }
 };
 
-// Those that also take plain integers.
+// Those that also take float64 and plain signed integers.
 struct NumberFunction {
   static constexpr TypeSet kTypes = {kRealTypes, kIndexTypes, DataType::kFloat64};
   Shapes Infer(const BoundNode& node) const;

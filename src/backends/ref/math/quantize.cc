@@ -1,0 +1,130 @@
+#include "backends/ref/dispatch.h"
+#include "backends/ref/math/elementwise.h"
+#include "backends/ref/math/kernels.h"
+#include "backends/ref/math/packed.h"
+#include "base/half.h"
+#include "ops/math/conversion.h"
+#include "ops/math/quantized_unary.h"
+
+namespace circlet::ref {
+namespace {
+
+// Sets output[i] = convert(input, i, scale, zero point) with element i's own in `quantized`.
+template <typename Out, typename Convert>
+UnaryLoop WithScales(const TensorType& quantized, Convert convert) {
+  return [convert, run = ScaleRun(quantized), quantization = quantized.quantization](
+             const void* input, void* output, int64_t count) {
+    for (int64_t first = 0; first < count; first += run) {
+      const size_t index = first / run % quantization->scales.size();
+      const float scale = quantization->scales[index];
+      const int32_t zero_point = quantization->zero_points[index];
+      for (int64_t i = first; i < first + run; ++i) {
+        static_cast<Out*>(output)[i] = static_cast<Out>(convert(input, i, scale, zero_point));
+      }
+    }
+  };
+}
+
+void BuildQuantize(const BoundNode& node, PlanBuilder& builder) {
+  const Operand& output = node.Output();
+  Dispatch<int8_t, uint8_t, int16_t, int32_t>(output.dtype, [&]<typename Out>(Out) {
+    if (node.Input(0).dtype != DataType::kFloat32) {
+      return Dispatch<int8_t, uint8_t, int16_t, int32_t>(node.Input(0).dtype, [&]<typename In>(In) {
+        Map<In, Out>(node, builder, QuantizedUnary(node));
+      });
+    }
+    const auto quantize = [range = RangeOf(output.dtype)](const void* input, int64_t i, float scale,
+                                                          int32_t zero_point) {
+      return QuantizeValue(static_cast<const float*>(input)[i], scale, zero_point, range);
+    };
+    AddUnaryStep(node, builder, WithScales<Out>(output, quantize));
+  });
+}
+
+template <typename T>
+T ElementAt(const void* data, int64_t index) {
+  return static_cast<const T*>(data)[index];
+}
+
+template <auto kRead>
+UnaryLoop Dequantizing(const TensorType& input) {
+  return WithScales<float>(input, [](const void* data, int64_t i, float scale, int32_t zero_point) {
+    return scale * (static_cast<double>(kRead(data, i)) - zero_point);
+  });
+}
+
+template <float (*kWiden)(uint16_t)>
+void Widening(const void* input, void* output, int64_t count) {
+  for (int64_t i = 0; i < count; ++i)
+    static_cast<float*>(output)[i] = kWiden(ElementAt<uint16_t>(input, i));
+}
+
+UnaryLoop DequantizeLoop(const TensorType& input) {
+  switch (input.dtype) {
+    case DataType::kFloat16:
+      return &Widening<HalfToFloat>;
+    case DataType::kBFloat16:
+      return &Widening<BFloat16ToFloat>;
+    case DataType::kInt4:
+      return Dequantizing<Int4At>(input);
+    case DataType::kUint4:
+      return Dequantizing<Uint4At>(input);
+    case DataType::kInt8:
+      return Dequantizing<ElementAt<int8_t>>(input);
+    case DataType::kUint8:
+      return Dequantizing<ElementAt<uint8_t>>(input);
+    case DataType::kInt16:
+      return Dequantizing<ElementAt<int16_t>>(input);
+    case DataType::kInt32:
+      return Dequantizing<ElementAt<int32_t>>(input);
+    default:
+      return Dequantizing<ElementAt<int64_t>>(input);
+  }
+}
+
+void BuildDequantize(const BoundNode& node, PlanBuilder& builder) {
+  AddUnaryStep(node, builder, DequantizeLoop(node.Input(0)));
+}
+
+void BuildFakeQuant(const FakeQuant& op, const BoundNode& node, PlanBuilder& builder) {
+  const Range<float> steps = {op.narrow_range ? 1.0f : 0.0f,
+                              static_cast<float>((1 << op.num_bits) - 1)};
+  const float scale = (op.max - op.min) / (steps.max - steps.min);
+  const float zero_point = std::round(steps.Clamp(steps.min - op.min / scale));
+  const Range<float> range = {(steps.min - zero_point) * scale, (steps.max - zero_point) * scale};
+  Map<float>(node, builder, [range, scale](float x) {
+    return std::round((range.Clamp(x) - range.min) * (1 / scale)) * scale + range.min;
+  });
+}
+
+void BuildNumericVerify(const NumericVerify& op, const BoundNode& node, PlanBuilder& builder) {
+  constexpr float kLeastTolerance =
+      0.1f;  // TFLite takes a smaller one as a request for statistics.
+  const Operand& quantized = node.Input(0);
+  const bool enforced = op.log_if_failed && op.tolerance >= kLeastTolerance;
+  const float limit = enforced ? op.tolerance * quantized.scale() : INFINITY;
+  const Buffer input = builder.Read(quantized);
+  const Buffer reference = builder.Read(node.Input(1));
+  const Buffer output = builder.Write(node.Output());
+  builder.AddStep(node, [=, count = quantized.elements(),
+                         dequantize = DequantizeLoop(quantized)](StepContext&) {
+    dequantize(input.data(), output.data(), count);
+    for (int64_t i = 0; i < count; ++i) {
+      const float difference = output.data<float>()[i] -= reference.data<float>()[i];
+      RequireValue(!(std::abs(difference) > limit),
+                   "element {} is {} from its reference; the tolerance is {}", i, difference,
+                   limit);
+    }
+  });
+}
+
+}  // namespace
+
+void RegisterQuantizeKernels(KernelRegistry& registry) {
+  registry.Add<Quantize, BuildQuantize>(Quantize::kTypes);
+  registry.Add<Dequantize, BuildDequantize>(Dequantize::kTypes);
+  registry.Add<FakeQuant, BuildFakeQuant>(FakeQuant::kTypes);
+  registry.Add<NumericVerify, BuildNumericVerify>(NumericVerify::kTypes);
+}
+
+}  // namespace circlet::ref
