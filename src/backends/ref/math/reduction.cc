@@ -47,6 +47,7 @@ void Reduce(const BoundNode& node, PlanBuilder& builder, Total initial, Add add,
 }
 
 constexpr auto kAsItIs = [](auto total) { return total; };
+constexpr auto kAddWide = [](int64_t sum, int64_t x) { return kPlus(sum, x); };
 
 template <typename Body>
 void DispatchNumbers(const BoundNode& node, const Body& body) {
@@ -73,17 +74,31 @@ void BuildDividedSum(int64_t divisor, const BoundNode& node, PlanBuilder& builde
                                    output.multiplier.shift - 31);
     return RoundToRange(static_cast<float>(real), output.zero_point, output.range);
   };
-  Dispatch<int8_t, uint8_t, int16_t, int32_t, int64_t>(input.dtype, [&]<typename T>(T) {
-    Reduce<T>(
-        node, builder, -offset, [](int64_t sum, int64_t x) { return kPlus(sum, x); }, finish);
-  });
+  Dispatch<int8_t, uint8_t, int16_t, int32_t, int64_t>(
+      input.dtype, [&]<typename T>(T) { Reduce<T>(node, builder, -offset, kAddWide, finish); });
 }
 
 void BuildMean(const BoundNode& node, PlanBuilder& builder) {
   BuildDividedSum(ReducedCount(node), node, builder);
 }
 
-void BuildSum(const BoundNode& node, PlanBuilder& builder) { BuildDividedSum(1, node, builder); }
+// TFLite's reference kernel misreads int8, so this follows its standard one, which scales in float.
+void BuildInt8Sum(const BoundNode& node, PlanBuilder& builder) {
+  const Operand& input = node.Input(0);
+  const float scale = input.scale() / node.Output().scale();
+  const float bias =
+      static_cast<float>(-input.zero_point()) * scale * static_cast<float>(ReducedCount(node));
+  const auto finish = [scale, bias, zero_point = node.Output().zero_point()](int64_t sum) {
+    return RoundToRange(static_cast<float>(sum) * scale + bias, zero_point, {INT8_MIN, INT8_MAX});
+  };
+  Reduce<int8_t>(node, builder, int64_t{0}, kAddWide, finish);
+}
+
+void BuildSum(const BoundNode& node, PlanBuilder& builder) {
+  if (node.Input(0).dtype == DataType::kInt8 && IsQuantized(node))
+    return BuildInt8Sum(node, builder);
+  BuildDividedSum(1, node, builder);
+}
 
 void BuildQuantizedProduct(const BoundNode& node, PlanBuilder& builder) {
   struct Product {
