@@ -1,4 +1,5 @@
 circlet_find_headers(circlet_flatbuffers flatbuffers/flatbuffers.h)
+circlet_find_headers(circlet_json nlohmann/json.hpp)
 find_program(CIRCLET_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
 # circlet_schema: the headers that flatc makes, as "schema/<name>_generated.h".

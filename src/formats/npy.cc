@@ -7,6 +7,7 @@
 
 #include "base/checked.h"
 #include "base/mapped_file.h"
+#include "base/text.h"
 #include "graph/strings.h"
 #include "graph/tensor_type.h"
 
@@ -37,10 +38,6 @@ struct Header {
   bool fortran_order = false;
   Shape shape;
 };
-
-std::string_view AsText(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 std::string_view Skip(std::string_view text, std::string_view characters) {
   return text.substr(std::min(text.size(), text.find_first_not_of(characters)));

@@ -1,7 +1,6 @@
 # The operator cases and models in CIRCLET_SHARED_DIR. Without that variable the tests skip.
-circlet_find_headers(shared_test_json nlohmann/json.hpp)
 circlet_add_test(shared .)
-target_link_libraries(shared_test PRIVATE shared_test_json)
+target_link_libraries(shared_test PRIVATE circlet_json)
 target_compile_definitions(shared_test PRIVATE
                            CIRCLET_UNPACKED_CASES="${CMAKE_CURRENT_BINARY_DIR}/operator-cases")
 

@@ -1,0 +1,194 @@
+// The one file that includes CLI11, which is slow to compile.
+
+#include "arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+
+#include "commands.h"
+
+namespace circlet::cli {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxRuns = 100'000'000;
+constexpr double kMaxTimeoutSeconds = 1e9;  // Still fits an int64 of nanoseconds.
+
+// An option that may be repeated, and takes one value each time so that MODEL can follow it.
+template <typename T>
+CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<T>& values,
+                     const std::string& type, const std::string& help) {
+  return app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void AddMap(CLI::App& app, const std::string& name, std::map<std::string, std::string>& map,
+            const std::string& form, const std::string& help) {
+  const auto insert = [&map, name, form](const std::vector<std::string>& entries) {
+    for (const std::string& entry : entries) {
+      const size_t equals = entry.find('=');
+      if (equals == 0 || equals == std::string::npos) {
+        throw UsageError(name + ": expected " + form + ", not '" + entry + "'");
+      }
+      map[entry.substr(0, equals)] = entry.substr(equals + 1);
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(name, insert, help)
+      ->type_name(form)
+      ->allow_extra_args(false);
+}
+
+CLI::App& AddCommand(CLI::App& app, Arguments& arguments, const std::string& name,
+                     void (*function)(const Arguments&), const std::string& help) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.callback([&arguments, function] { arguments.command = function; });
+  AddList(command, "--backends", arguments.compile.backends, "ID,...",
+          "Back ends in order of preference (default: cpu,ref)")
+      ->delimiter(',');
+  command
+      .add_option("--threads", arguments.compile.threads,
+                  "Threads to run on; 0 is every core (default: 1)")
+      ->type_name("N")
+      ->check(CLI::Range(0, kMaxThreads).description(""));
+  return command;
+}
+
+void AddCompileOptions(CLI::App& command, Arguments& arguments) {
+  CompileOptions& options = arguments.compile;
+  command.add_option("--signature", arguments.signature, "The signature to use")->type_name("KEY");
+  AddList(command, "--shape", arguments.shapes, "[NAME=]SHAPE",
+          "Resize an input, as in 1,224,224,3; repeat it for the next");
+  AddMap(command, "--place", options.placement, "NODE=ID",
+         "Put an operator (CONV_2D=ref) or a node (12=cpu) on a back end");
+  const auto set_executor = [&options](const std::string& name) {
+    options.executor = name == "parallel" ? Executor::kParallel : Executor::kLinear;
+  };
+  command
+      .add_option_function<std::string>("--executor", set_executor,
+                                        "parallel runs branches at once (default: linear)")
+      ->type_name("linear|parallel")
+      ->check(CLI::IsMember({"linear", "parallel"}).description(""));
+  AddMap(command, "--backend-option", options.backend_options, "KEY=VALUE",
+         "A back end's setting, keyed <back end>.<name>");
+  AddList(command, "--custom-ops", arguments.custom_op_libraries, "LIBRARY",
+          "Load kernels for custom operators from a shared library");
+  command
+      .add_option("--memory-limit", options.memory_limit,
+                  "Fail rather than allocate more than this, as in 512M")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
+}
+
+// For the commands that run a model.
+void AddRunOptions(CLI::App& command, Arguments& arguments) {
+  command.add_option("MODEL", arguments.model, "A .tflite or .circle file, or an nnpackage")
+      ->type_name("")
+      ->required();
+  AddCompileOptions(command, arguments);
+  AddList(command, "--input", arguments.inputs, "[NAME=]FILE",
+          "A .npy, raw bytes, or a PNG or JPEG; one for each input, in order or by name");
+  AddList(command, "--mean", arguments.normalization.mean, "X[,X,X]",
+          "A picture's values are (pixel - mean) / std, for pixels from 0 to 255")
+      ->delimiter(',');
+  AddList(command, "--std", arguments.normalization.deviation, "X[,X,X]",
+          "With neither, 8-bit inputs get the pixels and float inputs 0 to 1")
+      ->delimiter(',');
+  const auto set_timeout = [&arguments](double seconds) {
+    if (!(seconds > 0 && seconds <= kMaxTimeoutSeconds)) {
+      throw UsageError("--timeout: expected a positive number of seconds");
+    }
+    arguments.run.timeout =
+        std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+  };
+  command.add_option_function<double>("--timeout", set_timeout, "Fail a run that takes longer")
+      ->type_name("SECONDS");
+}
+
+CLI::Option* AddJsonFlag(CLI::App& command, Arguments& arguments) {
+  return command.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void AddRun(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = AddCommand(app, arguments, "run", Run, "Run a model on input files");
+  AddRunOptions(command, arguments);
+  command.add_option("--output-dir", arguments.output_dir, "Write DIR/output_<i>.npy")
+      ->type_name("DIR");
+  AddList(command, "--tensor", arguments.compile.keep_tensors, "N",
+          "Also show this inner tensor, and write DIR/tensor_<N>.npy")
+      ->delimiter(',');
+  command.add_option("--labels", arguments.labels, "Print the top classes; one name to a line")
+      ->type_name("FILE");
+  command.add_flag("--sequence", arguments.sequence,
+                   "Run once for each step along the inputs' first axis, keeping the state");
+  command.footer("Example: circlet run model.tflite --input photo.jpg --labels labels.txt");
+}
+
+void AddBench(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = AddCommand(app, arguments, "bench", Bench,
+                                 "Time a model, on seeded inputs unless you give some");
+  AddRunOptions(command, arguments);
+  command.add_option("--runs", arguments.runs, "Timed runs (default: about a second's worth)")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMaxRuns).description(""));
+  AddJsonFlag(command, arguments);
+  command.footer("Example: circlet bench model.tflite --threads 2 --json");
+}
+
+void AddInspect(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      AddCommand(app, arguments, "inspect", Inspect, "Describe a model, and list what cannot run");
+  command.add_option("MODEL", arguments.models, "A model; with --kernels, any number")
+      ->type_name("")
+      ->required();
+  AddCompileOptions(command, arguments);
+  CLI::Option* json = AddJsonFlag(command, arguments);
+  CLI::Option* plan = command.add_flag("--plan", arguments.plan,
+                                       "Also show where each node runs and why, and the arena");
+  CLI::Option* dot =
+      command.add_flag("--dot", arguments.dot, "Print the plan as a Graphviz graph instead")
+          ->excludes(json);
+  command
+      .add_flag("--kernels", arguments.kernels,
+                "Print the kernel list for a build that runs only these models")
+      ->excludes(json, plan, dot);
+  command.footer("Example: circlet inspect model.tflite --dot | dot -Tsvg > plan.svg");
+}
+
+void AddBackends(CLI::App& app, Arguments& arguments) {
+  AddJsonFlag(AddCommand(app, arguments, "backends", ListBackends,
+                         "List the back ends, with their devices and status"),
+              arguments);
+}
+
+void CheckNormalization(const Normalization& normalization) {
+  for (const float mean : normalization.mean) {
+    if (!std::isfinite(mean)) throw UsageError("--mean: expected finite numbers");
+  }
+  for (const float deviation : normalization.deviation) {
+    if (!std::isnormal(deviation)) throw UsageError("--std: expected finite numbers other than 0");
+  }
+}
+
+}  // namespace
+
+std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app("Runs TFLite and Circle models.", "circlet");
+  app.set_version_flag("--version", "circlet " CIRCLET_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  for (const auto add : {AddRun, AddBench, AddInspect, AddBackends}) add(app, arguments);
+  app.footer("`circlet COMMAND --help` lists a command's options.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (arguments.command == nullptr) throw UsageError("a command is required");
+  CheckNormalization(arguments.normalization);
+  return arguments;
+}
+
+}  // namespace circlet::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "circlet/options.h"
+
+namespace circlet::cli {
+
+// How a picture's pixels become values: (pixel - mean) / deviation. Each list is empty, or has one
+// entry, or has one for each channel.
+struct Normalization {
+  std::vector<float> mean;
+  std::vector<float> deviation;
+};
+
+// What the command line says. A command reads the members whose options it declares.
+struct Arguments {
+  void (*command)(const Arguments&) = nullptr;  // One of commands.h.
+
+  std::string model;
+  CompileOptions compile;
+  std::vector<std::string> custom_op_libraries;
+  std::string signature;
+  std::vector<std::string> shapes;  // Each SHAPE or NAME=SHAPE.
+
+  std::vector<std::string> inputs;  // Each FILE or NAME=FILE.
+  Normalization normalization;
+  RunOptions run;
+
+  std::string output_dir;
+  std::string labels;
+  bool sequence = false;
+
+  int runs = 0;  // 0 leaves it to the command.
+  bool json = false;
+
+  std::vector<std::string> models;  // For `inspect`, which can take several.
+  bool kernels = false;
+  bool plan = false;
+  bool dot = false;
+};
+
+// A command line that makes no sense, whatever the files hold.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Empty once it has printed the help or the version.
+std::optional<Arguments> ParseArguments(int argc, const char* const* argv);
+
+}  // namespace circlet::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+// Each command prints its result on standard output, or throws.
+
+#include "arguments.h"
+
+namespace circlet::cli {
+
+void Run(const Arguments& arguments);
+void Bench(const Arguments& arguments);
+void Inspect(const Arguments& arguments);
+void ListBackends(const Arguments& arguments);
+
+}  // namespace circlet::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+// Output for people. Control characters, which a model's names may hold, are shown escaped.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/format.h"
+
+namespace circlet::cli {
+
+void PrintLine(std::string_view line);
+
+template <typename... Args>
+void Print(FormatString<Args...> format, const Args&... arguments) {
+  PrintLine(Format<Args...>(format, arguments...));
+}
+
+// One line on standard error.
+void PrintError(std::string_view message);
+void PrintWarning(std::string_view message);
+
+// Aligns the columns.
+using Table = std::vector<std::vector<std::string>>;
+void PrintTable(const Table& rows, std::string_view indent = "");
+
+std::string ByteCount(size_t bytes);                        // "1.5 MiB"
+std::string Counted(size_t count, std::string_view thing);  // "1 input", "2 inputs"
+
+}  // namespace circlet::cli
