@@ -8,6 +8,7 @@ namespace circlet {
 
 inline constexpr TypeSet kGgmlTypes = {DataType::kGgmlQ4, DataType::kGgmlQ8};
 inline constexpr TypeSet kNibbleTypes = {DataType::kInt4, DataType::kUint4};
+inline constexpr TypeSet kTableTypes = {kPlainTypes, kNibbleTypes, kGgmlTypes};
 
 // Data [batches, outer, choices, inner] and indices [batches, picks] give an output
 // [batches, outer, picks, inner].
@@ -16,7 +17,7 @@ struct GatherSizes {
 };
 
 // Inputs: data, indices. The output has the data's type, except that GGML data gives float32, and
-// 4-bit data may give float32 or its values in 8 bits.
+// 4-bit data may.
 struct Gather {
   static constexpr std::string_view kName = "GATHER";
   int32_t axis = 0;

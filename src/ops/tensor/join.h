@@ -14,7 +14,8 @@ struct Concatenation {
   Activation activation = Activation::kNone;  // Any other is refused.
 
   void Fields(FieldList& field);
-  int Axis(const BoundNode& node) const { return node.Input(0).shape.Axis(axis); }
+  // Scalars join as if they were vectors of one.
+  int Axis(const BoundNode& node) const { return node.Input(0).shape.PaddedTo(1).Axis(axis); }
   Shapes Infer(const BoundNode& node) const;
 };
 

@@ -20,7 +20,17 @@ Shapes SizedOutput(const BoundNode& node, const Shape& shape);
 std::vector<int64_t> IntsOfCount(const BoundNode& node, int index, int64_t count,
                                  std::string_view role);
 
+// Throws unless the input is one value of the output's type.
+void RequireFillValue(const BoundNode& node, int index);
+
+// Throws unless the output's type can hold its zero point, which padding is filled with.
+void RequireZeroPoint(const BoundNode& node);
+
 // A Known vector of dimensions.
 Shape ShapeInput(const BoundNode& node, int index);
+
+// The axes [begin, end) of a shape, and the axes of one shape followed by those of another.
+Shape Axes(const Shape& shape, int begin, int end);
+Shape Joined(const Shape& front, const Shape& back);
 
 }  // namespace circlet

@@ -8,6 +8,9 @@
 
 namespace circlet {
 
+inline constexpr TypeSet kReshapedTypes = {kPlainTypes, DataType::kString, DataType::kInt4,
+                                           DataType::kUint4};
+
 // Takes the new shape from input 1 if that is a vector, else from the option. One size may be -1.
 struct Reshape {
   static constexpr std::string_view kName = "RESHAPE";
@@ -52,7 +55,7 @@ struct Densify {
 
 struct ShapeOf {
   static constexpr std::string_view kName = "SHAPE";
-  static constexpr OpTraits kTraits = {.shape_only = true};
+  static constexpr OpTraits kTraits = {.shape_only = true, .typed_input = -1};
 
   void Fields(FieldList& field);
   Shapes Infer(const BoundNode& node) const;
@@ -60,7 +63,7 @@ struct ShapeOf {
 
 struct RankOf {
   static constexpr std::string_view kName = "RANK";
-  static constexpr OpTraits kTraits = {.shape_only = true};
+  static constexpr OpTraits kTraits = {.shape_only = true, .typed_input = -1};
 
   Shapes Infer(const BoundNode& node) const;
 };

@@ -5,15 +5,23 @@
 
 namespace circlet {
 
+// Where a slice's size does not depend on its computed `begin` input, that is read as the node runs
+// instead of being planned for. BeginsAtRunTime says so; Resolve and Copy then throw ValueNeeded.
+struct SlidingRegion {
+  Region region;  // Beginning at 0 along the axes that slide.
+  // For each axis, the entry of `begin` that it slides by, or -1.
+  std::array<int, kMaxRank> entry = {-1, -1, -1, -1, -1, -1, -1, -1};
+};
+
 // Inputs: data, begin, size. A size of -1 reaches the end of its axis.
 struct Slice {
   static constexpr std::string_view kName = "SLICE";
 
-  // Then the kernel reads and checks `begin` as it runs, and Resolve and Copy take it as zeros.
   bool BeginsAtRunTime(const BoundNode& node) const;
+  SlidingRegion Sliding(const BoundNode& node) const;
   Region Resolve(const BoundNode& node) const;
   StridedCopy Copy(const BoundNode& node) const;
-  Shape OutputShape(const BoundNode& node) const { return Resolve(node).size; }
+  Shape OutputShape(const BoundNode& node) const { return Sliding(node).region.size; }
   Shapes Infer(const BoundNode& node) const;
 };
 
@@ -28,7 +36,9 @@ struct StridedSlice {
   bool offset = false;  // `end` counts from `begin`.
 
   void Fields(FieldList& field);
+  bool BeginsAtRunTime(const BoundNode& node) const;
   // Over the input's axes: a shrunk axis has size 1, and new axes do not appear.
+  SlidingRegion Sliding(const BoundNode& node) const;
   Region Resolve(const BoundNode& node) const;
   StridedCopy Copy(const BoundNode& node) const;
   Shape OutputShape(const BoundNode& node) const;

@@ -45,4 +45,8 @@ struct Region {
 // From a region of `tensor` to a dense tensor of the region's size.
 StridedCopy Extraction(const Shape& tensor, const Region& region);
 
+// From a dense tensor of the region's size to that region of `tensor`. The steps must be positive.
+// Elements that would fall outside `tensor` are left out.
+StridedCopy Insertion(const Shape& tensor, const Region& region);
+
 }  // namespace circlet
