@@ -1,0 +1,45 @@
+#include "backends/cpu/quant/gemm_amx.h"
+#include "backends/cpu/simd/registers.h"
+#include "int8_peak.h"
+
+CIRCLET_SIMD_BEGIN
+
+#if defined(CIRCLET_ISA_AMX)
+
+double MultiplyAdd(int64_t rounds) {
+  ConfigureTiles();
+  for (int64_t i = 0; i < rounds / 8; ++i) {
+    DotTiles<0, 4, 6>();
+    DotTiles<1, 4, 7>();
+    DotTiles<2, 5, 6>();
+    DotTiles<3, 5, 7>();
+  }
+  ReleaseTiles();
+  return 4.0 * static_cast<double>(rounds / 8) * kTileRows * kTileGroups * kVectorBytes;
+}
+
+#else
+
+double MultiplyAdd(int64_t rounds) {
+  constexpr int kSums = 12;  // More than latency times throughput.
+  VI32 sums[kSums];
+  VI32 operand = hn::Set(kI32, 0x01020304);
+  CIRCLET_UNROLL for (VI32& sum : sums) sum = operand;
+  for (int64_t i = 0; i < rounds; ++i) {
+    CIRCLET_UNROLL for (VI32& sum : sums) {
+      // Otherwise the compiler would multiply once and add twelve times.
+      KeepInRegister(operand);
+      sum = Dot(sum, operand, operand);
+    }
+  }
+  CIRCLET_UNROLL for (VI32& sum : sums) benchmark::DoNotOptimize(hn::GetLane(sum));
+  return static_cast<double>(rounds) * kSums * kLanes * kGroup;
+}
+
+#endif
+
+constexpr Int8PeakKernels kKernels = {.multiply_add = MultiplyAdd};
+
+CIRCLET_SIMD_END
+
+CIRCLET_EXPORT_KERNELS(Int8PeakKernels, kKernels)

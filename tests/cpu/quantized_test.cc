@@ -1,0 +1,324 @@
+// The quantized kernels against `ref`, bit for bit, on seeded graphs.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+
+#include "cpu/every_isa.h"
+#include "cpu/quantized_graph.h"
+#include "ops/math/conversion.h"
+#include "ops/math/reduction.h"
+#include "ops/math/unary.h"
+#include "ops/nn/resize.h"
+
+namespace circlet::test {
+namespace {
+
+using ::testing::ElementsAre;
+
+// `build` returns the graph's output.
+void ExpectSameAsRef(int seeds, FunctionRef<TensorId(QuantizedGraph&, Rng&)> build) {
+  for (int seed = 0; seed < seeds; ++seed) {
+    QuantizedGraph graph(seed);
+    graph.builder.Output(build(graph, graph.rng));
+    const Model model = graph.builder.Build();
+    ASSERT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, graph.rng), 0), "") << "seed " << seed;
+  }
+}
+
+int32_t Step(Rng& rng) { return rng.Pick({1, 1, 1, 2, 2, 3}); }
+
+// VALID only where a window of up to 5 x 5 taps is sure to fit `image`.
+Window AnyWindow(Rng& rng, const Shape& image, bool dilates = true) {
+  const auto dilation = [&] { return dilates && rng.Chance(0.3) ? Step(rng) : 1; };
+  Window window = {Padding::kSame, Step(rng), Step(rng), dilation(), dilation()};
+  if (image[1] > 4 * window.dilation_h && image[2] > 4 * window.dilation_w && rng.Chance(0.5)) {
+    window.padding = Padding::kValid;
+  }
+  return window;
+}
+
+Shape AnyImage(Rng& rng, int64_t channels) {
+  return {rng.Pick({1, 1, 2}), rng.Int(1, 14), rng.Int(1, 14), channels};
+}
+
+// Some short of a vector, some whole, and some of several panels.
+int64_t AnyChannels(Rng& rng) {
+  return rng.Pick({rng.Int(1, 7), 8 * rng.Int(1, 4), rng.Int(9, 40), rng.Int(41, 150)});
+}
+
+TEST(QuantizedConv, MatchesRefOnAnyWindow) {
+  ExpectSameAsRef(60, [](QuantizedGraph& g, Rng& rng) {
+    const int64_t groups = rng.Pick({1, 1, 1, 2, 3});
+    TensorId x = g.Input(AnyImage(rng, groups * rng.Int(1, 20)));
+    if (rng.Chance(0.3)) x = g.Padded(x, 4);
+    return g.Conv(x, groups * (1 + AnyChannels(rng) / groups), rng.Int(1, 5), rng.Int(1, 5),
+                  AnyWindow(rng, g.ShapeOf(x)), groups);
+  });
+}
+
+TEST(QuantizedConv, MatchesRefOnThreeByThree) {
+  ExpectSameAsRef(24, [](QuantizedGraph& g, Rng& rng) {
+    const TensorId x = g.Input({1, rng.Int(5, 18), rng.Int(5, 18), rng.Pick({3, 16, 24, 34, 64})});
+    return g.Conv(x, rng.Pick({8, 16, 40, 72}), 3, 3, {rng.Pick({Padding::kSame, Padding::kValid})});
+  });
+}
+
+TEST(QuantizedConv, MatchesRefWhenSumsAreAsLargeAsTheyCanBe) {
+  for (const double weight : {-128, 127}) {
+    GraphBuilder builder;
+    const TensorType image = Type(DataType::kInt8, {1, 8, 8, 64}, 1, -128);
+    const TensorType filter = Type(DataType::kInt8, {32, 3, 3, 64}, 1, 0);
+    const Value weights = Make(filter, std::vector(filter.elements(), weight));
+    builder.Output(builder.Add(Conv2D{}, {builder.Input(image), builder.Constant(weights)},
+                               Type(DataType::kInt8, {}, 150000, 0)));
+    EXPECT_EQ(DifferenceOnEveryIsa(builder.Build(), {Make(image, std::vector(image.elements(), 127.0))}), "");
+  }
+}
+
+TEST(QuantizedConv, RoundsLikeRefWithMultipliersFromTinyToAboveOne) {
+  ExpectSameAsRef(24, [](QuantizedGraph& g, Rng& rng) {
+    g.multiplier_spread = rng.Pick({9, 12});
+    const TensorId x = g.Input({1, 9, 9, rng.Int(1, 40)});
+    return rng.Chance(0.5) ? g.Conv(x, 50, 1, 1) : g.Depthwise(x, 1, 2);
+  });
+}
+
+// A multiplier that is a power of two makes both roundings meet exact ties.
+TEST(QuantizedConv, BreaksTiesLikeRef) {
+  std::vector<float> scales;
+  for (int exponent = -34; exponent <= 2; ++exponent) scales.push_back(std::ldexp(1.f, exponent));
+  const TensorType filter = PerChannel(DataType::kInt8, {std::ssize(scales), 1, 1, 1}, scales, 0);
+  const TensorType image = Type(DataType::kInt8, {1, 32, 32, 1}, 1, 3);
+  for (const Activation activation : {Activation::kNone, Activation::kRelu}) {
+    GraphBuilder builder;
+    const Value ones = Make(filter, std::vector(scales.size(), 1.0));
+    builder.Output(builder.Add(Conv2D{{}, activation}, {builder.Input(image), builder.Constant(ones)}));
+    Rng rng(1);
+    EXPECT_EQ(DifferenceOnEveryIsa(builder.Build(), {Random(image, rng)}), "");
+  }
+}
+
+TEST(QuantizedDepthwise, MatchesRefOnAnyWindow) {
+  ExpectSameAsRef(90, [](QuantizedGraph& g, Rng& rng) {
+    const int64_t multiplier = rng.Pick({1, 1, 1, 1, 1, 2, 8});
+    TensorId x = g.Input(AnyImage(rng, multiplier > 1 ? rng.Int(1, 4) : AnyChannels(rng)));
+    if (rng.Chance(0.3)) x = g.Padded(x, 4);
+    const bool usual = rng.Chance(0.5);
+    return g.Depthwise(x, usual ? 3 : rng.Int(1, 5), usual ? 3 : rng.Int(1, 5),
+                       AnyWindow(rng, g.ShapeOf(x)), multiplier);
+  });
+}
+
+TEST(QuantizedFullyConnected, MatchesRef) {
+  ExpectSameAsRef(45, [](QuantizedGraph& g, Rng& rng) {
+    const int64_t rows = rng.Pick({int64_t{1}, rng.Int(2, 9), rng.Int(10, 130)});
+    return g.Connected(g.Input({rows, rng.Pick({AnyChannels(rng), 4 * rng.Int(40, 100)})}), AnyChannels(rng));
+  });
+}
+
+TEST(QuantizedFullyConnected, MatchesRefWithInt4Weights) {
+  ExpectSameAsRef(4, [](QuantizedGraph& g, Rng& rng) {
+    g.dtype = DataType::kInt8;
+    g.signed_weights = DataType::kInt4;
+    return g.Connected(g.Input({5, 2 * AnyChannels(rng)}), AnyChannels(rng));
+  });
+}
+
+TEST(QuantizedBatchMatMul, MatchesRefWithEitherOperandTransposedOrBroadcast) {
+  ExpectSameAsRef(40, [](QuantizedGraph& g, Rng& rng) {
+    g.dtype = DataType::kInt8;
+    const BatchMatMul op = {rng.Chance(0.3), rng.Chance(0.5)};
+    const int64_t rows = rng.Int(1, 40), depth = AnyChannels(rng), columns = AnyChannels(rng);
+    const int64_t lefts = rng.Pick({1, 3}), rights = rng.Pick({1, 3});
+    const TensorId left = g.Input(op.adj_x ? Shape{lefts, depth, rows} : Shape{lefts, rows, depth});
+    const TensorType type = g.Activations(op.adj_y ? Shape{rights, columns, depth} : Shape{rights, depth, columns});
+    const TensorId right = rng.Chance(0.5) ? g.builder.Input(type) : g.builder.Constant(Random(type, rng));
+    return g.builder.Add(op, {left, right}, Type(g.dtype, {}, 0.02f * static_cast<float>(depth + 10), 5));
+  });
+}
+
+TEST(QuantizedTransposeConv, MatchesRef) {
+  ExpectSameAsRef(40, [](QuantizedGraph& g, Rng& rng) {
+    if (rng.Chance(0.3)) g.dtype = DataType::kInt16;
+    const Window window = {rng.Pick({Padding::kSame, Padding::kValid}), Step(rng), Step(rng)};
+    const Shape input = AnyImage(rng, rng.Int(1, 20));
+    const int64_t height = rng.Int(2, 5), width = rng.Int(2, 5);
+    const Shape output = window.SpreadShape(input, height, width, rng.Int(1, 20));
+    return g.Transposed(g.Input(input), output, height, width, window);
+  });
+}
+
+TEST(QuantizedConv, MatchesRefOnInt16) {
+  ExpectSameAsRef(30, [](QuantizedGraph& g, Rng& rng) {
+    g.dtype = DataType::kInt16;
+    if (rng.Chance(0.3)) return g.Connected(g.Input({rng.Int(1, 20), rng.Int(1, 900)}), AnyChannels(rng));
+    const TensorId x = g.Input(AnyImage(rng, rng.Int(1, 20)));
+    return g.Conv(x, AnyChannels(rng), rng.Int(1, 4), rng.Int(1, 4), AnyWindow(rng, g.ShapeOf(x)));
+  });
+}
+
+TEST(QuantizedPool, MatchesRef) {
+  ExpectSameAsRef(50, [](QuantizedGraph& g, Rng& rng) {
+    TensorId x = g.Input(AnyImage(rng, AnyChannels(rng)));
+    const bool pads = rng.Chance(0.3) && g.builder.TypeOf(x).zero_point() == RangeOf(g.dtype).min;
+    if (pads) x = g.Padded(x, 4);
+    const Pool2D pool = {AnyWindow(rng, g.ShapeOf(x), false), static_cast<int32_t>(rng.Int(1, 5)),
+                         static_cast<int32_t>(rng.Int(1, 5)), g.AnyActivation()};
+    return pads || rng.Chance(0.4) ? g.builder.Add(MaxPool2D{pool}, {x}) : g.builder.Add(AveragePool2D{pool}, {x});
+  });
+}
+
+TEST(QuantizedPool, AveragesAVeryLargeWindow) {
+  ExpectSameAsRef(2, [](QuantizedGraph& g, Rng&) {
+    return g.builder.Add(AveragePool2D{{{Padding::kValid}, 190, 190}}, {g.Input({1, 190, 191, 3})});
+  });
+}
+
+TEST(QuantizedMean, MatchesRef) {
+  ExpectSameAsRef(24, [](QuantizedGraph& g, Rng& rng) {
+    const TensorId x = g.Input({2, rng.Int(2, 9), rng.Int(2, 9), rng.Int(2, 300)});
+    const Value axes = rng.Pick({Ints({1, 2}), Ints({3}), Ints({0}), Ints({2, 3})});
+    return g.builder.Add(Mean{{rng.Chance(0.5)}}, {x, g.builder.Constant(axes)}, g.Activations());
+  });
+}
+
+TEST(QuantizedResize, MatchesRef) {
+  ExpectSameAsRef(36, [](QuantizedGraph& g, Rng& rng) {
+    const int64_t mode = rng.Int(0, 2);
+    const TensorId size = g.builder.Constant(Ints({rng.Int(1, 25), rng.Int(1, 25)}));
+    return g.builder.Add(ResizeBilinear{{mode == 1, mode == 2}}, {g.Input(AnyImage(rng, rng.Int(1, 40))), size});
+  });
+}
+
+Op AnyBinary(QuantizedGraph& g) {
+  const Activation activation = g.AnyActivation();
+  return g.rng.Pick<Op>({Add{activation}, Sub{activation}, Mul{activation}});
+}
+
+// The sum's estimate is wrong for about one pair in ten thousand, so every pair is tried.
+TEST(QuantizedBinary, MatchesRefOnEveryPairOfBytes) {
+  std::vector<double> values;
+  for (int seed = 0; seed < 36; ++seed) {
+    QuantizedGraph g(seed);
+    values.clear();
+    for (int i = 0; i < 256; ++i) values.push_back(RangeOf(g.dtype).min + i);
+    const auto type = [&](const Shape& shape) {
+      const float power = std::exp2(g.rng.Real(-9, -1));
+      // Powers of two give exact ties.
+      const float scale = seed % 4 == 0 ? std::exp2(static_cast<float>(g.rng.Int(-5, -3))) : power;
+      return seed % 2 ? g.Activations(shape) : Type(g.dtype, shape, scale, g.Activations().zero_point());
+    };
+    const std::vector<Value> inputs = {Make(type({256, 1}), values), Make(type({256}), values)};
+    g.builder.Output(g.builder.Add(AnyBinary(g), {g.builder.Input(inputs[0].type), g.builder.Input(inputs[1].type)}, type({})));
+    ASSERT_EQ(DifferenceOnEveryIsa(g.builder.Build(), inputs), "") << "seed " << seed;
+  }
+}
+
+TEST(QuantizedBinary, BroadcastsLikeRef) {
+  ExpectSameAsRef(50, [](QuantizedGraph& g, Rng& rng) {
+    const Shape full = AnyImage(rng, AnyChannels(rng));
+    const auto operand = [&] {
+      Shape shape = full;
+      for (int axis = 0; axis < 4; ++axis) shape = rng.Chance(0.3) ? shape.With(axis, 1) : shape;
+      return g.Input(rng.Chance(0.3) ? shape.Without(0) : shape);
+    };
+    return g.builder.Add(AnyBinary(g), {operand(), operand()}, g.Activations());
+  });
+}
+
+TensorId Swish(QuantizedGraph& g, TensorId x) {
+  const TensorId gate = g.builder.Add(Logistic{}, {x}, Type(g.dtype, {}, 1 / 256.f, RangeOf(g.dtype).min));
+  return g.builder.Add(Mul{}, {x, gate}, g.Activations());
+}
+
+TensorId AnyByteFunction(QuantizedGraph& g, TensorId x) {
+  if (g.rng.Chance(0.3)) return Swish(g, x);
+  if (g.rng.Chance(0.5)) {
+    return g.builder.Add(g.rng.Pick<Op>({HardSwish{}, Relu6{}, Quantize{}}), {x}, g.Activations());
+  }
+  const TensorId scalar = g.builder.Constant(Random(g.Activations(), g.rng));
+  return g.builder.Add(AnyBinary(g), g.rng.Chance(0.5) ? std::vector{x, scalar} : std::vector{scalar, x}, g.Activations());
+}
+
+TEST(QuantizedTable, MatchesRefOnRunsOfFunctions) {
+  ExpectSameAsRef(30, [](QuantizedGraph& g, Rng& rng) {
+    TensorId x = g.Input({rng.Int(1, 3000)});
+    for (int64_t i = rng.Int(1, 4); i > 0; --i) {
+      x = AnyByteFunction(g, x);
+      if (i > 1 && rng.Chance(0.2)) g.builder.Output(x);
+    }
+    return x;
+  });
+}
+
+TEST(QuantizedConversion, RoundsTiesAndSaturatesLikeRef) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  std::vector<double> values = {infinity, -infinity, std::nan(""), 1e30, -1e30};
+  for (int i = -600; i <= 600; ++i) {
+    const float tie = static_cast<float>(i) / 8;
+    values.insert(values.end(), {std::nextafter(tie, -1e9f), tie, std::nextafter(tie, 1e9f)});
+  }
+  const Value input = F32({std::ssize(values)}, values);
+  for (const TensorType& type : {Type(DataType::kInt8, {}, 0.25f, -7), Type(DataType::kUint8, {}, 0.3f, 200)}) {
+    GraphBuilder builder;
+    const TensorId bytes = builder.Add(Quantize{}, {builder.Input(input.type)}, type);
+    builder.Output(bytes);
+    builder.Output(builder.Add(Dequantize{}, {bytes}, Type(DataType::kFloat32)));
+    EXPECT_EQ(DifferenceOnEveryIsa(builder.Build(), {input}, 0), "");
+  }
+}
+
+TensorId AnyLayer(QuantizedGraph& g, TensorId x) {
+  Rng& rng = g.rng;
+  const int32_t stride = rng.Pick({1, 1, 1, 2});
+  const Window window = {Padding::kSame, stride, stride};
+  switch (rng.Int(0, 5)) {
+    case 0:
+      return g.Conv(rng.Chance(0.5) ? g.Padded(x, 2) : x, rng.Int(1, 20), 3, 3, window);
+    case 1:
+      return g.builder.Add(MaxPool2D{{window, 3, 3}}, {x});
+    case 2:
+      return AnyByteFunction(g, g.Conv(x, rng.Int(1, 40), 1, 1, window));
+    case 3:
+      return g.Depthwise(x, 5, 5, window);
+    default: {
+      const TensorId expanded = g.Depthwise(g.Conv(x, 8 * rng.Int(2, 14), 1, 1), 3, 3);
+      const TensorId projected = g.Conv(expanded, g.ShapeOf(x).back(), 1, 1);
+      return g.builder.Add(AnyBinary(g), rng.Chance(0.5) ? std::vector{x, projected} : std::vector{projected, x}, g.Activations());
+    }
+  }
+}
+
+TEST(QuantizedChain, MatchesRefOnRandomNetworks) {
+  ExpectSameAsRef(24, [](QuantizedGraph& g, Rng& rng) {
+    TensorId x = g.Input({rng.Pick({1, 1, 2}), rng.Int(3, 40), rng.Int(3, 24), rng.Int(1, 12)});
+    for (int64_t i = rng.Int(2, 5); i > 0; --i) {
+      x = AnyLayer(g, x);
+      if (i > 1 && rng.Chance(0.15)) g.builder.Output(x);
+    }
+    return x;
+  });
+}
+
+TEST(QuantizedChain, SplitsFewPixelsByChannel) {
+  ExpectSameAsRef(2, [](QuantizedGraph& g, Rng&) {
+    const TensorId x = g.Input({1, 1, 5, 700});
+    return Swish(g, g.Sum(g.Depthwise(g.Conv(x, 700, 1, 1), 3, 3), x));
+  });
+}
+
+// The expanded image is larger than any L2 cache, so it is made in strips.
+TEST(QuantizedChain, RunsALargeBlockAsOneStep) {
+  QuantizedGraph g(1);
+  const TensorId x = g.Input({1, 150, 100, 2});
+  g.builder.Output(g.Sum(g.Conv(g.Depthwise(Swish(g, g.Conv(x, 128, 1, 1)), 3, 3), 2, 1, 1), x));
+  const Model model = g.builder.Build();
+  EXPECT_THAT(StepsOf(model, On("cpu")), ElementsAre("cpu:q8_chain"));
+  EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, g.rng)), "");
+}
+
+}  // namespace
+}  // namespace circlet::test
