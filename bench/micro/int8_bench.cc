@@ -27,23 +27,26 @@ void Measure(benchmark::State& state, const RowLayer& layer, Index weights) {
   const auto input = Filled(plan.y.input * plan.input_row_bytes);
   const AlignedArray<uint8_t> output(plan.y.output * plan.output_row_bytes());
   const AlignedBytes scratch(plan.scratch_bytes);
-  const LayerCall call = {{input.data()}, output.data(), {0, plan.y.output}, {0, plan.blocks()}, scratch.data()};
+  const LayerCall call = {
+      {input.data()}, output.data(), {0, plan.y.output}, {0, plan.blocks()}, scratch.data()};
   MeasureAgainstPeak(state, 1.0 * weights * plan.y.output * plan.output_width,
-                     DotKernels<Int8PeakKernels>(SelectIsa()).multiply_add, [&] { layer.Run(call); });
+                     DotKernels<Int8PeakKernels>(SelectIsa()).multiply_add,
+                     [&] { layer.Run(call); });
 }
 
 void MeasureConv(benchmark::State& state, const ImageWindow& window, Index columns) {
   const Index count = columns * window.y.size * window.x.size * window.channels;
   const std::vector multipliers(columns, QuantizeMultiplier(1e-3));
-  const ConvWeights weights(SelectIsa(), FilterSource::Of(Filled(count).data(), kWeights, columns, window), 1,
+  const ConvWeights weights(SelectIsa(),
+                            FilterSource::Of(Filled(count).data(), kWeights, columns, window), 1,
                             Arithmetic(multipliers));
   Measure(state, ConvLayer(SelectIsa(), window, weights), count);
 }
 
 // From the first arguments: input size, window size, stride, input channels.
 ImageWindow SquareWindow(const benchmark::State& state) {
-  const Slide slide = {SlideAxis({.input = state.range(0), .size = state.range(1), .stride = state.range(2)},
-                                 Padding::kSame)};
+  const Slide slide = {SlideAxis(
+      {.input = state.range(0), .size = state.range(1), .stride = state.range(2)}, Padding::kSame)};
   return {slide, slide, state.range(3)};
 }
 
@@ -58,7 +61,8 @@ void Int8Depthwise(benchmark::State& state) {
   const ImageWindow window = SquareWindow(state);
   const Index count = window.y.size * window.x.size * window.channels;
   const std::vector multipliers(window.channels, QuantizeMultiplier(1e-2));
-  const DepthwiseWeights weights(SelectIsa(), window, Filled(count).data(), kWeights, Arithmetic(multipliers));
+  const DepthwiseWeights weights(SelectIsa(), window, Filled(count).data(), kWeights,
+                                 Arithmetic(multipliers));
   Measure(state, DepthwiseLayer(SelectIsa(), window, weights), count);
 }
 

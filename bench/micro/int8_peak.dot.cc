@@ -1,6 +1,6 @@
+#include "int8_peak.h"
 #include "backends/cpu/quant/gemm_amx.h"
 #include "backends/cpu/simd/registers.h"
-#include "int8_peak.h"
 
 CIRCLET_SIMD_BEGIN
 

@@ -15,7 +15,8 @@ namespace circlet::test {
 // Builds quantized layers with seeded weights, and scales that spread the results over the range.
 class QuantizedGraph {
  public:
-  explicit QuantizedGraph(uint64_t seed) : rng(seed), dtype(seed % 3 ? DataType::kInt8 : DataType::kUint8) {}
+  explicit QuantizedGraph(uint64_t seed)
+      : rng(seed), dtype(seed % 3 ? DataType::kInt8 : DataType::kUint8) {}
 
   TensorType Activations(const Shape& shape = {}) {
     return Type(dtype, shape, rng.Real(0.01f, 0.06f) / (wide() ? 256 : 1), ZeroPoint());
@@ -24,11 +25,12 @@ class QuantizedGraph {
   Shape ShapeOf(TensorId tensor) { return builder.TypeOf(tensor).shape; }
 
   Activation AnyActivation() {
-    return rng.Pick({Activation::kNone, Activation::kRelu, Activation::kRelu6, Activation::kReluN1To1});
+    return rng.Pick(
+        {Activation::kNone, Activation::kRelu, Activation::kRelu6, Activation::kReluN1To1});
   }
 
-  TensorId Conv(TensorId x, int64_t channels, int64_t height, int64_t width, const Window& window = {},
-                int64_t groups = 1) {
+  TensorId Conv(TensorId x, int64_t channels, int64_t height, int64_t width,
+                const Window& window = {}, int64_t groups = 1) {
     const int64_t depth = ShapeOf(x).back() / groups;
     return Weighted(Conv2D{window, AnyActivation()}, {x}, {channels, height, width, depth}, 0);
   }
@@ -40,8 +42,10 @@ class QuantizedGraph {
   TensorId Connected(TensorId x, int64_t channels) {
     return Weighted(FullyConnected{AnyActivation()}, {x}, {channels, ShapeOf(x).back()}, 0);
   }
-  TensorId Transposed(TensorId x, const Shape& output, int64_t height, int64_t width, const Window& window) {
-    return Weighted(TransposeConv{window, AnyActivation()}, {builder.Constant(Ints(output.ToVector())), x},
+  TensorId Transposed(TensorId x, const Shape& output, int64_t height, int64_t width,
+                      const Window& window) {
+    return Weighted(TransposeConv{window, AnyActivation()},
+                    {builder.Constant(Ints(output.ToVector())), x},
                     {output[3], height, width, ShapeOf(x).back()}, 0);
   }
   TensorId Padded(TensorId x, int most) {
@@ -49,7 +53,9 @@ class QuantizedGraph {
     const Value amounts = I32({4, 2}, {0, 0, any(), any(), any(), any(), 0, 0});
     return builder.Add(Pad{}, {x, builder.Constant(amounts)});
   }
-  TensorId Sum(TensorId a, TensorId b) { return builder.Add(Add{AnyActivation()}, {a, b}, Activations()); }
+  TensorId Sum(TensorId a, TensorId b) {
+    return builder.Add(Add{AnyActivation()}, {a, b}, Activations());
+  }
 
   Rng rng;
   GraphBuilder builder;
@@ -81,8 +87,10 @@ class QuantizedGraph {
                                    : PerChannel(signed_weights, shape, scales, axis);
     inputs.insert(inputs.begin() + 1, builder.Constant(Random(weights, rng)));
     for (float& scale : scales) scale *= input_scale;
-    const TensorType bias = PerChannel(wide() ? DataType::kInt64 : DataType::kInt32, {channels}, scales, 0);
-    if (rng.Chance(0.9)) inputs.push_back(builder.Constant(Random(bias, rng, -30 * reach, 30 * reach)));
+    const TensorType bias =
+        PerChannel(wide() ? DataType::kInt64 : DataType::kInt32, {channels}, scales, 0);
+    if (rng.Chance(0.9))
+      inputs.push_back(builder.Constant(Random(bias, rng, -30 * reach, 30 * reach)));
     return builder.Add(op, inputs, output);
   }
 };

@@ -24,7 +24,8 @@ void ExpectSameAsRef(int seeds, FunctionRef<TensorId(QuantizedGraph&, Rng&)> bui
     QuantizedGraph graph(seed);
     graph.builder.Output(build(graph, graph.rng));
     const Model model = graph.builder.Build();
-    ASSERT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, graph.rng), 0), "") << "seed " << seed;
+    ASSERT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, graph.rng), 0), "")
+        << "seed " << seed;
   }
 }
 
@@ -62,7 +63,8 @@ TEST(QuantizedConv, MatchesRefOnAnyWindow) {
 TEST(QuantizedConv, MatchesRefOnThreeByThree) {
   ExpectSameAsRef(24, [](QuantizedGraph& g, Rng& rng) {
     const TensorId x = g.Input({1, rng.Int(5, 18), rng.Int(5, 18), rng.Pick({3, 16, 24, 34, 64})});
-    return g.Conv(x, rng.Pick({8, 16, 40, 72}), 3, 3, {rng.Pick({Padding::kSame, Padding::kValid})});
+    return g.Conv(x, rng.Pick({8, 16, 40, 72}), 3, 3,
+                  {rng.Pick({Padding::kSame, Padding::kValid})});
   });
 }
 
@@ -74,7 +76,9 @@ TEST(QuantizedConv, MatchesRefWhenSumsAreAsLargeAsTheyCanBe) {
     const Value weights = Make(filter, std::vector(filter.elements(), weight));
     builder.Output(builder.Add(Conv2D{}, {builder.Input(image), builder.Constant(weights)},
                                Type(DataType::kInt8, {}, 150000, 0)));
-    EXPECT_EQ(DifferenceOnEveryIsa(builder.Build(), {Make(image, std::vector(image.elements(), 127.0))}), "");
+    EXPECT_EQ(
+        DifferenceOnEveryIsa(builder.Build(), {Make(image, std::vector(image.elements(), 127.0))}),
+        "");
   }
 }
 
@@ -95,7 +99,8 @@ TEST(QuantizedConv, BreaksTiesLikeRef) {
   for (const Activation activation : {Activation::kNone, Activation::kRelu}) {
     GraphBuilder builder;
     const Value ones = Make(filter, std::vector(scales.size(), 1.0));
-    builder.Output(builder.Add(Conv2D{{}, activation}, {builder.Input(image), builder.Constant(ones)}));
+    builder.Output(
+        builder.Add(Conv2D{{}, activation}, {builder.Input(image), builder.Constant(ones)}));
     Rng rng(1);
     EXPECT_EQ(DifferenceOnEveryIsa(builder.Build(), {Random(image, rng)}), "");
   }
@@ -115,7 +120,8 @@ TEST(QuantizedDepthwise, MatchesRefOnAnyWindow) {
 TEST(QuantizedFullyConnected, MatchesRef) {
   ExpectSameAsRef(45, [](QuantizedGraph& g, Rng& rng) {
     const int64_t rows = rng.Pick({int64_t{1}, rng.Int(2, 9), rng.Int(10, 130)});
-    return g.Connected(g.Input({rows, rng.Pick({AnyChannels(rng), 4 * rng.Int(40, 100)})}), AnyChannels(rng));
+    return g.Connected(g.Input({rows, rng.Pick({AnyChannels(rng), 4 * rng.Int(40, 100)})}),
+                       AnyChannels(rng));
   });
 }
 
@@ -134,9 +140,12 @@ TEST(QuantizedBatchMatMul, MatchesRefWithEitherOperandTransposedOrBroadcast) {
     const int64_t rows = rng.Int(1, 40), depth = AnyChannels(rng), columns = AnyChannels(rng);
     const int64_t lefts = rng.Pick({1, 3}), rights = rng.Pick({1, 3});
     const TensorId left = g.Input(op.adj_x ? Shape{lefts, depth, rows} : Shape{lefts, rows, depth});
-    const TensorType type = g.Activations(op.adj_y ? Shape{rights, columns, depth} : Shape{rights, depth, columns});
-    const TensorId right = rng.Chance(0.5) ? g.builder.Input(type) : g.builder.Constant(Random(type, rng));
-    return g.builder.Add(op, {left, right}, Type(g.dtype, {}, 0.02f * static_cast<float>(depth + 10), 5));
+    const TensorType type =
+        g.Activations(op.adj_y ? Shape{rights, columns, depth} : Shape{rights, depth, columns});
+    const TensorId right =
+        rng.Chance(0.5) ? g.builder.Input(type) : g.builder.Constant(Random(type, rng));
+    return g.builder.Add(op, {left, right},
+                         Type(g.dtype, {}, 0.02f * static_cast<float>(depth + 10), 5));
   });
 }
 
@@ -154,7 +163,8 @@ TEST(QuantizedTransposeConv, MatchesRef) {
 TEST(QuantizedConv, MatchesRefOnInt16) {
   ExpectSameAsRef(30, [](QuantizedGraph& g, Rng& rng) {
     g.dtype = DataType::kInt16;
-    if (rng.Chance(0.3)) return g.Connected(g.Input({rng.Int(1, 20), rng.Int(1, 900)}), AnyChannels(rng));
+    if (rng.Chance(0.3))
+      return g.Connected(g.Input({rng.Int(1, 20), rng.Int(1, 900)}), AnyChannels(rng));
     const TensorId x = g.Input(AnyImage(rng, rng.Int(1, 20)));
     return g.Conv(x, AnyChannels(rng), rng.Int(1, 4), rng.Int(1, 4), AnyWindow(rng, g.ShapeOf(x)));
   });
@@ -167,7 +177,8 @@ TEST(QuantizedPool, MatchesRef) {
     if (pads) x = g.Padded(x, 4);
     const Pool2D pool = {AnyWindow(rng, g.ShapeOf(x), false), static_cast<int32_t>(rng.Int(1, 5)),
                          static_cast<int32_t>(rng.Int(1, 5)), g.AnyActivation()};
-    return pads || rng.Chance(0.4) ? g.builder.Add(MaxPool2D{pool}, {x}) : g.builder.Add(AveragePool2D{pool}, {x});
+    return pads || rng.Chance(0.4) ? g.builder.Add(MaxPool2D{pool}, {x})
+                                   : g.builder.Add(AveragePool2D{pool}, {x});
   });
 }
 
@@ -189,7 +200,8 @@ TEST(QuantizedResize, MatchesRef) {
   ExpectSameAsRef(36, [](QuantizedGraph& g, Rng& rng) {
     const int64_t mode = rng.Int(0, 2);
     const TensorId size = g.builder.Constant(Ints({rng.Int(1, 25), rng.Int(1, 25)}));
-    return g.builder.Add(ResizeBilinear{{mode == 1, mode == 2}}, {g.Input(AnyImage(rng, rng.Int(1, 40))), size});
+    return g.builder.Add(ResizeBilinear{{mode == 1, mode == 2}},
+                         {g.Input(AnyImage(rng, rng.Int(1, 40))), size});
   });
 }
 
@@ -209,10 +221,13 @@ TEST(QuantizedBinary, MatchesRefOnEveryPairOfBytes) {
       const float power = std::exp2(g.rng.Real(-9, -1));
       // Powers of two give exact ties.
       const float scale = seed % 4 == 0 ? std::exp2(static_cast<float>(g.rng.Int(-5, -3))) : power;
-      return seed % 2 ? g.Activations(shape) : Type(g.dtype, shape, scale, g.Activations().zero_point());
+      return seed % 2 ? g.Activations(shape)
+                      : Type(g.dtype, shape, scale, g.Activations().zero_point());
     };
     const std::vector<Value> inputs = {Make(type({256, 1}), values), Make(type({256}), values)};
-    g.builder.Output(g.builder.Add(AnyBinary(g), {g.builder.Input(inputs[0].type), g.builder.Input(inputs[1].type)}, type({})));
+    g.builder.Output(g.builder.Add(
+        AnyBinary(g), {g.builder.Input(inputs[0].type), g.builder.Input(inputs[1].type)},
+        type({})));
     ASSERT_EQ(DifferenceOnEveryIsa(g.builder.Build(), inputs), "") << "seed " << seed;
   }
 }
@@ -230,7 +245,8 @@ TEST(QuantizedBinary, BroadcastsLikeRef) {
 }
 
 TensorId Swish(QuantizedGraph& g, TensorId x) {
-  const TensorId gate = g.builder.Add(Logistic{}, {x}, Type(g.dtype, {}, 1 / 256.f, RangeOf(g.dtype).min));
+  const TensorId gate =
+      g.builder.Add(Logistic{}, {x}, Type(g.dtype, {}, 1 / 256.f, RangeOf(g.dtype).min));
   return g.builder.Add(Mul{}, {x, gate}, g.Activations());
 }
 
@@ -240,7 +256,9 @@ TensorId AnyByteFunction(QuantizedGraph& g, TensorId x) {
     return g.builder.Add(g.rng.Pick<Op>({HardSwish{}, Relu6{}, Quantize{}}), {x}, g.Activations());
   }
   const TensorId scalar = g.builder.Constant(Random(g.Activations(), g.rng));
-  return g.builder.Add(AnyBinary(g), g.rng.Chance(0.5) ? std::vector{x, scalar} : std::vector{scalar, x}, g.Activations());
+  return g.builder.Add(AnyBinary(g),
+                       g.rng.Chance(0.5) ? std::vector{x, scalar} : std::vector{scalar, x},
+                       g.Activations());
 }
 
 TEST(QuantizedTable, MatchesRefOnRunsOfFunctions) {
@@ -262,7 +280,8 @@ TEST(QuantizedConversion, RoundsTiesAndSaturatesLikeRef) {
     values.insert(values.end(), {std::nextafter(tie, -1e9f), tie, std::nextafter(tie, 1e9f)});
   }
   const Value input = F32({std::ssize(values)}, values);
-  for (const TensorType& type : {Type(DataType::kInt8, {}, 0.25f, -7), Type(DataType::kUint8, {}, 0.3f, 200)}) {
+  for (const TensorType& type :
+       {Type(DataType::kInt8, {}, 0.25f, -7), Type(DataType::kUint8, {}, 0.3f, 200)}) {
     GraphBuilder builder;
     const TensorId bytes = builder.Add(Quantize{}, {builder.Input(input.type)}, type);
     builder.Output(bytes);
@@ -287,7 +306,9 @@ TensorId AnyLayer(QuantizedGraph& g, TensorId x) {
     default: {
       const TensorId expanded = g.Depthwise(g.Conv(x, 8 * rng.Int(2, 14), 1, 1), 3, 3);
       const TensorId projected = g.Conv(expanded, g.ShapeOf(x).back(), 1, 1);
-      return g.builder.Add(AnyBinary(g), rng.Chance(0.5) ? std::vector{x, projected} : std::vector{projected, x}, g.Activations());
+      return g.builder.Add(AnyBinary(g),
+                           rng.Chance(0.5) ? std::vector{x, projected} : std::vector{projected, x},
+                           g.Activations());
     }
   }
 }

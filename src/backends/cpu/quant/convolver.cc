@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/dispatch.h"
+#include "backends/cpu/quant/clipping.h"
 #include "base/error.h"
 
 namespace circlet::cpu {
@@ -32,6 +33,7 @@ bool SuitsTiles(const ImageWindow& window, const FilterShape& filter) {
 Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
                      const FilterShape& filter, Index pixel_stride)
     : kernels_(DotKernels<GemmKernels>(isa)),
+      group_kernels_(filter.layout.group == 4 ? kernels_.bytes : kernels_.words),
       window_(window),
       filter_(filter),
       pixel_stride_(std::max(pixel_stride, window.channels)),
@@ -39,7 +41,7 @@ Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
       uses_tiles_(kernels_.tiles != nullptr && SuitsTiles(window, filter)) {
   const Index depth = window.y.size * window.x.size * window.channels;
   stages_ = flip_ != 0 || filter.layout.group != 4 || window.y.padded() || window.x.padded() ||
-            pixel_stride_ != window.channels || uses_tiles_ ||
+            pixel_stride_ != window.channels || uses_tiles_ || filter.layout.clips ||
             depth != filter.segments * filter.segment_groups * 4;
   const Index width = stages_ ? window.x.Span(window.x.output) : window.x.input;
   // Offsets within a block are 32 bits wide.
@@ -94,19 +96,23 @@ void Convolver::ListOffsets() {
 
 Convolver::Scratch Convolver::LayOutScratch() const {
   size_t used = 0;
-  // The spare line is for kernels that read or write a whole vector at the end.
+  // The spare line is for a whole vector, or an end mark, after the last element.
   const auto take = [&](Index bytes) {
     return std::exchange(used, used + RoundUp(bytes, kAlignment) + kAlignment);
   };
   const DotLayout& layout = filter_.layout;
   const Index pixels = block_rows_ * window_.x.output;
-  take(stages_ ? StagedRows(block_rows_) * row_pitch_ : 0);
+  const Index staged_bytes = stages_ ? StagedRows(block_rows_) * row_pitch_ : 0;
+  take(staged_bytes);
   Scratch scratch;
   scratch.gathered = take(uses_tiles_ ? RoundUp(pixels, kTileRows) * filter_.column_bytes() : 0);
   const bool widens = layout.group == 2 && !filter_.widened;
   scratch.panel = take(widens ? layout.panel_columns() * filter_.column_groups * 4 : 0);
   scratch.row_terms = take(pixels * 4);
   scratch.sums = take(kMaxChunkRows * layout.panel_columns() * 4);
+  scratch.cursors = take(layout.clips ? filter_.segments * 4 : 0);
+  scratch.excess_runs = take(layout.clips ? pixels * filter_.segments * sizeof(ExcessRun) : 0);
+  scratch.excesses = take(layout.clips ? staged_bytes / 4 * sizeof(Excess) : 0);
   scratch.bytes = used;
   return scratch;
 }
@@ -128,8 +134,8 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
   auto* to = reinterpret_cast<uint8_t*>(call.scratch);
   Index row = rows.begin * y.stride - y.pad_before;
   if (window_.pointwise() && pixel_stride_ == channels && x.input == x.output) {
-    return kernels_.stage(call.input.data + (row - call.input.first) * in_row_bytes,
-                          rows.size() * in_row_bytes, flip_, to);
+    return group_kernels_.stage(call.input.data + (row - call.input.first) * in_row_bytes,
+                                rows.size() * in_row_bytes, flip_, to);
   }
   const Index pixels = x.Inputs({0, x.output}).size();
   const Index run = pixel_stride_ == channels ? pixels : 1;
@@ -139,8 +145,8 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
     } else {
       const uint8_t* from = call.input.data + (row - call.input.first) * in_row_bytes;
       for (Index p = 0; p < pixels; p += run) {
-        kernels_.stage(from + p * pixel_stride_, run * channels, flip_,
-                       to + (x.pad_before + p) * pixel_bytes);
+        group_kernels_.stage(from + p * pixel_stride_, run * channels, flip_,
+                             to + (x.pad_before + p) * pixel_bytes);
       }
     }
     row += y.size == 1 ? y.stride : 1;
@@ -166,64 +172,105 @@ WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int 
   return prepared;
 }
 
-void Convolver::MultiplyBlock(const ConvolverCall& call, const PatchRows& block, Index first_pixel,
+// The left matrix for some output rows, ready to be multiplied by every panel.
+struct Convolver::Block {
+  PatchRows patches;
+  int first_pixel;
+  const int32_t* row_terms = nullptr;
+  // For AMX.
+  const uint8_t* dense = nullptr;
+  Index dense_stride = 0;
+  // For a layout that clips.
+  const Excess* excesses = nullptr;
+  const ExcessRun* excess_runs = nullptr;
+};
+
+void Convolver::ClipBlock(Block& block, Index output_rows, std::byte* scratch) const {
+  auto* excesses = reinterpret_cast<Excess*>(scratch + scratch_.excesses);
+  auto* runs = reinterpret_cast<ExcessRun*>(scratch + scratch_.excess_runs);
+  const int count =
+      kernels_.clipping->clip(reinterpret_cast<uint8_t*>(scratch),
+                              static_cast<int>(StagedRows(output_rows) * row_pitch_), excesses);
+  if (count == 0) return;
+  ListExcessRuns(block.patches, excesses, count,
+                 reinterpret_cast<int32_t*>(scratch + scratch_.cursors), runs);
+  block.excesses = excesses;
+  block.excess_runs = runs;
+}
+
+Convolver::Block Convolver::PrepareBlock(const ConvolverCall& call, Interval rows) const {
+  if (stages_) StageRows(call, rows);
+  const Index skipped_rows = rows.begin * window_.y.stride - call.input.first;
+  Block block = {
+      .patches = {.data = stages_ ? reinterpret_cast<const uint8_t*>(call.scratch)
+                                  : call.input.data + skipped_rows * row_pitch_,
+                  .row_offsets = row_offsets_.data(),
+                  .rows = static_cast<int>(rows.size() * window_.x.output),
+                  .segment_offsets = segment_offsets_.data(),
+                  .segments = static_cast<int>(filter_.segments),
+                  .segment_groups = static_cast<int>(filter_.segment_groups)},
+      .first_pixel = static_cast<int>((rows.begin - call.rows.begin) * window_.x.output)};
+  if (filter_.layout.group == 4 && filter_.zero_point != 0) {
+    auto* terms = reinterpret_cast<int32_t*>(call.scratch + scratch_.row_terms);
+    kernels_.sum_rows(block.patches, -filter_.zero_point, terms);
+    block.row_terms = terms;
+  }
+  if (filter_.layout.clips) ClipBlock(block, rows.size(), call.scratch);
+  if (uses_tiles_ && window_.x.identity() && window_.y.size == 1) {
+    block.dense = block.patches.data;
+    block.dense_stride = window_.channels;
+  } else if (uses_tiles_) {
+    auto* gathered = reinterpret_cast<uint8_t*>(call.scratch + scratch_.gathered);
+    block.dense = gathered;
+    block.dense_stride = filter_.column_bytes();
+    kernels_.tiles->gather(block.patches, gathered, block.dense_stride);
+  }
+  return block;
+}
+
+void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Index index,
                               Store store) const {
   auto* sums = reinterpret_cast<int32_t*>(call.scratch + scratch_.sums);
-  int32_t* row_terms = nullptr;
-  if (filter_.layout.group == 4 && filter_.zero_point != 0) {
-    row_terms = reinterpret_cast<int32_t*>(call.scratch + scratch_.row_terms);
-    kernels_.sum_rows(block, -filter_.zero_point, row_terms);
-  }
-  const uint8_t* dense = block.data;
-  Index dense_stride = window_.channels;
-  if (uses_tiles_ && !(window_.x.identity() && window_.y.size == 1)) {
-    auto* gathered = reinterpret_cast<uint8_t*>(call.scratch + scratch_.gathered);
-    dense = gathered;
-    dense_stride = filter_.column_bytes();
-    kernels_.tiles->gather(block, gathered, dense_stride);
-  }
-  const int chunk_rows = uses_tiles_ ? kTileChunkRows : kChunkRows;
+  const int pixels = block.patches.rows;
   const int panel_columns = filter_.layout.panel_columns();
-  for (Index p = call.panels.begin; p < call.panels.end; ++p) {
-    WeightPanel panel = PreparePanel(call, p, block.rows);
-    const int column = static_cast<int>(p) * panel_columns;
-    const int columns = std::min(static_cast<int>(filter_.columns) - column, panel_columns);
-    PatchRows chunk = block;
-    for (int row = 0; row < block.rows; row += chunk.rows) {
-      chunk.row_offsets = block.row_offsets + row;
-      chunk.rows = block.rows - row <= kMaxChunkRows ? block.rows - row : chunk_rows;
-      const int32_t* terms = row_terms ? row_terms + row : nullptr;
-      if (uses_tiles_) {
-        kernels_.tiles->multiply(dense + row * dense_stride, dense_stride, chunk.rows,
-                                 static_cast<int>(filter_.column_groups), panel,
-                                 call.column_terms + column, terms, sums);
-        panel.upcoming = nullptr;
-      } else {
-        kernels_.multiply(chunk, panel, call.column_terms + column, terms, sums);
-      }
-      store({sums, static_cast<int>(first_pixel) + row, chunk.rows, column, columns});
+  const int column = static_cast<int>(index) * panel_columns;
+  const int columns = std::min(static_cast<int>(filter_.columns) - column, panel_columns);
+  WeightPanel panel = PreparePanel(call, index, pixels);
+  const ExcessRun* runs = block.excess_runs;
+  PatchRows chunk = block.patches;
+  for (int row = 0; row < pixels; row += chunk.rows) {
+    chunk.row_offsets = block.patches.row_offsets + row;
+    chunk.rows = pixels - row <= kMaxChunkRows ? pixels - row
+                 : uses_tiles_                 ? kTileChunkRows
+                                               : kChunkRows;
+    const int32_t* row_terms = block.row_terms ? block.row_terms + row : nullptr;
+    if (uses_tiles_) {
+      kernels_.tiles->multiply(block.dense + row * block.dense_stride, block.dense_stride,
+                               chunk.rows, static_cast<int>(filter_.column_groups), panel,
+                               call.column_terms + column, row_terms, sums);
+      panel.upcoming = nullptr;
+    } else {
+      group_kernels_.multiply(chunk, panel, call.column_terms + column, row_terms, sums);
     }
+    if (runs != nullptr) {
+      runs =
+          kernels_.clipping->add_excess(runs, block.excesses, panel, row, row + chunk.rows, sums);
+    }
+    store({sums, block.first_pixel + row, chunk.rows, column, columns});
   }
 }
 
 void Convolver::Run(const ConvolverCall& call, Store store) const {
-  auto* staged = reinterpret_cast<uint8_t*>(call.scratch);
   const Index blocks = DivideUp(call.rows.size(), block_rows_);
   if (window_.x.padded()) {
-    Pad(call.padding, staged, StagedRows(DivideUp(call.rows.size(), blocks)) * row_pitch_);
+    Pad(call.padding, reinterpret_cast<uint8_t*>(call.scratch),
+        StagedRows(DivideUp(call.rows.size(), blocks)) * row_pitch_);
   }
   if (uses_tiles_) kernels_.tiles->configure();
   for (Index b = 0; b < blocks; ++b) {
-    const Interval rows = call.rows.Part(b, blocks);
-    if (stages_) StageRows(call, rows);
-    const Index skipped_rows = rows.begin * window_.y.stride - call.input.first;
-    const PatchRows block = {.data = stages_ ? staged : call.input.data + skipped_rows * row_pitch_,
-                             .row_offsets = row_offsets_.data(),
-                             .rows = static_cast<int>(rows.size() * window_.x.output),
-                             .segment_offsets = segment_offsets_.data(),
-                             .segments = static_cast<int>(filter_.segments),
-                             .segment_groups = static_cast<int>(filter_.segment_groups)};
-    MultiplyBlock(call, block, (rows.begin - call.rows.begin) * window_.x.output, store);
+    const Block block = PrepareBlock(call, call.rows.Part(b, blocks));
+    for (Index p = call.panels.begin; p < call.panels.end; ++p)
+      MultiplyPanel(call, block, p, store);
   }
   if (uses_tiles_) kernels_.tiles->release();
 }

@@ -53,8 +53,10 @@ class Convolver {
  private:
   // Offsets of the parts of scratch memory, which starts with the staged rows.
   struct Scratch {
-    size_t gathered, panel, row_terms, sums, bytes;
+    size_t gathered, panel, row_terms, excesses, excess_runs, cursors, sums, bytes;
   };
+
+  struct Block;
 
   Index ChooseBlockRows() const;
   void ListOffsets();
@@ -62,11 +64,13 @@ class Convolver {
   Index StagedRows(Index output_rows) const;
   void Pad(uint8_t padding, uint8_t* to, Index bytes) const;
   void StageRows(const ConvolverCall& call, Interval rows) const;
-  void MultiplyBlock(const ConvolverCall& call, const PatchRows& block, Index first_pixel,
-                     Store store) const;
+  void ClipBlock(Block& block, Index output_rows, std::byte* scratch) const;
+  Block PrepareBlock(const ConvolverCall& call, Interval rows) const;
+  void MultiplyPanel(const ConvolverCall& call, const Block& block, Index panel, Store store) const;
   WeightPanel PreparePanel(const ConvolverCall& call, Index panel, int pixels) const;
 
   const GemmKernels& kernels_;
+  const GemmKernels::ForGroup& group_kernels_;
   ImageWindow window_;
   FilterShape filter_;
   Index pixel_stride_;

@@ -3,34 +3,32 @@
 #include <algorithm>
 
 #include "backends/cpu/quant/gemm_amx.h"
+#include "backends/cpu/quant/gemm_clipped.h"
 #include "backends/cpu/quant/gemm_store.h"
-#include "backends/cpu/quant/intrinsics.h"
+#include "backends/cpu/quant/gemm_tile.h"
 
 CIRCLET_SIMD_BEGIN
 
-constexpr int kPanelVectors = DotLayoutOf(kTargetIsa).panel_vectors;
-constexpr hn::FixedTag<uint8_t, kVectorBytes / 2> kHalfU8;
-constexpr hn::FixedTag<int8_t, kVectorBytes / 2> kHalfI8;
-
+template <int kGroupSize>
 HWY_INLINE void StageVector(const uint8_t* from, size_t count, uint8_t flip, uint8_t* to) {
-  if constexpr (kGroup == 4) {
+  if constexpr (kGroupSize == 4) {
     StoreUpTo(LoadUpTo(kU8, from, count) ^ hn::Set(kU8, flip), kU8, to, count);
   } else {
-    const VI16 words = hn::PromoteTo(kI16, LoadUpTo(kHalfU8, from, count)) ^ hn::Set(kI16, flip);
+    constexpr hn::FixedTag<uint8_t, kVectorBytes / 2> kHalf;
+    const VI16 words = hn::PromoteTo(kI16, LoadUpTo(kHalf, from, count)) ^ hn::Set(kI16, flip);
     StoreUpTo(hn::BitCast(kU8, words), kU8, to, 2 * count);
   }
 }
 
+template <int kGroupSize>
 void Stage(const uint8_t* from, size_t count, uint8_t flip, uint8_t* to) {
-  constexpr size_t kStep = kLanes * kGroup;
-  if (count < kStep) return StageVector(from, count, flip, to);
+  constexpr size_t kStep = kLanes * kGroupSize;
+  constexpr size_t kBytes = 4 / kGroupSize;
+  if (count < kStep) return StageVector<kGroupSize>(from, count, flip, to);
   const size_t last = count - kStep;
-  for (size_t i = 0; i < last; i += kStep) StageVector(from + i, kStep, flip, to + i * 4 / kGroup);
-  StageVector(from + last, kStep, flip, to + last * (4 / kGroup));
-}
-
-HWY_INLINE VI32 LoadWidened(const int8_t* weights, VI16 zero_point) {
-  return hn::BitCast(kI32, hn::PromoteTo(kI16, hn::LoadU(kHalfI8, weights)) - zero_point);
+  for (size_t i = 0; i < last; i += kStep)
+    StageVector<kGroupSize>(from + i, kStep, flip, to + i * kBytes);
+  StageVector<kGroupSize>(from + last, kStep, flip, to + last * kBytes);
 }
 
 void Widen(const int8_t* from, size_t vectors, int zero_point, int8_t* to) {
@@ -50,7 +48,7 @@ void SumRows(const PatchRows& rows, int32_t factor, int32_t* terms) {
     for (int segment = 0; segment < rows.segments; ++segment) {
       const uint8_t* from = rows.data + rows.row_offsets[row] + rows.segment_offsets[segment];
       for (int i = 0; i < bytes; i += kVectorBytes) {
-        sum = Dot(sum, hn::BitCast(kI32, LoadUpTo(kU8, from + i, bytes - i)), ones);
+        sum = Dot<4>(sum, LoadLanesUpTo(from + i, (bytes - i) / 4), ones);
       }
     }
     const auto total = static_cast<uint32_t>(hn::GetLane(hn::SumOfLanes(kI32, sum)));
@@ -66,111 +64,79 @@ struct Product {
   int32_t* sums;
 };
 
-// A tile of sums that lives in registers.
-template <int kRows, int kVectors>
-struct Sums {
-  HWY_INLINE Sums(const Product& product, int first_row) {
-    CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
-      at[i] = hn::LoadU(kI32, product.column_terms + i % kVectors * kLanes);
-    }
-    if (kGroup == 2 || product.row_terms == nullptr) return;
-    CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
-      at[i] += hn::Set(kI32, product.row_terms[first_row + i / kVectors]);
-    }
-  }
-
-  HWY_INLINE void Store(int32_t* to) const {
-    CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i)
-        hn::StoreU(at[i], kI32, to + i * kLanes);
-  }
-
-  VI32 at[kRows * kVectors];
-};
-
 // Multiplies kRows rows at a time from `row` on, and returns the first row that it left.
-template <int kRows, int kVectors, bool kWidens>
-HWY_NOINLINE int MultiplyTiles(const Product& product, int row, int end_row) {
-  constexpr int kWeightBytes = kWidens ? kVectorBytes / 2 : kVectorBytes;
-  // The next panel is fetched over the first four to eight tiles.
-  constexpr int kPrefetchBytes = kVectorBytes * kVectors / 4 * kGroup / 4;
-  const PatchRows& rows = product.rows;
-  const VI16 zero_point = hn::Set(kI16, static_cast<int16_t>(product.panel.zero_point));
+template <Operands kOperands, int kRows, int kVectors>
+HWY_NOINLINE ptrdiff_t MultiplyTiles(const Product& product, ptrdiff_t row) {
+  using Tile = RegisterTile<kOperands, kRows, kVectors>;
+  const PatchRows rows = product.rows;
   const ptrdiff_t segment_bytes = rows.segment_groups * 4;
-  const uintptr_t quarter_panel = size_t{1} * kPrefetchBytes * rows.segment_groups * rows.segments;
-  for (; row + kRows <= end_row; row += kRows) {
-    Sums<kRows, kVectors> sums(product, row);
+  const int32_t* const end_segment = rows.segment_offsets + rows.segments;
+  WeightCursor cursor = {.zero_point =
+                             hn::Set(kI16, static_cast<int16_t>(product.panel.zero_point))};
+  for (int tiles = 0; row + kRows <= rows.rows; row += kRows) {
+    Tile tile(product.column_terms, product.row_terms ? product.row_terms + row : nullptr);
     const uint8_t* inputs[kRows];
     CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) inputs[r] =
         rows.data + rows.row_offsets[row + r];
-    const int8_t* weights = product.panel.data;
-    uintptr_t upcoming =
-        reinterpret_cast<uintptr_t>(product.panel.upcoming) + row / kRows % 4 * quarter_panel;
+    cursor.weights = product.panel.data;
+    if (tiles++ % 4 == 0) cursor.upcoming = reinterpret_cast<uintptr_t>(product.panel.upcoming);
     const int32_t* segment = rows.segment_offsets;
-    const int32_t* const end_segment = segment + rows.segments;
     do {
-      ptrdiff_t at = *segment;
-      const ptrdiff_t end = at + segment_bytes;
-      do {
-        VI32 w[kVectors];
-        CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v, weights += kWeightBytes) {
-          w[v] = kWidens ? LoadWidened(weights, zero_point)
-                         : hn::LoadU(kI32, reinterpret_cast<const int32_t*>(weights));
-        }
-        if constexpr (kRows > kMaxRowsWithoutWidening && kVectors == kPanelVectors) {
-          __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
-          upcoming += kPrefetchBytes;
-        }
-        CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) {
-          const VI32 input = BroadcastLane(inputs[r] + at);
-          CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-            sums.at[r * kVectors + v] = Dot(sums.at[r * kVectors + v], input, w[v]);
-          }
-        }
-        at += 4;
-      } while (at != end);
+      tile.Add(inputs, *segment, *segment + segment_bytes, cursor);
     } while (++segment != end_segment);
-    sums.Store(product.sums + row * kVectors * kLanes);
+    tile.Store(product.sums + row * kVectors * kLanes);
   }
   return row;
 }
 
-template <int kVectors>
+template <Operands kOperands, int kVectors>
 void MultiplyPanel(const Product& product) {
-  // Narrow panels take more rows, to cover the dot product's latency.
-  constexpr int kRows = kVectors * 2 <= kPanelVectors ? 8 : 6;
   const int end = product.rows.rows;
-  int row = 0;
-  if constexpr (kGroup == 2) {
-    if (!product.panel.widened) {
-      row = MultiplyTiles<kMaxRowsWithoutWidening, kVectors, true>(product, row, end);
-      MultiplyTiles<1, kVectors, true>(product, row, end);
-      return;
-    }
+  ptrdiff_t row = 0;
+  if constexpr (kOperands != Operands::kWordsAndByteWeights) {
+    // Narrow panels take more rows, to cover the dot product's latency. pmaddubsw needs spare
+    // registers, and so takes fewer.
+    constexpr bool kCramped =
+        kOperands == Operands::kBytes && kGroup == 2 && kVectorRegisters == 16;
+    constexpr int kRows = kVectors * 2 <= kPanelVectors ? 8 : kCramped ? 4 : 6;
+    row = MultiplyTiles<kOperands, kRows, kVectors>(product, row);
+    if (end - row >= 4) row = MultiplyTiles<kOperands, 4, kVectors>(product, row);
   }
-  row = MultiplyTiles<kRows, kVectors, false>(product, row, end);
-  if (end - row >= 4) row = MultiplyTiles<4, kVectors, false>(product, row, end);
-  if (end - row >= 2) row = MultiplyTiles<2, kVectors, false>(product, row, end);
-  if (end - row >= 1) MultiplyTiles<1, kVectors, false>(product, row, end);
+  if (end - row >= 2) row = MultiplyTiles<kOperands, 2, kVectors>(product, row);
+  if (end - row >= 1) MultiplyTiles<kOperands, 1, kVectors>(product, row);
 }
 
+template <Operands kOperands>
 void Multiply(const PatchRows& rows, const WeightPanel& panel, const int32_t* column_terms,
               const int32_t* row_terms, int32_t* sums) {
+  if constexpr (kOperands == Operands::kWords) {
+    if (!panel.widened)
+      return Multiply<Operands::kWordsAndByteWeights>(rows, panel, column_terms, row_terms, sums);
+  }
   const Product product{rows, panel, column_terms, row_terms, sums};
   if constexpr (kPanelVectors == 4) {
-    if (panel.vectors == 4) return MultiplyPanel<4>(product);
-    if (panel.vectors == 3) return MultiplyPanel<3>(product);
+    if (panel.vectors == 4) return MultiplyPanel<kOperands, 4>(product);
+    if (panel.vectors == 3) return MultiplyPanel<kOperands, 3>(product);
   }
-  if (panel.vectors == 2) return MultiplyPanel<2>(product);
-  MultiplyPanel<1>(product);
+  if (panel.vectors == 2) return MultiplyPanel<kOperands, 2>(product);
+  MultiplyPanel<kOperands, 1>(product);
 }
 
-constexpr GemmKernels kKernels = {.stage = Stage,
+constexpr GemmKernels::ForGroup kForBytes = {Stage<4>, Multiply<Operands::kBytes>};
+#if defined(CIRCLET_MULTIPLIES_WORDS)
+constexpr GemmKernels::ForGroup kForWords = {Stage<2>, Multiply<Operands::kWords>};
+#else
+constexpr GemmKernels::ForGroup kForWords = {};
+#endif
+
+constexpr GemmKernels kKernels = {.bytes = kForBytes,
+                                  .words = kForWords,
                                   .widen = Widen,
                                   .sum_rows = SumRows,
-                                  .multiply = Multiply,
                                   .store_bytes = StoreBytes,
                                   .store_floats = StoreFloats,
-                                  .tiles = kTileKernels};
+                                  .tiles = kTileKernels,
+                                  .clipping = kClippingKernels};
 
 CIRCLET_SIMD_END
 

@@ -54,7 +54,7 @@ struct FloatScales {
 };
 
 // The most rows that a product may have if its panel is bytes but the layout multiplies words.
-inline constexpr int kMaxRowsWithoutWidening = 3;
+inline constexpr int kMaxRowsWithoutWidening = 2;
 
 // The product on AMX tiles, which need rows that are evenly spaced and in one piece.
 struct TileKernels {
@@ -69,21 +69,29 @@ struct TileKernels {
                    int32_t* sums);
 };
 
+struct ClippingKernels;
+
 struct GemmKernels {
-  // Copies `count` input bytes, xored with `flip` and widened as the layout asks.
-  void (*stage)(const uint8_t* from, size_t count, uint8_t flip, uint8_t* to);
+  // The kernels that depend on DotLayout::group.
+  struct ForGroup {
+    // Copies `count` input bytes, xored with `flip` and widened as the layout asks.
+    void (*stage)(const uint8_t* from, size_t count, uint8_t flip, uint8_t* to);
+    // sums = rows * panel + column_terms + row_terms, modulo 2^32. `row_terms` may be null.
+    void (*multiply)(const PatchRows& rows, const WeightPanel& panel, const int32_t* column_terms,
+                     const int32_t* row_terms, int32_t* sums);
+  };
+  ForGroup bytes;
+  ForGroup words;
   // Makes a widened panel of `vectors` vectors in all.
   void (*widen)(const int8_t* from, size_t vectors, int zero_point, int8_t* to);
   // terms[row] = factor * (the sum of that row). Only for layouts that multiply bytes.
   void (*sum_rows)(const PatchRows& rows, int32_t factor, int32_t* terms);
-  // sums = rows * panel + column_terms + row_terms, modulo 2^32. `row_terms` may be null.
-  void (*multiply)(const PatchRows& rows, const WeightPanel& panel, const int32_t* column_terms,
-                   const int32_t* row_terms, int32_t* sums);
   // Both write element (row, column) of the product at out[row * stride + column].
   void (*store_bytes)(const SumTile& tile, const ChannelScales& scales, uint8_t* out,
                       size_t stride);
   void (*store_floats)(const SumTile& tile, const FloatScales& scales, float* out, size_t stride);
-  const TileKernels* tiles;  // Null without AMX.
+  const TileKernels* tiles;         // Null without AMX.
+  const ClippingKernels* clipping;  // Null where bytes are multiplied exactly.
 };
 
 }  // namespace circlet::cpu

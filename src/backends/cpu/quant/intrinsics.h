@@ -8,6 +8,10 @@
 #include "backends/cpu/simd/partial.h"
 #include "backends/cpu/simd/target.h"
 
+#if defined(CIRCLET_ISA_SSE4) || defined(CIRCLET_ISA_AVX2) || defined(CIRCLET_ISA_AVX512)
+#define CIRCLET_MULTIPLIES_WORDS
+#endif
+
 #define CIRCLET_INLINE_LAMBDA __attribute__((always_inline, target(CIRCLET_FEATURES)))
 
 CIRCLET_SIMD_BEGIN
@@ -25,7 +29,8 @@ using VU64 = hn::Vec<decltype(kU64)>;
 // These functions are defined once for x86 and once for Arm:
 //
 //   MultiplyPairs(a, b)     each 32-bit lane is the sum of its two 16-bit products
-//   Dot(sum, input, w)      adds to each lane the kGroup products of that lane, exactly
+//   Dot(sum, input, w)      adds to each lane the kGroup products of that lane, exactly;
+//                           Dot<4> where kGroup is 2 is exact only for inputs that clipping.h left
 //   MultiplyAddEven(a,b,c)  c + a * b in 64 bits, of the even lanes taken as unsigned
 //   HighHalves(even, odd)   in each block, the high halves of `even` and then those of `odd`
 //   TruncateToInt(v)        of floats that are known to be in range
@@ -45,14 +50,22 @@ using VU64 = hn::Vec<decltype(kU64)>;
 
 HWY_INLINE VI32 MultiplyPairs(VI16 a, VI16 b) { return {CIRCLET_MM(madd_epi16)(a.raw, b.raw)}; }
 
+// Unsigned by signed bytes. Each sum of two products saturates at 16 bits.
+HWY_INLINE VI16 MultiplyBytePairs(VI32 a, VI32 b) {
+  return {CIRCLET_MM(maddubs_epi16)(a.raw, b.raw)};
+}
+
 // Written as assembly because GCC otherwise copies and spills the sums of a full register tile.
+template <int kGroupSize = kGroup>
 HWY_INLINE VI32 Dot(VI32 sum, VI32 input, VI32 weights) {
 #if defined(CIRCLET_ISA_AVXVNNI)
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(input.raw), "x"(weights.raw));
-#elif defined(CIRCLET_ISA_AVX512VNNI) || defined(CIRCLET_ISA_AMX)
+#elif !defined(CIRCLET_MULTIPLIES_WORDS)
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(input.raw), "v"(weights.raw));
 #else
-  const VI32 products = MultiplyPairs(hn::BitCast(kI16, weights), hn::BitCast(kI16, input));
+  const VI32 products = kGroupSize == 2
+                            ? MultiplyPairs(hn::BitCast(kI16, weights), hn::BitCast(kI16, input))
+                            : MultiplyPairs(MultiplyBytePairs(input, weights), hn::Set(kI16, 1));
 #if defined(CIRCLET_ISA_SSE4)
   asm("paddd %1, %0" : "+x"(sum.raw) : "x"(products.raw));
 #else
@@ -109,6 +122,15 @@ HWY_INLINE VI32 MultiplyPairs(VI16 a, VI16 b) {
                          vmull_high_s16(a.raw, b.raw)));
 }
 
+#if defined(CIRCLET_ISA_NEON_I8MM)
+// Adds the 2 x 2 products of two rows and two columns, each of eight signed bytes.
+HWY_INLINE VI32 DotMatrices(VI32 sums, VU8 rows, VI32 columns) {
+  return VI32(
+      vmmlaq_s32(sums.raw, vreinterpretq_s8_u8(rows.raw), vreinterpretq_s8_s32(columns.raw)));
+}
+#endif
+
+template <int kGroupSize = kGroup>
 HWY_INLINE VI32 Dot(VI32 sum, VI32 input, VI32 weights) {
   const int8x16_t a = vreinterpretq_s8_s32(input.raw);
   const int8x16_t b = vreinterpretq_s8_s32(weights.raw);
@@ -157,6 +179,13 @@ HWY_INLINE VI32 BroadcastLane(const void* from) {
   int32_t lane;
   std::memcpy(&lane, from, sizeof(lane));
   return hn::Set(kI32, lane);
+}
+
+// The first `count` lanes, or all, from any address.
+HWY_INLINE VI32 LoadLanesUpTo(const uint8_t* from, size_t count) {
+  if constexpr (kVectorBytes == 32)
+    return LoadUpTo(kI32, reinterpret_cast<const int32_t*>(from), count);
+  return hn::BitCast(kI32, LoadUpTo(kU8, from, 4 * count));
 }
 
 // kLanes bytes at the start of every block.

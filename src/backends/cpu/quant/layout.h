@@ -20,6 +20,8 @@ struct DotLayout {
   int panel_vectors;
   // Whether inputs are multiplied as signed numbers. Weights always are.
   bool signed_inputs;
+  // Whether it multiplies bytes with pmaddubsw after all, in the way of clipping.h.
+  bool clips = false;
 
   // The size of an input element as it is multiplied.
   constexpr int element_bytes() const { return 4 / group; }

@@ -72,6 +72,11 @@ FilterSource FilterSourceOf(const BoundNode& node, const ImageWindow& window,
     source.column_stride = 1;
     source.element_stride = operands.channels();
   }
+  // Activations such as ReLU and swish leave zero near the bottom of the range. An input of few
+  // channels is probably a picture, which has no such skew.
+  source.favors_clipping = Is8Bit(operands.input) && window.channels % 4 == 0 &&
+                           window.channels > 4 &&
+                           operands.input.zero_point() < RangeOf(operands.input.dtype).min + 32;
   return source;
 }
 

@@ -88,6 +88,13 @@ int32_t SumColumn(const FilterSource& source, Index column) {
   return static_cast<int32_t>(sum - count * (source.format.zero_point + flip));
 }
 
+DotLayout ChooseLayout(Isa isa, const FilterSource& source) {
+  DotLayout layout = DotLayoutOf(isa);
+  layout.clips = layout.group == 2 && source.favors_clipping;
+  if (layout.clips) layout.group = 4;
+  return layout;
+}
+
 }  // namespace
 
 FilterSource FilterSource::Of(const void* data, ByteFormat format, Index columns,
@@ -103,7 +110,7 @@ FilterSource FilterSource::Of(const void* data, ByteFormat format, Index columns
 }
 
 FilterShape::FilterShape(Isa isa, const FilterSource& source)
-    : layout(DotLayoutOf(isa)),
+    : layout(ChooseLayout(isa, source)),
       columns(source.columns),
       segments(source.segments),
       segment_groups(DivideUp(source.segment_length, layout.group)),

@@ -20,6 +20,8 @@ struct FilterSource {
   Index segment_length;
   Index column_stride;
   Index element_stride = 1;
+  // Whether clipping.h suits the input: nearly all of it is small, and pixels are whole groups.
+  bool favors_clipping = false;
 
   // Weights of shape [columns, y taps, x taps, channels], for a Convolver over `window`.
   static FilterSource Of(const void* data, ByteFormat format, Index columns,
