@@ -88,7 +88,11 @@ StepMap Map(const T& op, const Grid& in, const Grid& out) {
   return BySamples([op, lowest](float x) { return x > 0 ? op(x) : lowest; }, in, out);
 }
 
-[[maybe_unused]] StepMap Map(const Rsqrt& /*op*/, const Grid& in, const Grid& out) {
+[[maybe_unused]] StepMap Map(const Rsqrt& op, const Grid& in, const Grid& out) {
+  if (in.wide) {
+    const float highest = out.Real(out.range.max);
+    return BySamples([op, highest](float x) { return x > 0 ? op(x) : highest; }, in, out);
+  }
   constexpr int kFractionBits = 20;
   ScaledOutput output = out.After(QuantizeMultiplier(1.0 / (std::sqrt(in.scale) * out.scale)));
   output.multiplier.shift -= kFractionBits;
