@@ -50,9 +50,11 @@ void Gemm::Pack(const float* source, Index depth_stride, Index col_stride, float
     const float* from = source + cols.begin * col_stride;
     float* to = packed + cols.begin * depth_;
     if (col_stride == 1) {
-      kernels_->pack_rows(from, depth_stride, depth_, cols.size(), to);
+      kernels_->pack_rows(from, depth_stride, depth_, cols.size(), to,
+                          RoundUp(cols.size(), lanes()));
     } else {
-      kernels_->pack_columns(from, col_stride, depth_, cols.size(), to);
+      kernels_->pack_columns(from, col_stride, depth_, cols.size(), to,
+                             RoundUp(cols.size(), lanes()));
     }
   }
 }
@@ -109,7 +111,7 @@ void Gemm::RunPanel(const GemmArgs& args, Interval rows, Interval cols, const fl
         panel.segment_length = std::min(piece, length - k);
         panel.clamp = last && args.activation.clamps();
         const Index floats = panel.a.segment_count * panel.segment_length * width;
-        panel.upcoming = reinterpret_cast<uintptr_t>(last ? next : panel.b + floats);
+        panel.upcoming = last ? next : panel.b + floats;
         panel.upcoming_bytes = floats * kFloat;
         kernels_->multiply(panel, rows.size());
         panel.b += floats;

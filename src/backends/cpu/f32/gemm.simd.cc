@@ -14,6 +14,10 @@ using f32::PanelArgs;
 constexpr int kPanelVectors = kVectorRegisters == 32 ? 4 : 2;
 constexpr int kMaxPanelVectors = kVectorRegisters == 32 ? 4 : 3;
 
+// Steps of the depth for each turn of the loop. A core that is shared with another thread can
+// issue only about as many instructions as the arithmetic needs.
+constexpr int kUnroll = kVectorRegisters == 32 ? 2 : 4;
+
 // A tile takes a register for each sum, one for each vector of b, and one for a. Each of its rows
 // also takes one of x86's general registers, of which 8 are free.
 constexpr int MaxTileRows(int vectors) {
@@ -88,8 +92,9 @@ HWY_INLINE void StoreTile(const VF32 (&sums)[kRows][kVectors], Index cols, float
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void FinishTile(const PanelArgs& args, Index first_row, VF32 (&sums)[kRows][kVectors]) {
-  if (args.addend) AddToTile(args, args.addend + first_row * args.addend_stride, sums);
+HWY_INLINE void FinishTile(const PanelArgs& args, const float* addend, float* c,
+                           VF32 (&sums)[kRows][kVectors]) {
+  if (addend) AddToTile(args, addend, sums);
   if (args.clamp) {
     const VF32 low = Splat(args.low);
     const VF32 high = Splat(args.high);
@@ -99,13 +104,15 @@ HWY_INLINE void FinishTile(const PanelArgs& args, Index first_row, VF32 (&sums)[
       for (int v = 0; v < kVectors; ++v) sums[r][v] = Clamp(sums[r][v], low, high);
     }
   }
-  StoreTile(sums, args.cols, args.c + first_row * args.c_stride, args.c_stride);
+  StoreTile(sums, args.cols, c, args.c_stride);
 }
 
 // What moves from one tile of a panel to the next.
 struct Cursor {
-  Index row;
   const float* a;
+  const float* b;
+  const float* addend;
+  float* c;
   Index line_rest;  // Rows until the next gap.
   const char* prefetch;
   Index prefetch_step;
@@ -130,6 +137,15 @@ HWY_INLINE void TakeRows(const f32::Rows& a, Cursor& cursor, const float* (&rows
   cursor.a = next;
 }
 
+// With 16 registers all are in use, and GCC spills sums unless each stays where it is.
+HWY_INLINE void AddProduct(VF32& sum, VF32 a, VF32 b) {
+#if defined(CIRCLET_ISA_AVX2)
+  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
 template <int kRows, int kVectors>
 HWY_INLINE void MultiplyStep(const float* const (&rows)[kRows], Index k, const float* b,
                              VF32 (&sums)[kRows][kVectors]) {
@@ -143,7 +159,7 @@ HWY_INLINE void MultiplyStep(const float* const (&rows)[kRows], Index k, const f
   for (int r = 0; r < kRows; ++r) {
     const VF32 a = Splat(rows[r][k]);
     CIRCLET_UNROLL
-    for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(a, weights[v], sums[r][v]);
+    for (int v = 0; v < kVectors; ++v) AddProduct(sums[r][v], a, weights[v]);
   }
 }
 
@@ -152,24 +168,27 @@ void MultiplyTiles(const PanelArgs& args, Cursor& cursor, Index tiles) {
   constexpr int kWidth = kVectors * kLanes;
   const char* prefetch = cursor.prefetch;
   const Index prefetch_step = cursor.prefetch_step;
-  for (; tiles > 0; --tiles, cursor.row += kRows) {
+  for (; tiles > 0; --tiles) {
     const float* rows[kRows];
     TakeRows(args.a, cursor, rows);
     VF32 sums[kRows][kVectors];
     StartTile(args.bias, sums);
-    const float* b = args.b;
+    const float* b = cursor.b;
     Index segment = 0;
     do {
       Index k = args.a.segments[segment];
       const Index end = k + args.segment_length;
-      do {
+      for (; k <= end - kUnroll; k += kUnroll, Advance(b, kUnroll * kWidth)) {
         __builtin_prefetch(prefetch, 0, 2);
         Advance(prefetch, prefetch_step);
-        MultiplyStep(rows, k, b, sums);
-        Advance(b, kWidth);
-      } while (++k != end);
+        CIRCLET_UNROLL
+        for (int i = 0; i < kUnroll; ++i) MultiplyStep(rows, k + i, b + i * kWidth, sums);
+      }
+      for (; k != end; ++k, Advance(b, kWidth)) MultiplyStep(rows, k, b, sums);
     } while (++segment != args.a.segment_count);
-    FinishTile(args, cursor.row, sums);
+    FinishTile(args, cursor.addend, cursor.c, sums);
+    Advance(cursor.c, kRows * args.c_stride);
+    if (cursor.addend) Advance(cursor.addend, kRows * args.addend_stride);
   }
   cursor.prefetch = prefetch;
 }
@@ -182,15 +201,20 @@ void MultiplyPanel(const PanelArgs& args, Index rows, std::integer_sequence<int,
   const Index tiles = DivideUp(rows, sizeof...(kHeights));
   const Index height = DivideUp(rows, tiles);
   const Index short_tiles = tiles * height - rows;
-  const Index line_rest = args.a.line_rows == 0 ? rows + 1 : args.a.line_rows - args.a.position;
-  Cursor cursor = {0, args.a.data, line_rest, reinterpret_cast<const char*>(args.b), 0};
-  if (args.upcoming_bytes > 0) {
-    const Index steps = tiles * args.a.segment_count * args.segment_length;
-    cursor.prefetch = reinterpret_cast<const char*>(args.upcoming);
-    cursor.prefetch_step = std::min(kCacheLine, DivideUp(args.upcoming_bytes, steps));
+  Cursor cursor = {};
+  cursor.prefetch = reinterpret_cast<const char*>(args.upcoming_bytes > 0 ? args.upcoming : args.b);
+  const Index turns =
+      args.products * tiles * args.a.segment_count * DivideUp(args.segment_length, kUnroll);
+  cursor.prefetch_step = std::min(kCacheLine, DivideUp(args.upcoming_bytes, turns));
+  for (Index i = 0; i < args.products; ++i) {
+    cursor.a = args.a.data + i * args.a_step;
+    cursor.b = args.b + i * args.b_step;
+    cursor.addend = args.addend ? args.addend + i * args.c_step : nullptr;
+    cursor.c = args.c + i * args.c_step;
+    cursor.line_rest = args.a.line_rows == 0 ? rows + 1 : args.a.line_rows - args.a.position;
+    kByHeight[height - 1](args, cursor, tiles - short_tiles);
+    if (short_tiles > 0) kByHeight[height - 2](args, cursor, short_tiles);
   }
-  kByHeight[height - 1](args, cursor, tiles - short_tiles);
-  if (short_tiles > 0) kByHeight[height - 2](args, cursor, short_tiles);
 }
 
 // Calls `function` with the number of vectors that `cols` take, as a constant.
@@ -233,7 +257,7 @@ void MultiplyVectorBy(const PanelArgs& args) {
   CIRCLET_UNROLL
   for (int v = 0; v < kVectors; ++v)
     sums[0][v] += (ways[0][v] + ways[1][v]) + (ways[2][v] + ways[3][v]);
-  FinishTile(args, 0, sums);
+  FinishTile(args, args.addend, args.c, sums);
 }
 
 void MultiplyVector(const PanelArgs& args) {
@@ -268,8 +292,8 @@ HWY_INLINE void TransposeQuads(const float* const* columns, Index k, float* to, 
 }
 
 // The padding repeats the last column; its results are never stored.
-void PackColumns(const float* source, Index stride, Index depth, Index cols, float* panel) {
-  const Index width = RoundUp(cols, kLanes);
+void PackColumns(const float* source, Index stride, Index depth, Index cols, float* panel,
+                 Index width) {
   for (Index first = 0; first < cols; first += kLanes) {
     const float* columns[kLanes];
     for (int i = 0; i < kLanes; ++i) columns[i] = source + std::min(first + i, cols - 1) * stride;
@@ -281,10 +305,11 @@ void PackColumns(const float* source, Index stride, Index depth, Index cols, flo
   }
 }
 
-void PackRows(const float* source, Index stride, Index depth, Index cols, float* panel) {
+void PackRows(const float* source, Index stride, Index depth, Index cols, float* panel,
+              Index width) {
   for (Index k = 0; k < depth; ++k) {
-    for (Index c = 0; c < cols; c += kLanes, panel += kLanes) {
-      hn::Store(LoadUpTo(kF32, source + k * stride + c, cols - c), kF32, panel);
+    for (Index c = 0; c < cols; c += kLanes) {
+      hn::Store(LoadUpTo(kF32, source + k * stride + c, cols - c), kF32, panel + k * width + c);
     }
   }
 }

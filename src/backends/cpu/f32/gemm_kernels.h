@@ -1,8 +1,6 @@
 // The inner loops of the float matrix product. gemm.h is the interface to use.
 #pragma once
 
-#include <cstdint>
-
 #include "backends/cpu/index.h"
 
 namespace circlet::cpu::f32 {
@@ -47,8 +45,13 @@ struct PanelArgs {
   float low = 0;
   float high = 0;
   // Memory that the caller needs next. It is fetched a little with every step of the product.
-  uintptr_t upcoming = 0;
+  const float* upcoming = nullptr;
   Index upcoming_bytes = 0;
+  // Several products at once: from each to the next, the operands move by these amounts.
+  Index products = 1;
+  Index a_step = 0;
+  Index b_step = 0;
+  Index c_step = 0;  // Also of the addend.
 };
 
 struct GemmKernels {
@@ -58,9 +61,12 @@ struct GemmKernels {
   void (*multiply)(const PanelArgs& args, Index rows);
   // For one row with one segment. Its sums are taken in another order.
   void (*multiply_vector)(const PanelArgs& args);
-  // Write a panel from source[col * stride + k] or from source[k * stride + col].
-  void (*pack_columns)(const float* source, Index stride, Index depth, Index cols, float* panel);
-  void (*pack_rows)(const float* source, Index stride, Index depth, Index cols, float* panel);
+  // Write a panel, with rows `width` apart, from source[col * stride + k] or source[k * stride +
+  // col].
+  using Pack = void (*)(const float* source, Index stride, Index depth, Index cols, float* panel,
+                        Index width);
+  Pack pack_columns;
+  Pack pack_rows;
 };
 
 }  // namespace circlet::cpu::f32

@@ -168,36 +168,39 @@ void TransformInput(const float* const* pixels, Index channels, float* to, Index
 
 // Evaluates kRows rows of taps as a polynomial at `point`, then transforms the resulting row.
 template <typename X, int kRows>
-void TransformFilterRow(float point, const float* taps, Index tap_stride, Index count, float* to,
-                        Index point_stride) {
-  for (Index i = 0; i < count; i += kLanes) {
-    VF32 row[X::kTaps], points[X::kSize];
-    const float* in = taps + (kRows * X::kTaps - 1) * tap_stride + i;
+HWY_INLINE void TransformFilterRow(VF32 point, const float* taps, Index width, float* to,
+                                   Index point_stride) {
+  VF32 row[X::kTaps], points[X::kSize];
+  CIRCLET_UNROLL
+  for (int y = kRows - 1; y >= 0; --y) {
     CIRCLET_UNROLL
-    for (int y = 0; y < kRows; ++y) {
-      CIRCLET_UNROLL
-      for (int x = X::kTaps - 1; x >= 0; --x, Advance(in, -tap_stride)) {
-        const VF32 tap = hn::Load(kF32, in);
-        row[x] = y == 0 ? tap : hn::MulAdd(row[x], Splat(point), tap);
-      }
+    for (int x = 0; x < X::kTaps; ++x) {
+      const VF32 tap = hn::Load(kF32, taps + (y * X::kTaps + x) * width);
+      row[x] = y == kRows - 1 ? tap : hn::MulAdd(row[x], point, tap);
     }
-    X::Filter(row, points);
-    float* out = to + i;
-    CIRCLET_UNROLL
-    for (int x = 0; x < X::kSize; ++x, Advance(out, point_stride)) hn::Store(points[x], kF32, out);
   }
+  X::Filter(row, points);
+  CIRCLET_UNROLL
+  for (int x = 0; x < X::kSize; ++x) hn::Store(points[x], kF32, to + x * point_stride);
 }
 
 template <typename Y, typename X>
-void TransformFilter(int row, const float* taps, Index tap_stride, Index count, float* to,
+void TransformFilter(int row, const float* taps, Index depth, Index width, float* to,
                      Index point_stride) {
-  if (row == 0 || row == Y::kSize - 1) {
-    const float* only = row == 0 ? taps : taps + (Y::kTaps - 1) * X::kTaps * tap_stride;
-    TransformFilterRow<X, 1>(0, only, tap_stride, count, to, point_stride);
-  } else {
-    const auto point = static_cast<float>(kPoints[(row - 1) / 2]);
-    TransformFilterRow<X, Y::kTaps>(row % 2 == 1 ? point : -point, taps, tap_stride, count, to,
-                                    point_stride);
+  const Index stride = Y::kTaps * X::kTaps * width;
+  // The points 0 and infinity pick the first and the last row of taps.
+  const bool picks = row == 0 || row == Y::kSize - 1;
+  if (picks && row > 0) taps += stride - X::kTaps * width;
+  const VF32 point = Splat(
+      picks ? 0.0f : static_cast<float>(row % 2 == 1 ? kPoints[row / 2] : -kPoints[row / 2 - 1]));
+  for (Index k = 0; k < depth; ++k, Advance(taps, stride - width)) {
+    for (const float* end = taps + width; taps != end; Advance(taps, kLanes), Advance(to, kLanes)) {
+      if (picks) {
+        TransformFilterRow<X, 1>(point, taps, width, to, point_stride);
+      } else {
+        TransformFilterRow<X, Y::kTaps>(point, taps, width, to, point_stride);
+      }
+    }
   }
 }
 

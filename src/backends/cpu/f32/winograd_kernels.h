@@ -37,8 +37,8 @@ struct WinogradVariant {
   // `pixels` has a pointer for each point; `channels` is at least a vector.
   void (*transform_input)(const float* const* pixels, Index channels, float* to,
                           Index point_stride);
-  // Writes the points of one row, for `count` consecutive floats of each tap.
-  void (*transform_filter)(int row, const float* taps, Index tap_stride, Index count, float* to,
+  // Writes the points of one row, from taps that are [depth][y][x][width].
+  void (*transform_filter)(int row, const float* taps, Index depth, Index width, float* to,
                            Index point_stride);
   void (*transform_output)(const float* from, Index point_stride, const WinogradOutput& output);
 };

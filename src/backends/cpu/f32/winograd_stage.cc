@@ -30,6 +30,7 @@ class WinogradStage final : public Stage {
   };
 
   Index inputs() const { return geometry_.input.channels; }
+  Index taps() const { return geometry_.y.size * geometry_.x.size; }
   double Cycles(Split split) const;
   void TransformInputs(const Image& input, Interval tiles, const Scratch& scratch) const;
   void Multiply(const float* panel, const float* next_panel, Index width, Index tiles,
@@ -81,7 +82,7 @@ WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVa
   traits_ = {.name = "winograd",
              .cycles = Cycles({}),
              .packed_floats = gemm_.padded_cols() + gemm_.packed_floats(),
-             .packing = 1,  // As a direct convolution that is not folded.
+             .packing = 0,  // A direct convolution's is its fold.
              .scratch_floats = points_ * (input_stride_ + product_stride_) +
                                row_points_ * filter_stride_ + inputs(),
              .chains = false};
@@ -99,10 +100,20 @@ double WinogradStage::Cycles(Split split) const {
                     tiles * (DivideUp(inputs(), gemm_.lanes()) + vectors) * kImageTransform);
 }
 
+// The bias, and then each panel as [input channel][tap][column].
 void WinogradStage::Pack(const float* filter, const float* bias, float* packed) const {
   std::fill_n(packed, gemm_.padded_cols(), 0.0f);
   if (bias != nullptr) std::copy_n(bias, gemm_.cols(), packed);
-  gemm_.Pack(filter, 1, gemm_.depth(), packed + gemm_.padded_cols(), gemm_.panels());
+  for (Index panel = 0; panel < gemm_.panels().end; ++panel) {
+    const Interval cols = gemm_.PanelCols(panel);
+    const Index width = RoundUp(cols.size(), gemm_.lanes());
+    float* to = packed + gemm_.padded_cols() + cols.begin * gemm_.depth();
+    for (Index tap = 0; tap < taps(); ++tap) {
+      gemm_kernels_.pack_columns(filter + cols.begin * gemm_.depth() + tap * inputs(),
+                                 gemm_.depth(), inputs(), cols.size(), to + tap * width,
+                                 taps() * width);
+    }
+  }
 }
 
 void WinogradStage::Divide(Index parts) {
@@ -132,31 +143,33 @@ void WinogradStage::TransformInputs(const Image& input, Interval tiles,
 // While one piece of the filter is multiplied, the taps of the next are fetched.
 void WinogradStage::Multiply(const float* panel, const float* next_panel, Index width, Index tiles,
                              const Scratch& scratch) const {
-  const Index taps = geometry_.y.size * geometry_.x.size;
-  const Index tap_stride = inputs() * width;
-  const Index shares = points_ / taps;
-  const Index share_bytes = piece_ * width * kFloatBytes / shares;
+  const Index rows = points_ / row_points_;
+  const Index channel_floats = taps() * width;
   PanelArgs args = {.a = {.stride = tile_stride_},
+                    .b = scratch.filters,
                     .cols = width,
                     .c_stride = width,
                     .addend_stride = width,
-                    .addend_cols = width};
+                    .addend_cols = width,
+                    .products = row_points_,
+                    .a_step = input_stride_,
+                    .b_step = filter_stride_,
+                    .c_step = product_stride_};
   for (Index k = 0; k < inputs(); k += piece_) {
     args.segment_length = std::min(piece_, inputs() - k);
-    const float* next = k + piece_ < inputs() ? panel + (k + piece_) * width : next_panel;
-    for (Index row = 0, point = 0; point < points_; ++row) {
-      variant_.transform_filter(static_cast<int>(row), panel + k * width, tap_stride,
-                                args.segment_length * width, scratch.filters, filter_stride_);
-      for (Index column = 0; column < row_points_; ++column, ++point) {
-        args.a.data = scratch.inputs + point * input_stride_ + k;
-        args.b = scratch.filters + column * filter_stride_;
-        args.c = scratch.products + point * product_stride_;
-        args.addend = k == 0 ? nullptr : args.c;
-        args.upcoming = reinterpret_cast<uintptr_t>(next) +
-                        point / shares * tap_stride * kFloatBytes + point % shares * share_bytes;
-        args.upcoming_bytes = point < taps * shares ? share_bytes : 0;
-        gemm_kernels_.multiply(args, tiles);
-      }
+    const bool last = k + piece_ >= inputs();
+    args.upcoming = last ? next_panel : panel + (k + piece_) * channel_floats;
+    const Index share =
+        (last ? piece_ : std::min(piece_, inputs() - k - piece_)) * channel_floats / rows;
+    args.upcoming_bytes = share * kFloatBytes;
+    for (int row = 0; row < rows; ++row) {
+      variant_.transform_filter(row, panel + k * channel_floats, args.segment_length, width,
+                                scratch.filters, filter_stride_);
+      args.a.data = scratch.inputs + row * row_points_ * input_stride_ + k;
+      args.c = scratch.products + row * row_points_ * product_stride_;
+      args.addend = k == 0 ? nullptr : args.c;
+      gemm_kernels_.multiply(args, tiles);
+      args.upcoming += share;
     }
   }
 }

@@ -1,7 +1,7 @@
 // Convolution by Winograd's minimal filtering: up to four times fewer multiplications, for about
 // a digit of precision.
 //
-// The filter stays packed as for a direct convolution and is transformed piece by piece as it is
+// The filter is stored as it is, and transformed piece by piece as it is
 // used. That costs a tenth more arithmetic, but transformed weights would be four times as large,
 // and slower to fetch from memory than to compute.
 #pragma once
