@@ -190,7 +190,7 @@ class RandomNetwork {
         graph_.Image({rng_.Pick({1, 1, 1, 2}), rng_.Int(5, 70), rng_.Int(5, 70), Channels(rng_)})};
     for (int64_t layers = rng_.Int(2, 9); layers > 0; --layers) {
       const TensorId input = rng_.Chance(0.85) ? images_.back() : Earlier();
-      images_.push_back(Activate(Join(Layer(input))));
+      images_.push_back(Concatenate(Activate(Join(Layer(input)))));
       if (layers > 1 && rng_.Chance(0.1)) graph_.Output(images_.back());
     }
     return images_.back();
@@ -233,6 +233,14 @@ class RandomNetwork {
     if (missing < 0 || graph_.ShapeOf(other).With(3, shape.back()) != shape) return x;
     if (missing > 0) other = Padded(other, {0, 0, 0, 0, 0, 0, 0, 1.0 * missing});
     return graph_.Add(Add{AnyClamp(rng_)}, {other, x});
+  }
+
+  TensorId Concatenate(TensorId x) {
+    const TensorId other = Earlier();
+    if (rng_.Chance(0.7) || graph_.ShapeOf(other).With(3, 1) != graph_.ShapeOf(x).With(3, 1))
+      return x;
+    return graph_.Add(Concatenation{.axis = -1},
+                      {x, other, graph_.Conv(other, 1, 1, rng_.Int(1, 9))});
   }
 
   TensorId Activate(TensorId x) {

@@ -16,8 +16,8 @@ Image Locate(const Chain::Place& place, const ChainTask& task) {
             task.band->rows[place.stage].begin};
   }
   if (!place.buffer) return {};
-  return {place.buffer.data<float>() + task.image * place.offset, place.pixel_stride,
-          place.row_stride};
+  return {place.buffer.data<float>() + task.image * place.offset + place.first_channel,
+          place.pixel_stride, place.row_stride};
 }
 
 Index SumStride(const Chain::Member& mean) {

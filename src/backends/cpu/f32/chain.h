@@ -17,6 +17,7 @@ struct Chain {
     Index row_stride = 0;
     Index ring_rows = 0;
     int stage = kNone;  // That fills the ring.
+    Index first_channel = 0;
   };
 
   struct Member {

@@ -80,7 +80,13 @@ class ChainBuilder {
 
   Chain::Place Whole(const Value& value, Buffer buffer) const {
     const Index row = network_.RowFloats(value);
-    return {buffer, value.extent.height * row, network_.PixelStride(value), row};
+    return {buffer,
+            value.extent.height * row,
+            network_.PixelStride(value),
+            row,
+            0,
+            kNone,
+            std::max<Index>(value.first_channel, 0)};
   }
 
   Chain::Place Source(const ChainShape& shape, int index, const Chain& chain) {
@@ -109,6 +115,26 @@ class ChainBuilder {
     return place;
   }
 
+  // Storing over what was just loaded saves fetching the output's cache lines.
+  bool OverwritesAddend(const ChainShape& shape, int stage) const {
+    const Link& link = network_.links[shape.begin + stage];
+    if (link.addend == kNone || !link.stage->traits().in_place ||
+        !network_.Outlives(shape.begin + stage, shape.end))
+      return false;
+    const Value& addend = network_.values[link.addend];
+    const Value& output = network_.values[link.output];
+    const auto reads_addend = [&](const Link& other) {
+      const Layer& layer = *other.layer;
+      return layer.input == addend.tensor || layer.filter == addend.tensor ||
+             layer.bias == addend.tensor || layer.scale == addend.tensor ||
+             (&other != &link && layer.addend == addend.tensor);
+    };
+    return addend.producer < shape.begin && addend.extent == output.extent &&
+           network_.PixelStride(addend) == network_.PixelStride(output) &&
+           std::none_of(network_.links.begin() + shape.begin, network_.links.begin() + shape.end,
+                        reads_addend);
+  }
+
   void AddMember(const ChainShape& shape, int stage, Chain& chain) {
     Link& link = network_.links[shape.begin + stage];
     Layer& layer = *link.layer;
@@ -116,6 +142,8 @@ class ChainBuilder {
     member.input = Source(shape, link.input, chain);
     member.addend = Source(shape, link.addend, chain);
     member.output = Target(shape, stage, chain);
+    if (OverwritesAddend(shape, stage))
+      builder_.AllowInPlace(member.output.buffer, member.addend.buffer);
     if (member.repacked) builder_.ReadPrivate(member.repacked);
     const Index channels = layer.geometry.input.channels;
     if (layer.scale) {

@@ -3,6 +3,7 @@
 #include "backends/cpu/f32/chain.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
+#include "ops/tensor/join.h"
 #include "ops/tensor/pad.h"
 
 namespace circlet::cpu::f32 {
@@ -71,7 +72,7 @@ class RunFinder {
 
   std::optional<Group> Find() && {
     for (const BoundNode* end = &planner_.sequence().nodes().back() + 1; at_ != end; ++at_) {
-      if (Taken(*at_)) continue;
+      if (Taken(*at_) || Concatenate(*at_)) continue;
       std::optional<Layer> layer = planner_.Claimed(*at_) ? std::nullopt : Begin(*at_);
       if (!layer) break;
       if (layer->kind != Layer::kMean) Extend(*layer);
@@ -104,6 +105,40 @@ class RunFinder {
   const BoundNode* Next(const Operand& tensor) const {
     const BoundNode* next = planner_.FusableConsumer(tensor);
     return next != nullptr && !Taken(*next) && IsFloat(*next) ? next : nullptr;
+  }
+
+  // The layer that can write `input` of a concatenation straight to its place, or null.
+  Layer* SoleWriter(const Operand& input) {
+    const auto writer = std::find_if(layers_.begin(), layers_.end(), [&](const Layer& layer) {
+      return layer.output == &input && layer.first_channel < 0 && layer.kind != Layer::kMean &&
+             layer.geometry.output == ExtentOf(input);
+    });
+    return writer != layers_.end() && planner_.sequence().SoleConsumer(input) ? &*writer : nullptr;
+  }
+
+  // Takes a concatenation of channels if that saves a copy. Its other inputs get a layer each.
+  bool Concatenate(const BoundNode& node) {
+    const auto* op = node.As<Concatenation>();
+    if (!op || planner_.Claimed(node) || !IsFloat(node) || node.input_count() < 2 ||
+        node.Output().rank() != 4 || op->Axis(node) != 3 ||
+        op->activation != circlet::Activation::kNone) {
+      return false;
+    }
+    std::vector<Layer> copies;
+    Layer* last_writer = nullptr;
+    Index channel = 0;
+    for (int i = 0; i < node.input_count(); channel += node.Input(i++).shape.back()) {
+      Layer* layer = SoleWriter(node.Input(i));
+      if (layer) last_writer = layer;
+      if (!layer) layer = &copies.emplace_back(MapOver(node, node.Input(i)));
+      layer->output = &node.Output();
+      layer->first_channel = channel;
+    }
+    if (!last_writer) return false;
+    last_writer->nodes.push_back(&node);
+    nodes_.push_back(&node);
+    std::move(copies.begin(), copies.end(), std::back_inserter(layers_));
+    return true;
   }
 
   std::optional<Layer> Begin(const BoundNode& node) const {

@@ -27,6 +27,8 @@ struct Layer {
   const Operand* addend = nullptr;
   const Operand* scale = nullptr;  // kMap: for each channel, and perhaps for each image.
 
+  // If not negative, the layer writes only the channels of `output` from this one on.
+  Index first_channel = -1;
   Index groups = 1;
   bool input_major = false;  // The filter is [input][output].
   bool pad_counts = false;   // Pooling: the padding is zeros.

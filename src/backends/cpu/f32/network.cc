@@ -106,6 +106,7 @@ class NetworkBuilder {
     links_.back().addend = addend;
     if (stages.after) value = Append(layer, std::move(stages.after), value, false);
     values_[value].tensor = layer.output;
+    values_[value].first_channel = layer.first_channel;
   }
 
  private:
@@ -124,7 +125,7 @@ class NetworkBuilder {
   // For the next link. A mean has no rows until its chain is over.
   int ReadRows(const Operand& tensor, const Extent& extent) {
     const int value = FindProduced(&tensor);
-    if (value != kNone && values_[value].extent == extent &&
+    if (value != kNone && values_[value].extent == extent && values_[value].first_channel < 0 &&
         !links_[values_[value].producer].is_mean()) {
       return Note(value);
     }
@@ -170,6 +171,7 @@ Index Network::PixelStride(const Value& value) const {
   constexpr Index kConflictFloats = 128;
   const Index lanes = VectorBytes(isa) / kFloatBytes;
   const Index channels = value.extent.channels;
+  if (value.first_channel >= 0) return value.tensor->shape.back();
   if (value.is_tensor() || channels <= lanes) return channels;
   const Index stride = RoundUp(channels, lanes);
   return stride % kConflictFloats == 0 ? stride + kLineFloats : stride;

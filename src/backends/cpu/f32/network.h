@@ -15,10 +15,13 @@ struct Value {
   const Operand* tensor = nullptr;  // Null between two stages of one layer.
   int producer = kNone;
   int last_reader = kNone;
-  int reads = 0;  // By stages, row by row.
+  int reads = 0;             // By stages, row by row.
+  Index first_channel = -1;  // If not negative, it is a part of `tensor`.
 
   // Whether anything else needs it, so that it must be a dense tensor.
-  bool is_tensor() const { return tensor && (producer == kNone || reads != tensor->readers); }
+  bool is_tensor() const {
+    return tensor && (producer == kNone || first_channel >= 0 || reads != tensor->readers);
+  }
 };
 
 struct Link {
