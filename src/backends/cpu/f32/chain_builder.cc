@@ -48,6 +48,7 @@ class ChainBuilder {
       stage_floats = std::max(stage_floats, link.stage->traits().scratch_floats);
       AddMember(shape, s, chain);
     }
+    for (const Chain::Member& member : chain.members) OfferInPlace(chain, member);
     if (nodes.empty()) nodes.push_back(network_.links[shape.begin].layer->head);
     const Index tasks = chain.batch * chain.parts;
     chain.scratch_by_task = tasks <= builder_.threads();
@@ -115,24 +116,19 @@ class ChainBuilder {
     return place;
   }
 
-  // Storing over what was just loaded saves fetching the output's cache lines.
-  bool OverwritesAddend(const ChainShape& shape, int stage) const {
-    const Link& link = network_.links[shape.begin + stage];
-    if (link.addend == kNone || !link.stage->traits().in_place ||
-        !network_.Outlives(shape.begin + stage, shape.end))
-      return false;
-    const Value& addend = network_.values[link.addend];
-    const Value& output = network_.values[link.output];
-    const auto reads_addend = [&](const Link& other) {
-      const Layer& layer = *other.layer;
-      return layer.input == addend.tensor || layer.filter == addend.tensor ||
-             layer.bias == addend.tensor || layer.scale == addend.tensor ||
-             (&other != &link && layer.addend == addend.tensor);
+  // Storing over the addend saves fetching the output's cache lines.
+  void OfferInPlace(const Chain& chain, const Chain::Member& member) {
+    const Buffer addend = member.addend.buffer;
+    const auto uses_addend = [&](const Chain::Member& other) {
+      return other.input.buffer == addend || other.output.buffer == addend ||
+             other.scale == addend || (&other != &member && other.addend.buffer == addend);
     };
-    return addend.producer < shape.begin && addend.extent == output.extent &&
-           network_.PixelStride(addend) == network_.PixelStride(output) &&
-           std::none_of(network_.links.begin() + shape.begin, network_.links.begin() + shape.end,
-                        reads_addend);
+    if (addend && member.output.buffer && member.stage->traits().in_place &&
+        member.addend.pixel_stride == member.output.pixel_stride &&
+        member.output.first_channel == 0 &&
+        std::none_of(chain.members.begin(), chain.members.end(), uses_addend)) {
+      builder_.AllowInPlace(member.output.buffer, addend);
+    }
   }
 
   void AddMember(const ChainShape& shape, int stage, Chain& chain) {
@@ -142,8 +138,6 @@ class ChainBuilder {
     member.input = Source(shape, link.input, chain);
     member.addend = Source(shape, link.addend, chain);
     member.output = Target(shape, stage, chain);
-    if (OverwritesAddend(shape, stage))
-      builder_.AllowInPlace(member.output.buffer, member.addend.buffer);
     if (member.repacked) builder_.ReadPrivate(member.repacked);
     const Index channels = layer.geometry.input.channels;
     if (layer.scale) {

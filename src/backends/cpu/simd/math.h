@@ -62,11 +62,20 @@ HWY_INLINE VF32 Exp(VF32 x) {
   return hn::MulAdd(parts.fraction, scale, scale) * PowerOfTwo(sum - half);
 }
 
-HWY_INLINE VF32 Sigmoid(VF32 x) {
-  const VF32 one = Splat(1.0f);
-  const VF32 e = ExpOfNegative(hn::Or(x, Splat(-0.0f)));
-  return hn::IfThenElse(x < hn::Zero(kF32), e, one) / (one + e);
+// 1 + e^-x in half the instructions of Exp, and within 2e-7 + |x| * 2e-8 of it relatively.
+HWY_INLINE VF32 SigmoidDenominator(VF32 x) {
+  const VF32 rounder = Splat(0x1.8p23f + 127);
+  const VF32 minus_log2e = Splat(-1.44269504f);
+  x = Clamp(x, Splat(-88.7f), Splat(88.0f));  // There the power of two is infinity and zero.
+  const VF32 biased = hn::MulAdd(x, minus_log2e, rounder);
+  const VF32 fraction = hn::MulAdd(x, minus_log2e, rounder - biased);
+  // A Chebyshev fit of 2^f for |f| <= 1/2.
+  const VF32 power = Polynomial(fraction, 1.0f, 0.693146856f, 0.24022238f, 0.0555089295f,
+                                0.00967169794f, 0.00132186725f);
+  return hn::MulAdd(power, PowerOfTwo(hn::BitCast(kI32, biased)), Splat(1.0f));
 }
+
+HWY_INLINE VF32 Sigmoid(VF32 x) { return Splat(1.0f) / SigmoidDenominator(x); }
 
 HWY_INLINE VF32 Tanh(VF32 x) {
   const ExpParts parts = SplitExp(AtLeast(hn::Abs(x) * Splat(-2.0f), Splat(-20.0f)));
@@ -99,10 +108,10 @@ HWY_INLINE VF32 Gelu(VF32 x) {
 
 // GELU's tanh approximation, by (1 + tanh(u)) / 2 = sigmoid(2u).
 HWY_INLINE VF32 GeluTanh(VF32 x) {
-  return x * Sigmoid(x * Polynomial(x * x, 1.59576912f, 1.59576912f * 0.044715f));
+  return x / SigmoidDenominator(x * Polynomial(x * x, 1.59576912f, 1.59576912f * 0.044715f));
 }
 
-HWY_INLINE VF32 Swish(VF32 x) { return x * Sigmoid(x); }
+HWY_INLINE VF32 Swish(VF32 x) { return x / SigmoidDenominator(x); }
 
 HWY_INLINE VF32 HardSwish(VF32 x) {
   return x * Clamp(hn::MulAdd(x, Splat(1.0f / 6), Splat(0.5f)), hn::Zero(kF32), Splat(1.0f));
