@@ -21,10 +21,14 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 
+# Everything that is installed, and no test.
+add_custom_target(product)
+circlet_depend_on_targets_so_far(product ${PROJECT_SOURCE_DIR})
+
 if(CIRCLET_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  file(GLOB parts CONFIGURE_DEPENDS examples/CMakeLists.txt bench/micro/CMakeLists.txt)
+  file(GLOB parts CONFIGURE_DEPENDS examples/CMakeLists.txt bench/*/CMakeLists.txt)
   foreach(part IN LISTS parts)
     cmake_path(GET part PARENT_PATH folder)
     add_subdirectory(${folder})

@@ -1,0 +1,48 @@
+# Thin rules over the CMake presets. Each installs the Debian packages that it needs.
+
+BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev \
+                  nlohmann-json3-dev libzip-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
+                  libbenchmark-dev python3-venv
+PYTEST := build/venv/dev/bin/python -m pytest -q
+
+.PHONY: build demo test test-cpp test-cli test-asan test-tsan configure dev-venv lint format clean
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+
+configure:
+	@tools/apt.sh $(BUILD_PACKAGES)
+	@cmake --preset release --log-level=WARNING >/dev/null
+
+build: configure
+	cmake --build build/release --target product
+
+demo: configure
+	cmake --build build/release --target circlet_cli
+	build/release/bin/circlet run examples/demo/model.tflite --input examples/demo/picture.png \
+	    --labels examples/demo/labels.txt
+
+# With CIRCLET_SHARED_DIR set, the tests on third-party models and operator cases run too.
+test: test-cpp test-cli
+
+test-cpp: configure
+	cmake --build build/release
+	ctest --test-dir build/release --output-on-failure -j2
+
+test-cli: build dev-venv
+	$(PYTEST) tests/cli
+
+dev-venv:
+	@tools/apt.sh python3-venv
+	@tools/venv.sh dev
+
+lint: configure dev-venv
+	tools/lint.sh
+
+format: dev-venv
+	git ls-files '*.cc' '*.c' '*.h' | xargs clang-format -i
+	build/venv/dev/bin/ruff format .
+
+clean:
+	rm -rf build dist
+
+include $(wildcard */*.mk plugins/*/*.mk)

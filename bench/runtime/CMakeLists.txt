@@ -1,0 +1,3 @@
+add_executable(runtime_bench runtime_bench.cc)
+target_link_libraries(runtime_bench PRIVATE circlet_test_support)
+circlet_optimize_for_size(runtime_bench)

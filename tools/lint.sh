@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Usage: tools/lint.sh [--all]
+# Checks all code with clang-format, ruff and mypy. clang-tidy is slow, so without --all it reads
+# only the files that differ from the upstream branch or, where none do, from the previous commit.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools/apt.sh clang-format clang-tidy
+bin=build/venv/dev/bin
+
+git ls-files -z '*.cc' '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+$bin/ruff check .
+$bin/ruff format --check .
+git ls-files -z '*.py' '*.pyi' | grep -zvE '(^|/)(tests/|test_)' | xargs -0 $bin/mypy
+
+if [ "${1:-}" = --all ]; then
+  files=$(git ls-files '*.cc')
+else
+  base=$(git merge-base HEAD '@{upstream}' 2>/dev/null || git rev-parse HEAD)
+  git diff --quiet "$base" && base=HEAD~1
+  files=$(git diff --name-only --diff-filter=d "$base" -- '*.cc')
+fi
+$bin/python tools/tidy.py build/release $files

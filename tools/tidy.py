@@ -1,0 +1,37 @@
+"""Runs clang-tidy on the given sources: tidy.py BUILD_FOLDER FILE..."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+def main() -> int:
+    build = Path(sys.argv[1])
+    wanted = {Path(name).resolve() for name in sys.argv[2:]}
+    # A kernel is compiled once for each instruction set; one reading is enough.
+    commands = {
+        Path(entry["file"]).resolve(): entry
+        for entry in json.loads((build / "compile_commands.json").read_text())
+    }
+    for name in sorted(wanted - commands.keys()):
+        print(f"{name} is not part of {build}, so it is not checked")
+    files = sorted(wanted & commands.keys())
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        tidy = ["clang-tidy", "--quiet", "-p", folder, "--extra-arg=-Wno-unknown-warning-option"]
+        results = pool.map(
+            lambda name: subprocess.run([*tidy, name], capture_output=True, text=True), files
+        )
+        failures = [result for result in results if result.returncode != 0]
+    for failure in failures:
+        print(failure.stdout or failure.stderr)
+    print(f"clang-tidy: {len(files)} files, {len(failures)} with findings")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
