@@ -1,11 +1,34 @@
 #include "backend/plugin_derived.h"
 
-#include "ops/fused_activation.h"
+#include "ops/math/binary.h"
+#include "ops/math/quantized_binary.h"
+#include "ops/math/quantized_unary.h"
+#include "ops/math/reduction.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/matmul.h"
+#include "ops/nn/pool.h"
+#include "ops/tensor/pad.h"
+#include "ops/tensor/rearrange.h"
+#include "ops/tensor/slice.h"
 
 namespace circlet {
 namespace {
 
-std::optional<Attribute> Clamp(const BoundNode& node) {
+using Derived = std::optional<Attribute>;
+
+// `derive(op)`, if the node is one of these operators.
+template <typename... Ops, typename Derive>
+Derived For(const BoundNode& node, const Derive& derive) {
+  Derived derived;
+  ((node.Is<Ops>() ? void(derived = derive(*node.As<Ops>())) : void()), ...);
+  return derived;
+}
+
+bool HasQuantizedOutput(const BoundNode& node) {
+  return kQuantizedTypes.Contains(node.Output().dtype) && node.Output().quantized();
+}
+
+Derived ClampOf(const BoundNode& node) {
   const Attributes attributes = node.op().attributes();
   const Attribute* fused = FindAttribute(attributes, "fused_activation_function");
   if (!fused || fused->ints.empty()) return std::nullopt;
@@ -13,17 +36,100 @@ std::optional<Attribute> Clamp(const BoundNode& node) {
   RequireClamp(activation);
   const Range<float> real = FloatRange(activation);
   Attribute clamp = {.floats = {real.min, real.max}};
-  if (kQuantizedTypes.Contains(node.Output().dtype) && node.Output().quantized()) {
+  if (HasQuantizedOutput(node)) {
     const Range<int32_t> steps = QuantizedRange(activation, node.Output());
     clamp.ints = {steps.min, steps.max};
   }
   return clamp;
 }
 
+Attribute Pads(const WindowGeometry& geometry, bool transposed) {
+  Attribute pads;
+  for (const WindowAxis& axis : {geometry.height, geometry.width}) {
+    const int64_t cropped = axis.Position(axis.input - 1, axis.size - 1) + 1 - axis.output;
+    pads.ints.insert(pads.ints.end(), {axis.pad_before, transposed ? cropped : axis.pad_after()});
+  }
+  return pads;
+}
+
+Derived PadsOf(const BoundNode& node) {
+  const bool transposed = node.Is<TransposeConv>() || node.Is<TransposeConvBias>();
+  return For<Conv2D, DepthwiseConv2D, TransposeConv, TransposeConvBias, AveragePool2D, MaxPool2D,
+             L2Pool2D>(node, [&](const auto& op) { return Pads(op.Geometry(node), transposed); });
+}
+
+Attribute Pairs(const std::vector<Multiplier>& multipliers) {
+  Attribute pairs;
+  for (const Multiplier& m : multipliers)
+    pairs.ints.insert(pairs.ints.end(), {m.mantissa, m.shift});
+  return pairs;
+}
+
+Derived MultipliersOf(const BoundNode& node) {
+  if (!HasQuantizedOutput(node) ||
+      !k8BitTypes.Contains(MainType(node.graph().subgraphs[node.subgraph()], node.node()))) {
+    return std::nullopt;
+  }
+  if (node.Is<Add>() || node.Is<Sub>()) {
+    const QuantizedAdd add(node);
+    return Pairs({add.a.multiplier, add.b.multiplier, add.output.multiplier});
+  }
+  if (node.Is<Mul>()) return Pairs({QuantizedMul(node).output.multiplier});
+  if (node.Is<Mean>()) {
+    return Pairs({MeanMultiplier(node.Input(0), node.Output(), ReducedCount(node))});
+  }
+  return For<Conv2D, DepthwiseConv2D, TransposeConv, FullyConnected, BatchMatMul>(
+      node, [&](const auto& op) { return Pairs(RequantizationOf(op.Operands(node)).multipliers); });
+}
+
+Derived TableOf(const BoundNode& node) {
+  const DataType input = node.Input(0).dtype;
+  if (!k8BitTypes.Contains(input) || !k8BitTypes.Contains(node.Output().dtype)) return std::nullopt;
+  const StepMap map = QuantizedUnary(node);
+  if (!map) return std::nullopt;
+  const ByteTable table = Tabulate(map, input);
+  return Attribute{.text = {table.begin(), table.end()}};
+}
+
+bool SlicesAtRunTime(const BoundNode& node) {
+  return node.Is<Slice>() && node.As<Slice>()->BeginsAtRunTime(node);
+}
+
+Derived RegionOf(const BoundNode& node) {
+  if (SlicesAtRunTime(node)) return std::nullopt;
+  return For<Slice, StridedSlice>(node, [&](const auto& op) {
+    const Region region = op.Resolve(node);
+    Attribute triples;
+    for (int i = 0; i < region.size.rank(); ++i) {
+      triples.ints.insert(triples.ints.end(), {region.begin[i], region.size[i], region.step[i]});
+    }
+    return triples;
+  });
+}
+
+Attribute Loops(const StridedCopy& copy) {
+  Attribute loops = {.ints = {copy.source_offset, copy.target_offset}};
+  for (const StridedCopy::Loop& loop : std::span(copy.loops).first(copy.depth)) {
+    loops.ints.insert(loops.ints.end(), {loop.count, loop.source_stride, loop.target_stride});
+  }
+  return loops;
+}
+
+Derived StridedCopyOf(const BoundNode& node) {
+  if (SlicesAtRunTime(node)) return std::nullopt;
+  return For<Transpose, Tile, BroadcastTo, ReverseV2, SpaceToDepth, DepthToSpace, Slice,
+             StridedSlice, Pad, PadV2>(node, [&](const auto& op) { return Loops(op.Copy(node)); });
+}
+
 }  // namespace
 
 std::optional<Attribute> DeriveAttribute(const BoundNode& node, std::string_view name) {
-  if (name == ".clamp") return Clamp(node);
+  if (name == ".clamp") return ClampOf(node);
+  if (name == ".pads") return PadsOf(node);
+  if (name == ".multipliers") return MultipliersOf(node);
+  if (name == ".table") return TableOf(node);
+  if (name == ".region") return RegionOf(node);
+  if (name == ".strided_copy") return StridedCopyOf(node);
   return std::nullopt;
 }
 
