@@ -25,6 +25,11 @@ endforeach()
 add_custom_target(product)
 circlet_depend_on_targets_so_far(product ${PROJECT_SOURCE_DIR})
 
+# A wheel has its own layout.
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
+
 if(CIRCLET_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,6 @@
+# find_package(circlet) gives:
+#   circlet::circlet       the C++ API
+#   circlet::headers       the headers alone
+#   circlet_add_backend()  to build a plug-in
+include(${CMAKE_CURRENT_LIST_DIR}/circletTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/CircletBackend.cmake)
