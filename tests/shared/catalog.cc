@@ -1,9 +1,11 @@
 #include "shared/catalog.h"
 
 #include <cstdlib>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "base/format.h"
 #include "base/mapped_file.h"
 #include "formats/npy.h"
 #include "support/run.h"
@@ -98,6 +100,29 @@ std::vector<Configuration> Configurations() {
 Value LoadValue(const std::string& path) {
   Array array = LoadNpy(path);
   return {Type(array.dtype, array.shape), std::move(array.bytes)};
+}
+
+std::vector<Value> LoadNumbered(const std::string& prefix) {
+  std::vector<Value> values;
+  while (true) {
+    const std::string path = Format("{}_{}.npy", prefix, values.size());
+    if (!std::filesystem::exists(path)) return values;
+    values.push_back(LoadValue(path));
+  }
+}
+
+std::vector<Value> LoadInputs(const Golden& golden) {
+  std::vector<Value> inputs;
+  for (const StoredInput& stored : golden.inputs) {
+    Value& input = inputs.emplace_back(LoadValue(stored.path));
+    if (!stored.scale) continue;
+    std::vector<double> values;
+    for (const uint8_t code : input.As<uint8_t>()) {
+      values.push_back(static_cast<float>(code) * *stored.scale + stored.offset);
+    }
+    input = F32(input.type.shape, values);
+  }
+  return inputs;
 }
 
 }  // namespace circlet::test

@@ -57,5 +57,8 @@ struct Configuration {
 std::vector<Configuration> Configurations();
 
 Value LoadValue(const std::string& path);
+// The files <prefix>_0.npy, <prefix>_1.npy and so on.
+std::vector<Value> LoadNumbered(const std::string& prefix);
+std::vector<Value> LoadInputs(const Golden& golden);
 
 }  // namespace circlet::test

@@ -14,20 +14,6 @@ double ToleranceOf(const SharedModel& model, bool sequence) {
   return sequence && model.precision == "dynamic-range" ? 2e-2 : 1e-3;
 }
 
-std::vector<Value> LoadInputs(const Golden& golden) {
-  std::vector<Value> inputs;
-  for (const StoredInput& stored : golden.inputs) {
-    Value& input = inputs.emplace_back(LoadValue(stored.path));
-    if (!stored.scale) continue;
-    std::vector<double> values;
-    for (const uint8_t code : input.As<uint8_t>()) {
-      values.push_back(static_cast<float>(code) * *stored.scale + stored.offset);
-    }
-    input = F32(input.type.shape, values);
-  }
-  return inputs;
-}
-
 Value StepOf(const Value& stacked, int64_t step) {
   const TensorType type = Type(stacked.type.dtype, stacked.type.shape.Without(0));
   const auto begin = stacked.bytes.begin() + step * type.bytes();

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <complex>
-#include <filesystem>
 #include <iostream>
 
 #include "base/format.h"
@@ -16,15 +15,6 @@ namespace {
 constexpr TypeSet kComplexTypes = {DataType::kComplex64, DataType::kComplex128};
 constexpr TypeSet kInexactTypes = {kComplexTypes, DataType::kFloat16, DataType::kFloat32,
                                    DataType::kFloat64};
-
-std::vector<Value> LoadNumbered(const std::string& prefix) {
-  std::vector<Value> values;
-  while (true) {
-    const std::string path = Format("{}_{}.npy", prefix, values.size());
-    if (!std::filesystem::exists(path)) return values;
-    values.push_back(LoadValue(path));
-  }
-}
 
 std::complex<double> NumberAt(const Value& value, int64_t index) {
   if (!kComplexTypes.Contains(value.type.dtype)) return value.At(index);
