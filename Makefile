@@ -1,6 +1,6 @@
 # Thin rules over the CMake presets. Each installs the Debian packages that it needs.
 
-BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev \
+BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev libkissfft-dev \
                   nlohmann-json3-dev libzip-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
                   libbenchmark-dev python3-venv
 PYTEST := build/venv/dev/bin/python -m pytest -q

@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 circlet_find_headers(circlet_fmt fmt/core.h)
+circlet_find_headers(circlet_kissfft kissfft/kissfft.hh)
 
 # The installed headers, which are all that a plug-in may see.
 add_library(circlet_headers INTERFACE)
@@ -13,6 +14,7 @@ circlet_add_layer(circlet_ops ops circlet_graph)
 add_subdirectory(formats)
 circlet_add_layer(circlet_backend backend circlet_ops ${CMAKE_DL_LIBS})
 circlet_add_layer(circlet_ref backends/ref circlet_backend)
+target_link_libraries(circlet_ref PRIVATE circlet_kissfft)
 circlet_add_layer(circlet_compiler compiler circlet_backend)
 circlet_add_layer(circlet_runtime runtime circlet_compiler)
 target_link_libraries(circlet_runtime PRIVATE circlet_ref)

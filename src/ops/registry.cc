@@ -14,11 +14,16 @@ bool NameBefore(const OpDefinition* definition, std::string_view name) {
 const OpRegistry& OpRegistry::Get() {
   static const OpRegistry registry = [] {
     OpRegistry all;
+    RegisterAudioOps(all);
     RegisterControlOps(all);
+    RegisterDetectionOps(all);
     RegisterMathOps(all);
     RegisterNnOps(all);
+    RegisterResourceOps(all);
     RegisterSequenceOps(all);
+    RegisterStablehloOps(all);
     RegisterTensorOps(all);
+    RegisterTextOps(all);
     return all;
   }();
   return registry;

@@ -32,10 +32,15 @@ class OpRegistry {
 };
 
 // One for each folder, in its register.cc.
+void RegisterAudioOps(OpRegistry& registry);
 void RegisterControlOps(OpRegistry& registry);
+void RegisterDetectionOps(OpRegistry& registry);
 void RegisterMathOps(OpRegistry& registry);
 void RegisterNnOps(OpRegistry& registry);
+void RegisterResourceOps(OpRegistry& registry);
 void RegisterSequenceOps(OpRegistry& registry);
+void RegisterStablehloOps(OpRegistry& registry);
 void RegisterTensorOps(OpRegistry& registry);
+void RegisterTextOps(OpRegistry& registry);
 
 }  // namespace circlet

@@ -37,10 +37,15 @@ class RefContext final : public BackendContext {
 class RefBackend final : public Backend {
  public:
   RefBackend() {
+    RegisterAudioKernels(kernels_);
+    RegisterDetectionKernels(kernels_);
     RegisterMathKernels(kernels_);
     RegisterNnKernels(kernels_);
+    RegisterResourceKernels(kernels_);
     RegisterSequenceKernels(kernels_);
+    RegisterStablehloKernels(kernels_);
     RegisterTensorKernels(kernels_);
+    RegisterTextKernels(kernels_);
     kernels_.Insert(
         {ApplicationOp::kName, {kPlainTypes, DataType::kString, DataType::kOpaque}},
         [](const BoundNode& node, PlanBuilder& builder) { builder.AddCustomKernel(node); });

@@ -37,9 +37,14 @@ class KernelRegistry {
 };
 
 // One for each folder, in its register.cc.
+void RegisterAudioKernels(KernelRegistry& registry);
+void RegisterDetectionKernels(KernelRegistry& registry);
 void RegisterMathKernels(KernelRegistry& registry);
 void RegisterNnKernels(KernelRegistry& registry);
+void RegisterResourceKernels(KernelRegistry& registry);
 void RegisterSequenceKernels(KernelRegistry& registry);
+void RegisterStablehloKernels(KernelRegistry& registry);
 void RegisterTensorKernels(KernelRegistry& registry);
+void RegisterTextKernels(KernelRegistry& registry);
 
 }  // namespace circlet::ref

@@ -29,6 +29,9 @@ void RequireZeroPoint(const BoundNode& node);
 // A Known vector of dimensions.
 Shape ShapeInput(const BoundNode& node, int index);
 
+// The length of `size` elements that are `step` apart.
+inline int64_t Spread(int64_t size, int64_t step) { return size == 0 ? 0 : (size - 1) * step + 1; }
+
 // The axes [begin, end) of a shape, and the axes of one shape followed by those of another.
 Shape Axes(const Shape& shape, int begin, int end);
 Shape Joined(const Shape& front, const Shape& back);

@@ -15,9 +15,6 @@ Shape Padded(const Shape& input, const PadAmounts& amounts) {
   return dims;
 }
 
-// The length of `size` elements that are `step` apart.
-int64_t Spread(int64_t size, int64_t step) { return size == 0 ? 0 : (size - 1) * step + 1; }
-
 void RequireAmounts(const std::vector<int64_t>& amounts, int64_t lowest, std::string_view role) {
   for (const int64_t amount : amounts) {
     Require(amount >= lowest && amount <= kMaxElements, "{} {} is out of range", role, amounts);

@@ -1,9 +1,15 @@
 #include "ops/registry.h"
+#include "ops/tensor/einsum.h"
 #include "ops/tensor/gather.h"
+#include "ops/tensor/generate.h"
 #include "ops/tensor/join.h"
+#include "ops/tensor/matrix.h"
 #include "ops/tensor/pad.h"
 #include "ops/tensor/rearrange.h"
 #include "ops/tensor/reshape.h"
+#include "ops/tensor/reverse_sequence.h"
+#include "ops/tensor/search.h"
+#include "ops/tensor/segment.h"
 #include "ops/tensor/slice.h"
 #include "ops/tensor/space_batch.h"
 
@@ -18,6 +24,11 @@ void RegisterTensorOps(OpRegistry& registry) {
   registry.Add<Pad, PadV2, MirrorPad, Dilate, StablehloPad>();
   registry.Add<Gather, GatherNd, ScatterNd, SparseToDense>();
   registry.Add<EmbeddingLookup, EmbeddingLookupSparse, HashtableLookup>();
+  registry.Add<Fill, ZerosLike, RangeOp, OneHot>();
+  registry.Add<Where, Unique, TopKV2, Bucketize>();
+  registry.Add<SegmentSum, UnsortedSegmentSum, UnsortedSegmentProd, UnsortedSegmentMin,
+               UnsortedSegmentMax>();
+  registry.Add<MatrixDiag, MatrixSetDiag, MatrixBandPart, Einsum, ReverseSequence>();
 }
 
 }  // namespace circlet

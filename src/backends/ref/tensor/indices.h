@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "backend/plan_builder.h"
@@ -34,6 +35,16 @@ class Indices {
   Buffer buffer_;
   DataType type_;
 };
+
+// The coordinates of a row-major position in `shape`.
+inline std::array<int64_t, kMaxRank> Coordinates(const Shape& shape, int64_t position) {
+  std::array<int64_t, kMaxRank> coordinates{};
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    coordinates[axis] = position % shape[axis];
+    position /= shape[axis];
+  }
+  return coordinates;
+}
 
 // Sets element `index` of an int16, int32 or int64 tensor.
 inline void StoreIndex(void* data, DataType type, int64_t index, int64_t value) {

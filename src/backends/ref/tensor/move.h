@@ -27,6 +27,11 @@ inline int64_t SizeOf(const TensorType& tensor) {
   return static_cast<int64_t>(ElementSize(tensor.dtype));
 }
 
+// The bytes of a tensor. Its type gives their number, except for strings.
+inline std::span<const std::byte> ContentsOf(Buffer buffer, const TensorType& tensor) {
+  return {buffer.data(), tensor.dtype == DataType::kString ? buffer.bytes() : tensor.bytes()};
+}
+
 // One element of any type.
 using Element = std::array<std::byte, 16>;
 

@@ -6,6 +6,7 @@
 #include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
 #include "ops/tensor/moved.h"
+#include "ops/tensor/reverse_sequence.h"
 #include "ops/tensor/slice.h"
 #include "ops/tensor/space_batch.h"
 
@@ -95,6 +96,29 @@ void BuildBatchToSpace(const BatchToSpaceNd& op, const BoundNode& node, PlanBuil
   });
 }
 
+void BuildReverseSequence(const ReverseSequence& op, const BoundNode& node, PlanBuilder& builder) {
+  const Shape& shape = node.Output().shape;
+  const int time = shape.Axis(op.seq_dim);
+  const int batch = shape.Axis(op.batch_dim);
+  const Indices lengths(builder, node.Input(1));
+  AddMove(node, builder, 0, shape, [=](const Transfer& transfer) {
+    transfer.Run(0, 0, shape.elements());
+    const auto strides = shape.Strides();
+    for (int64_t b = 0; b < shape[batch]; ++b) {
+      const int64_t length = lengths[b];
+      RequireValue(length >= 0 && length <= shape[time], "length {} is out of range [0, {}]",
+                   length, shape[time]);
+      const Shape part = shape.With(batch, 1).With(time, length);
+      const int64_t first = b * strides[batch];
+      StridedCopy copy{first + (length - 1) * strides[time], first};
+      for (int axis = 0; axis < shape.rank(); ++axis) {
+        copy.Nest(part[axis], axis == time ? -strides[axis] : strides[axis], strides[axis]);
+      }
+      transfer.Run(copy);
+    }
+  });
+}
+
 }  // namespace
 
 void RegisterRearrangeKernels(KernelRegistry& registry) {
@@ -103,6 +127,7 @@ void RegisterRearrangeKernels(KernelRegistry& registry) {
   registry.Add<BroadcastTo, BuildCopy<BroadcastTo>>(kPlainTypes);
   registry.Add<CustomBroadcastTo, BuildCopy<BroadcastTo>>(kPlainTypes);
   registry.Add<ReverseV2, BuildCopy<ReverseV2>>(kPlainTypes);
+  registry.Add<ReverseSequence, BuildReverseSequence>(kPlainTypes);
   registry.Add<SpaceToDepth, BuildCopy<SpaceToDepth>>(kPlainTypes);
   registry.Add<DepthToSpace, BuildCopy<DepthToSpace>>(kPlainTypes);
   registry.Add<Slice, BuildSlice<Slice>>(kPlainOrString);
