@@ -56,8 +56,10 @@ TEST(Conv2D, TakesAZeroPointForEachChannel) {
   TensorType weights = Type(kUint8, {2, 1, 1, 1});
   weights.quantization = std::make_shared<Quantization>(Quantization{{1, 0.5}, {100, 10}});
   const TensorType output = Type(kUint8, {1, 1, 1, 2}, 1, 50);
-  EXPECT_EQ(Eval(Conv2D{}, {Make(Type(kUint8, {1, 1, 1, 1}, 1, 128), {132}), Make(weights, {97, 16})}, output),
-            Make(output, {50 + 4 * -3, 50 + 4 * 3}));
+  EXPECT_EQ(
+      Eval(Conv2D{}, {Make(Type(kUint8, {1, 1, 1, 1}, 1, 128), {132}), Make(weights, {97, 16})},
+           output),
+      Make(output, {50 + 4 * -3, 50 + 4 * 3}));
 }
 
 TEST(Conv2D, RefusesMalformedNodes) {
@@ -70,7 +72,8 @@ TEST(Conv2D, RefusesMalformedNodes) {
   EXPECT_THAT(Refusal(Conv2D{}, {x, F32({1, 1, 1, 2}, {1, 2})}), HasSubstr("do not match"));
   EXPECT_THAT(Refusal(Conv2D{}, {x, x, F32({2}, {1, 2})}), HasSubstr("bias float32[2]"));
   EXPECT_THAT(Refusal(Conv2D{}, {Row(kInt8, {1}), x}), HasSubstr("weights float32"));
-  EXPECT_THAT(Refusal(Conv2D{}, {Row(kInt8, {1}), Make(PerChannel(kInt8, {1, 1, 2, 1}, {1, 2}, 2), {1, 1})}),
+  EXPECT_THAT(Refusal(Conv2D{},
+                      {Row(kInt8, {1}), Make(PerChannel(kInt8, {1, 1, 2, 1}, {1, 2}, 2), {1, 1})}),
               HasSubstr("scales along axis 2"));
   EXPECT_THAT(Refusal(Conv2D{}, {Row(kInt8, {1}), Make(Type(kInt8, {1, 1, 1, 1}, 1e20f, 0), {1})}),
               HasSubstr("rescaling factor"));
@@ -87,14 +90,17 @@ TEST(DepthwiseConv2D, Dilates) {
 }
 
 TEST(TransposeConv, AppliesItsBiasAndActivation) {
-  const TransposeConv op = {.window = {.padding = Padding::kValid, .stride_w = 2}, .activation = Activation::kRelu6};
-  EXPECT_EQ(Eval(op, {Ints({1, 1, 5, 1}), Row({1, -2, 3}), Row({1, 2}), F32({1}, {1})}, Type(kFloat32)),
-            Row({2, 0, 6, 0, 6}));
+  const TransposeConv op = {.window = {.padding = Padding::kValid, .stride_w = 2},
+                            .activation = Activation::kRelu6};
+  EXPECT_EQ(
+      Eval(op, {Ints({1, 1, 5, 1}), Row({1, -2, 3}), Row({1, 2}), F32({1}, {1})}, Type(kFloat32)),
+      Row({2, 0, 6, 0, 6}));
 }
 
 TEST(TransposeConv, AppliesItsActivationWhenQuantized) {
   const TransposeConv op = {.window = {.stride_w = 2}, .activation = Activation::kRelu};
-  EXPECT_EQ(Eval(op, {Ints({1, 1, 4, 1}), Row(kInt8, {1, -2}), Row(kInt8, {1, 2})}, Type(kInt8, {}, 1, 0)),
+  EXPECT_EQ(Eval(op, {Ints({1, 1, 4, 1}), Row(kInt8, {1, -2}), Row(kInt8, {1, 2})},
+                 Type(kInt8, {}, 1, 0)),
             Row(kInt8, {1, 0, 2, 0}));
 }
 
@@ -115,8 +121,12 @@ TEST(Conv3DTranspose, DilatesAndChecksItsOutputShape) {
   const Conv3DTranspose op = {{.padding = Padding::kValid, .dilation_d = 2}};
   const Value weights = F32({2, 1, 1, 1, 1}, {1, 10});
   const Value x = F32({1, 2, 1, 1, 1}, {1, 2});
-  EXPECT_EQ(Eval(op, {Ints({1, 4, 1, 1, 1}), weights, x}, x.type), F32({1, 4, 1, 1, 1}, {1, 2, 10, 20}));
-  EXPECT_THAT(ErrorOf([&] { Eval(op, {Ints({1, 9, 1, 1, 1}), weights, x}, x.type); }), HasSubstr("does not match"));
+  EXPECT_EQ(Eval(op, {Ints({1, 4, 1, 1, 1}), weights, x}, x.type),
+            F32({1, 4, 1, 1, 1}, {1, 2, 10, 20}));
+  EXPECT_THAT(ErrorOf([&] {
+                Eval(op, {Ints({1, 9, 1, 1, 1}), weights, x}, x.type);
+              }),
+              HasSubstr("does not match"));
 }
 
 TEST(AveragePool2D, LeavesPaddingOutAndRoundsHalfAwayFromZero) {
@@ -127,7 +137,8 @@ TEST(AveragePool2D, LeavesPaddingOutAndRoundsHalfAwayFromZero) {
 
 TEST(MaxPool2D, SkipsNanAndKeepsInfinities) {
   const MaxPool2D op = {{.filter_height = 1, .filter_width = 2}};
-  EXPECT_EQ(Eval(op, {Row({NAN, 1, INFINITY, -INFINITY})}), Row({1, INFINITY, INFINITY, -INFINITY}));
+  EXPECT_EQ(Eval(op, {Row({NAN, 1, INFINITY, -INFINITY})}),
+            Row({1, INFINITY, INFINITY, -INFINITY}));
 }
 
 TEST(MaxPool2D, VisitsOnlyThePartOfAHugeWindowThatMeetsTheInput) {
@@ -136,25 +147,31 @@ TEST(MaxPool2D, VisitsOnlyThePartOfAHugeWindowThatMeetsTheInput) {
 }
 
 TEST(Pool2D, RefusesAWindowThatMissesTheInput) {
-  const AveragePool2D op = {{.window = {.explicit_padding = {0, 0, 2, 0}}, .filter_height = 1, .filter_width = 2}};
+  const AveragePool2D op = {
+      {.window = {.explicit_padding = {0, 0, 2, 0}}, .filter_height = 1, .filter_width = 2}};
   EXPECT_THAT(Refusal(op, {Row({1, 2})}), HasSubstr("wholly outside"));
   EXPECT_THAT(Refusal(AveragePool2D{}, {Row({1, 2})}), HasSubstr("window size 0"));
 }
 
 TEST(L2Pool2D, IsTheRootOfTheMeanSquare) {
-  EXPECT_EQ(Eval(L2Pool2D{{.window = kValid, .filter_height = 1, .filter_width = 2}}, {Row({1, -7})}), Row({5}));
+  EXPECT_EQ(
+      Eval(L2Pool2D{{.window = kValid, .filter_height = 1, .filter_width = 2}}, {Row({1, -7})}),
+      Row({5}));
 }
 
 TEST(MaxUnpool2D, PutsMaximaBackWhereTheyWere) {
-  const Pool2D pool = {.window = {.stride_h = 2, .stride_w = 2}, .filter_height = 2, .filter_width = 2};
+  const Pool2D pool = {
+      .window = {.stride_h = 2, .stride_w = 2}, .filter_height = 2, .filter_width = 2};
   const Value image = F32({1, 2, 4, 1}, {1, 2, 8, 8,  //
                                          5, 3, 6, 7});
-  const std::vector<Value> pooled = EvalMany(MaxPoolWithArgmax2D{pool}, {image}, {image.type, image.type});
+  const std::vector<Value> pooled =
+      EvalMany(MaxPoolWithArgmax2D{pool}, {image}, {image.type, image.type});
   EXPECT_EQ(pooled, (std::vector{Row({5, 8}), Row({2, 0})}));
   EXPECT_EQ(Eval(MaxUnpool2D{pool}, pooled), F32({1, 2, 4, 1}, {0, 0, 8, 0,  //
                                                                 5, 0, 0, 0}));
   for (const double index : {-1.0, 4.0, double{NAN}}) {
-    EXPECT_THAT(Refusal(MaxUnpool2D{pool}, {Row({1}), Row({index})}), HasSubstr("outside the window"));
+    EXPECT_THAT(Refusal(MaxUnpool2D{pool}, {Row({1}), Row({index})}),
+                HasSubstr("outside the window"));
   }
 }
 
@@ -170,7 +187,8 @@ TEST(ResizeBilinear, HonoursItsOptionsInEveryType) {
 }
 
 TEST(ResizeBilinear, StaysWithinARowThatItsRoundedScaleOvershoots) {
-  const std::vector<int8_t> row = Eval(ResizeBilinear{}, {Row(kInt8, {0, 40}), Ints({1, 4000})}).As<int8_t>();
+  const std::vector<int8_t> row =
+      Eval(ResizeBilinear{}, {Row(kInt8, {0, 40}), Ints({1, 4000})}).As<int8_t>();
   EXPECT_EQ(row.back(), 40);
 }
 

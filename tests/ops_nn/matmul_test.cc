@@ -43,7 +43,8 @@ TEST(FullyConnected, FlattensItsInputUnlessToldToKeepItsRank) {
 TEST(FullyConnected, GivesEachChannelItsOwnScale) {
   const Value weights = Make(PerChannel(kInt8, {2, 1}, {1, 0.25}, 0), {4, 4});
   const TensorType output = Type(kInt8, {1, 2}, 1, 0);
-  EXPECT_EQ(Eval(FullyConnected{}, {Make(Type(kInt8, {1, 1}, 1, 1), {4}), weights}, output), Make(output, {12, 3}));
+  EXPECT_EQ(Eval(FullyConnected{}, {Make(Type(kInt8, {1, 1}, 1, 1), {4}), weights}, output),
+            Make(output, {12, 3}));
   EXPECT_EQ(Eval(FullyConnected{}, {F32({1, 1}, {127}), weights}), F32({1, 2}, {508, 127}));
 }
 
@@ -51,7 +52,9 @@ TEST(FullyConnected, GivesEachChannelItsOwnScale) {
 TEST(FullyConnected, RoundsTwiceUnlessItsSumsHave64Bits) {
   const auto quarter = [](DataType type, DataType bias) {
     const Value weights = Make(Type(kInt8, {1, 1}, 0.25, 0), {1});
-    return Eval(FullyConnected{}, {Make(Type(type, {1, 1}, 1, 0), {1}), weights, Zeros(Type(bias, {1}))}).At(0);
+    return Eval(FullyConnected{},
+                {Make(Type(type, {1, 1}, 1, 0), {1}), weights, Zeros(Type(bias, {1}))})
+        .At(0);
   };
   EXPECT_EQ(quarter(kInt8, kInt32), 1);
   EXPECT_EQ(quarter(kInt16, kInt32), 1);
@@ -60,16 +63,21 @@ TEST(FullyConnected, RoundsTwiceUnlessItsSumsHave64Bits) {
 
 TEST(FullyConnected, QuantizesEachRowOfAHybridInputOnItsOwn) {
   const Value weights = Make(Type(kInt8, {1, 2}, 1, 0), {0, 1});
-  EXPECT_EQ(Eval(FullyConnected{}, {F32({3, 2}, {127, 1.4, 254, 1.4, 0, 0}), weights}), F32({3, 1}, {1, 2, 0}));
-  EXPECT_EQ(Eval(FullyConnected{.asymmetric_quantize_inputs = true}, {F32({1, 2}, {255, 1.4}), weights}), F32({1, 1}, {1}));
+  EXPECT_EQ(Eval(FullyConnected{}, {F32({3, 2}, {127, 1.4, 254, 1.4, 0, 0}), weights}),
+            F32({3, 1}, {1, 2, 0}));
+  EXPECT_EQ(
+      Eval(FullyConnected{.asymmetric_quantize_inputs = true}, {F32({1, 2}, {255, 1.4}), weights}),
+      F32({1, 1}, {1}));
 }
 
 TEST(FullyConnected, GivesNanForAHybridRowThatIsNotFinite) {
   const Value weights = Make(Type(kInt8, {1, 2}, 1, 0), {1, 1});
   const Value input = F32({4, 2}, {NAN, 1, 1, -INFINITY, 1e-44, 0, 0, 0});
   for (const bool asymmetric : {false, true}) {
-    EXPECT_THAT(Eval(FullyConnected{.asymmetric_quantize_inputs = asymmetric}, {input, weights}).As<float>(),
-                testing::ElementsAre(testing::IsNan(), testing::IsNan(), testing::FloatNear(0, 1e-40f), 0));
+    EXPECT_THAT(
+        Eval(FullyConnected{.asymmetric_quantize_inputs = asymmetric}, {input, weights})
+            .As<float>(),
+        testing::ElementsAre(testing::IsNan(), testing::IsNan(), testing::FloatNear(0, 1e-40f), 0));
   }
 }
 
@@ -93,7 +101,8 @@ TEST(FullyConnected, ReadsGgmlBlocks) {
     std::byte* block = &weights.bytes[ByteSize(type, 32)];
     block[1] = std::byte{0x40};  // A float16 scale of 2.
     block[3] = std::byte{second_byte};
-    return WithConstantWeights(FullyConnected{}, F32({1, 64}, OneHot(64, 32 + index)), weights).At(0);
+    return WithConstantWeights(FullyConnected{}, F32({1, 64}, OneHot(64, 32 + index)), weights)
+        .At(0);
   };
   EXPECT_EQ(weight(kGgmlQ4, 0xf3, 1), 2 * (3 - 8));
   EXPECT_EQ(weight(kGgmlQ4, 0xf3, 17), 2 * (15 - 8));
@@ -112,7 +121,8 @@ TEST(FullyConnected, ReadsShuffledBytes) {
   const Value input = Make(Type(kUint8, {1, 32}, 1, 0), OneHot(32, 17));
   const Value weights = Make(Type(kUint8, {4, 32}, 1, 128), Count(128));
   const TensorType output = Type(kInt16, {1, 4}, 1, 0);
-  EXPECT_EQ(EvalMany(op, {input, weights}, {output, input.type})[0], Make(output, {65, 81, 97, 113}));
+  EXPECT_EQ(EvalMany(op, {input, weights}, {output, input.type})[0],
+            Make(output, {65, 81, 97, 113}));
 }
 
 TEST(FullyConnected, RefusesMalformedNodes) {
@@ -123,9 +133,12 @@ TEST(FullyConnected, RefusesMalformedNodes) {
   EXPECT_THAT(refusal({}, {x, F32({1, 2}, {1, 2})}), HasSubstr("does not divide into rows"));
   EXPECT_THAT(refusal({}, {x, F32({1, 0}, {})}), HasSubstr("does not divide into rows"));
   EXPECT_THAT(refusal({}, {x, Zeros(Type(kInt8, {1, 3}))}), HasSubstr("no quantization"));
-  EXPECT_THAT(refusal({.weights_format = FullyConnected::Format{5}}, {x, x}), HasSubstr("weights_format = 5"));
-  EXPECT_THAT(refusal({.weights_format = FullyConnected::Format::kShuffled16x1Float32}, {x, x}), HasSubstr("cannot be SHUFFLED"));
-  EXPECT_THAT(refusal({}, {Zeros(Type(kInt16, {1, 3}, 1, 5)), Zeros(Type(kInt8, {1, 3}, 1, 0))}), HasSubstr("zero point"));
+  EXPECT_THAT(refusal({.weights_format = FullyConnected::Format{5}}, {x, x}),
+              HasSubstr("weights_format = 5"));
+  EXPECT_THAT(refusal({.weights_format = FullyConnected::Format::kShuffled16x1Float32}, {x, x}),
+              HasSubstr("cannot be SHUFFLED"));
+  EXPECT_THAT(refusal({}, {Zeros(Type(kInt16, {1, 3}, 1, 5)), Zeros(Type(kInt8, {1, 3}, 1, 0))}),
+              HasSubstr("zero point"));
 }
 
 TEST(BatchMatMul, TransposesEitherOperand) {
@@ -152,7 +165,8 @@ TEST(BatchMatMul, TakesAConstantLeftOperandOnEveryRun) {
 }
 
 TEST(BatchMatMul, GivesZerosForAnEmptyDepth) {
-  EXPECT_EQ(Eval(BatchMatMul{.adj_x = true}, {F32({0, 2}, {}), F32({0, 1}, {})}), F32({2, 1}, {0, 0}));
+  EXPECT_EQ(Eval(BatchMatMul{.adj_x = true}, {F32({0, 2}, {}), F32({0, 1}, {})}),
+            F32({2, 1}, {0, 0}));
 }
 
 TEST(BatchMatMul, SumsStoredValuesIntoInt32) {

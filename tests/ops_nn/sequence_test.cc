@@ -21,13 +21,15 @@ Value One(double value) { return F32({1, 1}, {value}); }
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
 auto Near(const std::vector<double>& values, double tolerance = 1e-6) {
-  return testing::Pointwise(testing::FloatNear(tolerance), std::vector<float>(values.begin(), values.end()));
+  return testing::Pointwise(testing::FloatNear(tolerance),
+                            std::vector<float>(values.begin(), values.end()));
 }
 
 TEST(Rnn, KeepsAVariableStateUntilItIsReset) {
   GraphBuilder graph;
-  graph.Output(graph.Add(Rnn{}, {graph.Input(One(0).type), graph.Constant(One(1)), graph.Constant(One(10)),
-                                 graph.Constant(F32({1}, {0})), graph.Variable(One(0).type)}));
+  graph.Output(
+      graph.Add(Rnn{}, {graph.Input(One(0).type), graph.Constant(One(1)), graph.Constant(One(10)),
+                        graph.Constant(F32({1}, {0})), graph.Variable(One(0).type)}));
   Session session(CompiledModel(graph.Build(), On("ref")));
   EXPECT_EQ(RunSession(session, {One(1)})[0], One(1));
   EXPECT_EQ(RunSession(session, {One(2)})[0], One(12));
@@ -36,21 +38,26 @@ TEST(Rnn, KeepsAVariableStateUntilItIsReset) {
 }
 
 TEST(SequenceRnn, StartsFromAnInputStateAndGivesTheFinalOne) {
-  const std::vector<Value> inputs = {F32({2, 2, 1}, {1, 2, 3, 4}), One(1), One(10), F32({1}, {0}), F32({2, 1}, {5, 6})};
+  const std::vector<Value> inputs = {F32({2, 2, 1}, {1, 2, 3, 4}), One(1), One(10), F32({1}, {0}),
+                                     F32({2, 1}, {5, 6})};
   EXPECT_EQ(EvalMany(SequenceRnn{}, inputs, {kFloats, kFloats}),
             (std::vector{F32({2, 2, 1}, {51, 512, 63, 634}), F32({2, 1}, {512, 634})}));
   EXPECT_EQ(Eval(SequenceRnn{{}, true}, inputs), F32({2, 2, 1}, {51, 62, 513, 624}));
 }
 
 TEST(SequenceRnn, RefusesAStateForAnotherBatch) {
-  EXPECT_THAT(ErrorOf([] { Eval(SequenceRnn{}, {F32({2, 1, 1}, {1, 2}), One(1), One(1), F32({1}, {0}), One(0)}); }),
-              HasSubstr("each of the 2 sequences"));
+  EXPECT_THAT(
+      ErrorOf([] {
+        Eval(SequenceRnn{}, {F32({2, 1, 1}, {1, 2}), One(1), One(1), F32({1}, {0}), One(0)});
+      }),
+      HasSubstr("each of the 2 sequences"));
 }
 
 TEST(BidirectionalRnn, MergesItsOutputsAndRoutesTheAuxiliaryInput) {
   const BidirectionalRnn op = {{}, true};
   std::vector<Value> inputs = {F32({1, 2, 1}, {1, 2})};
-  for (int pass = 0; pass < 2; ++pass) inputs.insert(inputs.end(), {One(1), One(10), F32({1}, {0}), One(0)});
+  for (int pass = 0; pass < 2; ++pass)
+    inputs.insert(inputs.end(), {One(1), One(10), F32({1}, {0}), One(0)});
   EXPECT_EQ(Eval(op, inputs), F32({1, 2, 2}, {1, 21, 12, 2}));
   inputs.push_back(F32({1, 2, 1}, {3, 4}));
   EXPECT_EQ(Eval(op, inputs), F32({1, 2, 2}, {1, 43, 12, 4}));
@@ -59,15 +66,21 @@ TEST(BidirectionalRnn, MergesItsOutputsAndRoutesTheAuxiliaryInput) {
 }
 
 TEST(Svdf, ShiftsEachFiltersHistoryAndSumsByRank) {
-  const std::vector<Value> inputs = {One(1), F32({2, 1}, {3, 6}), F32({2, 2}, {10, 1, 1000, 100}), F32({1}, {0.5}), F32({1, 4}, {1, 2, 4, 5})};
-  EXPECT_EQ(EvalMany(Svdf{.rank = 2}, inputs, {kFloats, kFloats}), (std::vector{One(5623.5), F32({1, 4}, {2, 3, 5, 6})}));
+  const std::vector<Value> inputs = {One(1), F32({2, 1}, {3, 6}), F32({2, 2}, {10, 1, 1000, 100}),
+                                     F32({1}, {0.5}), F32({1, 4}, {1, 2, 4, 5})};
+  EXPECT_EQ(EvalMany(Svdf{.rank = 2}, inputs, {kFloats, kFloats}),
+            (std::vector{One(5623.5), F32({1, 4}, {2, 3, 5, 6})}));
   EXPECT_THAT(ErrorOf([&] { Eval(Svdf{}, inputs); }), HasSubstr("rank 0"));
 }
 
 TEST(Svdf, DoesNotApplyTheReluThatInt8ModelsDeclare) {
-  const auto one = [](DataType type, double value) { return Make(Type(type, {1, 1}, 1, 0), {value}); };
+  const auto one = [](DataType type, double value) {
+    return Make(Type(type, {1, 1}, 1, 0), {value});
+  };
   const Svdf op = {.rank = 1, .activation = Activation::kRelu};
-  EXPECT_EQ(Eval(op, {one(kInt8, -2), one(kInt8, 3), one(kInt16, 5), I32({1}, {1}), one(kInt16, 0)}), one(kInt8, -29));
+  EXPECT_EQ(
+      Eval(op, {one(kInt8, -2), one(kInt8, 3), one(kInt16, 5), I32({1}, {1}), one(kInt16, 0)}),
+      one(kInt8, -29));
 }
 
 TEST(Gru, FollowsItsFormulaWhicheverWeightsComeFirst) {
@@ -83,12 +96,17 @@ TEST(Gru, FollowsItsFormulaWhicheverWeightsComeFirst) {
     const double r = Sigmoid(0.2 * input + 0.5 * h);
     states.push_back(h = z * h + (1 - z) * std::tanh(0.3 * input + r * (0.6 * h + 0.7)));
   }
-  EXPECT_THAT(Eval(Gru{}, {x, weights, bias, recurrent, recurrent_bias, One(0.25)}).As<float>(), Near({h}));
-  EXPECT_THAT(Eval(Gru{.return_sequences = true}, {x, recurrent, recurrent_bias, weights, bias, One(0.25)}).As<float>(), Near(states));
+  EXPECT_THAT(Eval(Gru{}, {x, weights, bias, recurrent, recurrent_bias, One(0.25)}).As<float>(),
+              Near({h}));
+  EXPECT_THAT(
+      Eval(Gru{.return_sequences = true}, {x, recurrent, recurrent_bias, weights, bias, One(0.25)})
+          .As<float>(),
+      Near(states));
 }
 
 // Runs an LSTM whose operands are given by their index. Returns the output and the two states.
-std::vector<Value> RunLstm(const Op& op, const std::map<int, Value>& operands, const std::vector<TensorType>& intermediates = {}) {
+std::vector<Value> RunLstm(const Op& op, const std::map<int, Value>& operands,
+                           const std::vector<TensorType>& intermediates = {}) {
   GraphBuilder graph;
   std::vector<TensorId> inputs(24, kAbsent);
   std::vector<Value> values;
@@ -97,7 +115,8 @@ std::vector<Value> RunLstm(const Op& op, const std::map<int, Value>& operands, c
     values.push_back(value);
   }
   const TensorType state = operands.at(18).type;
-  for (const TensorId id : graph.AddMany(op, inputs, {state, state, operands.at(19).type})) graph.Output(id);
+  for (const TensorId id : graph.AddMany(op, inputs, {state, state, operands.at(19).type}))
+    graph.Output(id);
   for (const TensorType& type : intermediates) {
     const TensorId id = graph.subgraph().AddTensor({"intermediate", type});
     graph.subgraph().nodes.back().intermediates.push_back(id);
@@ -132,22 +151,26 @@ TEST(Lstm, CouplesClipsPeepsAndProjects) {
   operands.insert({{10, F32({1}, {-1})}, {11, F32({1}, {2})}, {16, One(3)}, {17, F32({1}, {1})}});
   const double kept = Sigmoid(0.75 - 2);
   EXPECT_NEAR(RunLstm(kTanhLstm, operands)[2].At(0), kept * 2 + (1 - kept) * std::tanh(0.85), 1e-6);
-  EXPECT_NEAR(RunLstm(Lstm{{.cell_clip = 0.5}}, operands)[0].At(0), 3 * Sigmoid(0.95 + 1) * 0.5 + 1, 1e-6);
+  EXPECT_NEAR(RunLstm(Lstm{{.cell_clip = 0.5}}, operands)[0].At(0), 3 * Sigmoid(0.95 + 1) * 0.5 + 1,
+              1e-6);
   EXPECT_EQ(RunLstm(Lstm{{.proj_clip = 1.5}}, operands)[0], One(1.5));
 }
 
 TEST(Lstm, NamesTheGateWhoseOperandIsWrong) {
   std::map<int, Value> operands = ScalarCell();
   operands.erase(13);
-  EXPECT_THAT(ErrorOf([&] { RunLstm(kTanhLstm, operands); }), HasSubstr("forget gate: bias: missing"));
+  EXPECT_THAT(ErrorOf([&] { RunLstm(kTanhLstm, operands); }),
+              HasSubstr("forget gate: bias: missing"));
   operands = ScalarCell();
   operands[7] = F32({1, 2}, {1, 2});
-  EXPECT_THAT(ErrorOf([&] { RunLstm(kTanhLstm, operands); }), HasSubstr("cell gate: recurrent weights float32[1,2]"));
+  EXPECT_THAT(ErrorOf([&] { RunLstm(kTanhLstm, operands); }),
+              HasSubstr("cell gate: recurrent weights float32[1,2]"));
 }
 
 Value Dequantized(const Value& value) {
   std::vector<double> reals(value.type.elements());
-  for (size_t i = 0; i < reals.size(); ++i) reals[i] = (value.At(i) - value.type.zero_point()) * value.type.scale();
+  for (size_t i = 0; i < reals.size(); ++i)
+    reals[i] = (value.At(i) - value.type.zero_point()) * value.type.scale();
   return F32(value.type.shape, reals);
 }
 
@@ -183,7 +206,9 @@ TEST(Lstm, BothIntegerSchemesStayCloseToFloat) {
   std::vector<TensorType> twelve;
   for (int gate = 0; gate < kLstmGates; ++gate) twelve.insert(twelve.end(), {sum, narrow, narrow});
   for (const std::vector<TensorType>& intermediates : {five, twelve}) {
-    EXPECT_THAT(Dequantized(RunLstm(kTanhLstm, operands, intermediates)[0]).As<float>(),
+    const Value output = {operands.at(18).type,
+                          RunLstm(kTanhLstm, operands, intermediates)[0].bytes};
+    EXPECT_THAT(Dequantized(output).As<float>(),
                 Near({expected.begin(), expected.end()}, 1.5 * 0x1p-7));
   }
   EXPECT_THAT(ErrorOf([&] { RunLstm(kTanhLstm, operands); }), HasSubstr("intermediate tensor"));
@@ -193,46 +218,74 @@ TEST(Lstm, BothIntegerSchemesStayCloseToFloat) {
 TEST(Lstm, BasicKernelLeavesItsInputsAlone) {
   GraphBuilder graph;
   const Lstm op = {{.activation = Activation::kTanh}, Lstm::Kernel::kBasic};
-  const std::vector<Value> inputs = {One(1), One(0.5), F32({4, 2}, {0.1, 1, 0.2, 1, 0.3, 1, 0.4, 1}), F32({4}, {0, 0, 0, 1}), One(2)};
+  const std::vector<Value> inputs = {One(1), One(0.5),
+                                     F32({4, 2}, {0.1, 1, 0.2, 1, 0.3, 1, 0.4, 1}),
+                                     F32({4}, {0, 0, 0, 1}), One(2)};
   std::vector<TensorId> ids;
   for (const Value& input : inputs) ids.push_back(graph.Input(input.type));
   graph.Output(graph.AddMany(op, ids, std::vector(4, kFloats))[0]);
   Session session(CompiledModel(graph.Build(), On("ref")));
   const Value first = RunSession(session, inputs)[0];
-  EXPECT_NEAR(first.At(0), Sigmoid(1.9) * std::tanh(Sigmoid(0.6) * std::tanh(0.7) + Sigmoid(0.8) * 2), 1e-6);
+  EXPECT_NEAR(first.At(0),
+              Sigmoid(1.9) * std::tanh(Sigmoid(0.6) * std::tanh(0.7) + Sigmoid(0.8) * 2), 1e-6);
   session.Run();
   EXPECT_EQ(Copy(session.output(0)), first);
 }
 
+TEST(Lstm, QuantizedBasicKernelRoundsTiesInItsGatesUpward) {
+  const Lstm op = {{.activation = Activation::kTanh}, Lstm::Kernel::kBasic};
+  const Value zero = Make(Type(kUint8, {1, 1}, 0x1p-7f, 128), {128});
+  const Value cell = Make(Type(kInt16, {1, 1}, 0x1p-11f, 0), {2048});
+  // Four steps of the bias make one of a gate.
+  const Value bias = Make(Type(kInt32, {4}, 0x1p-14f, 0), {6, -2, -6, 0});
+  const std::vector<Value> outputs =
+      EvalMany(op, {zero, zero, Zeros(Type(kUint8, {4, 2}, 0x1p-7f, 0)), bias, cell},
+               {zero.type, cell.type, zero.type, Type(kInt16)});
+  EXPECT_EQ(outputs[3], Make(Type(kInt16, {1, 4}), {2, 0, -1, 0}));
+  EXPECT_EQ(outputs[1].At(0), 1024);
+  EXPECT_EQ(outputs[0].At(0), 128 + std::round(128 * 0.5 * std::tanh(0.5)));
+}
+
 TEST(Rope, PairsValuesByItsMode) {
-  const std::vector<Value> inputs = {F32({1, 1, 1, 4}, {1, 2, 3, 4}), F32({4}, {1, 1, 1, 1}), F32({4}, {10, 10, 10, 10})};
+  const std::vector<Value> inputs = {F32({1, 1, 1, 4}, {1, 2, 3, 4}), F32({4}, {1, 1, 1, 1}),
+                                     F32({4}, {10, 10, 10, 10})};
   EXPECT_EQ(Eval(Rope{}, inputs), F32({1, 1, 1, 4}, {7, 16, 31, 42}));
   EXPECT_EQ(Eval(Rope{.mode = Rope::Mode::kGptJ}, inputs), F32({1, 1, 1, 4}, {8, 21, 26, 43}));
 }
 
 TEST(Rope, BroadcastsATableOfSeveralPositionsOverTheHeads) {
   const Value x = F32({1, 2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8});
-  EXPECT_EQ(Eval(Rope{}, {x, F32({2, 2}, {0, 0, 1, 1}), F32({2, 2}, {1, 1, 0, 0})}), F32({1, 2, 2, 2}, {1, 2, -4, 3, 5, 6, -8, 7}));
-  EXPECT_THAT(ErrorOf([&] { Eval(Rope{}, {x, F32({1}, {0}), F32({1}, {1})}); }), HasSubstr("does not match"));
+  EXPECT_EQ(Eval(Rope{}, {x, F32({2, 2}, {0, 0, 1, 1}), F32({2, 2}, {1, 1, 0, 0})}),
+            F32({1, 2, 2, 2}, {1, 2, -4, 3, 5, 6, -8, 7}));
+  EXPECT_THAT(ErrorOf([&] {
+                Eval(Rope{}, {x, F32({1}, {0}), F32({1}, {1})});
+              }),
+              HasSubstr("does not match"));
 }
 
 class AttentionTest : public testing::Test {
  protected:
-  // Two heads of two values, a cache of two steps, and weights that change nothing but the output's sign.
+  // Two heads of two values, a cache of two steps, and weights that change nothing but the output's
+  // sign.
   static Model Build() {
     GraphBuilder graph;
-    const auto diagonal = [&](double d) { return graph.Constant(F32({4, 4}, {d, 0, 0, 0, 0, d, 0, 0, 0, 0, d, 0, 0, 0, 0, d})); };
+    const auto diagonal = [&](double d) {
+      return graph.Constant(F32({4, 4}, {d, 0, 0, 0, 0, d, 0, 0, 0, 0, d, 0, 0, 0, 0, d}));
+    };
     const auto input = [&](int64_t size) { return graph.Input(Type(kFloat32, {1, 1, size})); };
     const TensorType cache = Type(kFloat32, {1, 2, 2, 2});
-    graph.Output(graph.Add(Attention{}, {input(4), diagonal(1), diagonal(1), diagonal(1), diagonal(-1), input(2), input(2), input(2),
-                                         graph.Input(cache), graph.Input(cache), graph.Input(Type(kInt64, {1}))}));
+    graph.Output(graph.Add(
+        Attention{},
+        {input(4), diagonal(1), diagonal(1), diagonal(1), diagonal(-1), input(2), input(2),
+         input(2), graph.Input(cache), graph.Input(cache), graph.Input(Type(kInt64, {1}))}));
     return graph.Build();
   }
 
   // Turns each head by a quarter for each position. The caches are left as they are.
   std::vector<float> Step(int position, const std::vector<double>& x) {
     const double turned = position == 1 ? 1 : 0;
-    const std::vector<Value> inputs = {F32({4}, x), F32({2}, {1 - turned, 1 - turned}), F32({2}, {turned, turned}),
+    const std::vector<Value> inputs = {F32({4}, x), F32({2}, {1 - turned, 1 - turned}),
+                                       F32({2}, {turned, turned}),
                                        F32({2}, {0, position == 1 ? 0 : -INFINITY})};
     for (size_t i = 0; i < inputs.size(); ++i) session_.SetInput(i, inputs[i].bytes);
     session_.SetInput(6, Make(Type(kInt64, {1}), {1.0 * position}).bytes);

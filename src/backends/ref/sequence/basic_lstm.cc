@@ -39,7 +39,10 @@ struct QuantizedUnit {
   int16_t Sum(const uint8_t* weights, const uint8_t* x, int64_t count, int32_t sum) const {
     for (int64_t i = 0; i < count; ++i)
       sum = WrappingAdd(sum, (weights[i] - weights_zero_point) * (x[i] - kZeroPoint));
-    return Saturate<int16_t>(Rescale(sum, multiplier));
+    // Here TFLite's matrix library does the rescaling, and its shift rounds ties upward.
+    const int right = std::max(-multiplier.shift, 0);
+    const int64_t scaled = Rescale(sum, {multiplier.mantissa, multiplier.shift + right});
+    return Saturate<int16_t>(static_cast<int32_t>((scaled + (int64_t{1} << right) / 2) >> right));
   }
   // The gates have 3 integer bits, and the cell 4.
   static uint8_t Step(GateSums<int16_t> sums, int16_t& cell) {
