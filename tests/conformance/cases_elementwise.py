@@ -192,7 +192,7 @@ def per_channel(m, op, kind):
     axis = m.int(0, 2)
     type_ = Type(kind, m.rng.uniform(0.01, 0.1, shape[axis]).tolist(), m.int(0, 100), axis)
     source, target = (FLOAT, type_) if op == "QUANTIZE" else (type_, FLOAT)
-    m.result(op, [m.input(source, shape)], target)
+    m.result(op, [m.input(source, shape)], target, shape)
 
 
 @cases("FAKE_QUANT", "float32", seeds=3)

@@ -127,7 +127,9 @@ def matrices(m, op, kind):
     rows, depth, columns = (m.pick(1, 5, 16, 35) for _ in range(3))
     adjoint = {"adj_x": m.flag(), "adj_y": m.flag()}
     left = m.broadcastable(batch) + ([depth, rows] if adjoint["adj_x"] else [rows, depth])
-    right = m.broadcastable(batch) + ([columns, depth] if adjoint["adj_y"] else [depth, columns])
+    # TFLite reads out of bounds if an adjoint left operand meets a broadcast right one.
+    right = list(batch) if adjoint["adj_x"] else m.broadcastable(batch)
+    right += ([columns, depth] if adjoint["adj_y"] else [depth, columns])
     y = m.type(kind, 1)
     inputs = [m.input(m.type(kind), left), m.operand(m.values(y, right), y)]
     m.result(op, inputs, m.type(kind, 4 * math.sqrt(depth)), **adjoint)

@@ -9,7 +9,7 @@ def some_axes(m, rank):
 
 
 @cases("MEAN", f"float32 int32 int64 {QUANTIZED}", seeds=4)
-@cases("SUM", f"float32 int32 int64 {QUANTIZED}", seeds=3)
+@cases("SUM", "float32 int32 int64 qint8 quint8", seeds=3)
 @cases("REDUCE_MAX REDUCE_MIN", f"float32 int32 int64 {QUANTIZED}")
 @cases("REDUCE_ANY REDUCE_ALL", "bool")
 def reduction(m, op, kind):

@@ -65,14 +65,16 @@ def slices(m, op, kind):
     m.standard_kernels = True
     # Some start indices are too high, and have to be clamped.
     indices = m.input(Type(m.pick("int32", "int64")), [2, 3, 2], 0, 4)
+    window = [m.int(1, 4), m.int(1, 3)]
     m.result(
         op,
         [m.input(Type(kind), [5, 6, 3]), indices],
+        shape=[2, 3, *window],
         offset_dims=[2, 3],
         collapsed_slice_dims=[0],
         start_index_map=m.pick([0, 1], [1, 0]),
         index_vector_dim=2,
-        slice_sizes=[1, m.int(1, 4), m.int(1, 3)],
+        slice_sizes=[1, *window],
     )
 
 

@@ -252,6 +252,7 @@ def nonzero(m, op, kind):
 def segments(m, op, kind):
     x = m.input(Type(kind), [6, m.int(1, 4)], -5, 5)
     if op == "SEGMENT_SUM":
+        m.standard_kernels = True
         m.result(op, [x, m.operand(np.cumsum([0, *m.ints(5, 0, 1)]))])
     else:
         m.result(op, [x, m.operand(m.rng.permutation([-1, 0, 1, 2, 2, m.int(0, 2)])), m.operand([3])])

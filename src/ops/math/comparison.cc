@@ -1,5 +1,7 @@
 #include "ops/math/comparison.h"
 
+#include <optional>
+
 #include "ops/math/quantized_binary.h"
 
 namespace circlet {
@@ -24,6 +26,14 @@ void CheckSelection(const BoundNode& node, TypeSet types) {
   node.Output(0, type);
 }
 
+// Converters mix scalars with one-element tensors, and declare which of the two the output is.
+std::optional<Shape> SingleValueShape(const BoundNode& node) {
+  const auto single = [&](int index) { return node.Input(index).elements() == 1; };
+  const Shape& declared = node.Output().shape;
+  if (!single(0) || !single(1) || !single(2) || declared.elements() != 1) return std::nullopt;
+  return declared;
+}
+
 }  // namespace
 
 Shapes Ordering::Infer(const BoundNode& node) const { return InferComparison(node, kTypes); }
@@ -34,11 +44,9 @@ Shapes Select::Infer(const BoundNode& node) const {
   CheckSelection(node, kTypes);
   const Operand& x = node.Input(1);
   const Operand& y = node.Input(2);
-  // Converters mix scalars with one-element tensors; the model says which the output is.
-  if (node.Input(0).elements() == 1 && x.elements() == 1 && y.elements() == 1) {
-    return node.Output().shape.elements() == 1 ? node.Output().shape : x.shape;
-  }
-  Require(x.shape == y.shape, "input 2 is {}, but input 1 is {}", y, x);
+  if (const std::optional<Shape> shape = SingleValueShape(node)) return *shape;
+  Require(x.shape == y.shape || (x.elements() == 1 && y.elements() == 1),
+          "input 2 is {}, but input 1 is {}", y, x);
   ConditionShape(node);
   return x.shape;
 }
@@ -55,6 +63,7 @@ Shape Select::ConditionShape(const BoundNode& node) {
 
 Shapes SelectV2::Infer(const BoundNode& node) const {
   CheckSelection(node, kTypes);
+  if (const std::optional<Shape> shape = SingleValueShape(node)) return *shape;
   return Broadcast(node.Input(0).shape, Broadcast(node.Input(1).shape, node.Input(2).shape));
 }
 

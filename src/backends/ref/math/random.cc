@@ -109,7 +109,11 @@ class Stream final : public SessionState {
 
  private:
   void Seed(const SeededRandom& op) {
-    generator_ = {static_cast<uint64_t>(op.seed), 0, static_cast<uint64_t>(op.seed2)};
+    // TFLite keeps 32 bits of each seed.
+    const auto narrowed = [](int64_t seed) {
+      return static_cast<uint64_t>(static_cast<int32_t>(seed));
+    };
+    generator_ = {narrowed(op.seed), 0, narrowed(op.seed2)};
     if (op.seed == 0 && op.seed2 == 0) {
       std::random_device entropy;
       generator_.key = Joined(entropy(), entropy());
