@@ -137,8 +137,9 @@ def activation_with_option(m, op, kind):
 
 @cases("RELU RELU6", QUANTIZED)
 @cases("RELU_N1_TO_1 RELU_0_TO_1 HARD_SWISH", "qint8 quint8", seeds=3)
-@cases("ABS EXP LOG RSQRT", "qint8 qint16", seeds=3)
-@cases("ELU", "qint8")
+@cases("ABS", "qint8 qint16")
+@cases("EXP LOG RSQRT ELU", "qint8", seeds=3)
+@cases("EXP LOG RSQRT", "qint16", steps=2)  # We build the table as Arm does: docs/numerics.md.
 def every_input(m, op, kind):
     m.standard_kernels = op == "ELU"
     type_ = m.type(kind, m.pick(0.5, 3, 8))

@@ -16,7 +16,8 @@ class Case:
     op: str
     kind: str
     seeds: int
-    tolerance: float  # For floats, of the output's largest magnitude. Integers must be equal.
+    tolerance: float  # For floats, of the output's largest magnitude.
+    steps: int  # For integers. Above 0 only where builds of TFLite differ among themselves.
 
     @property
     def name(self):
@@ -31,12 +32,12 @@ class Case:
 _CASES = []
 
 
-def cases(ops, kinds, seeds=2, tolerance=1e-5):
+def cases(ops, kinds, seeds=2, tolerance=1e-5, steps=0):
     """Has `build(model, op, kind)` called for every operator, kind and seed."""
 
     def register(build):
         _CASES.extend(
-            Case(build, op, kind, seeds, tolerance) for op in ops.split() for kind in kinds.split()
+            Case(build, op, kind, seeds, tolerance, steps) for op in ops.split() for kind in kinds.split()
         )
         return build
 

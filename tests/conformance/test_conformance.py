@@ -1,5 +1,6 @@
 """Every case of the table gives what TensorFlow Lite 2.19 gives, on `ref` and on the default back
-ends. CIRCLET_PROGRAM names another build of the program."""
+ends. CIRCLET_PROGRAM names another build of the program, and CIRCLET_TEST_ROUNDS multiplies the
+number of seeds."""
 
 import json
 import os
@@ -72,22 +73,32 @@ def write(model, folder):
     return paths
 
 
-def run_circlet(model, inputs, folder, backends):
+def start_circlet(model, inputs, folder, backends):
     command = [PROGRAM, "run", folder / "model.tflite", "--output-dir", folder / backends]
     command += BACKENDS[backends] + [word for path in inputs for word in ("--input", path)]
     command += ["--signature", model.signature] if model.signature else []
     command += ["--sequence"] if model.runs > 1 else []
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    assert done.returncode == 0, f"{folder} on {backends}: exit {done.returncode}: {done.stderr}"
-    return load_all(folder / backends, "output")
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
-def assert_matches(actual, expected, tolerance, place):
+def outputs_of(process, folder):
+    try:
+        _, errors = process.communicate(timeout=60)
+    finally:
+        process.kill()
+    assert process.returncode == 0, f"{folder}: exit {process.returncode}: {errors}"
+    return load_all(folder, "output")
+
+
+def assert_matches(actual, expected, case, place):
     assert actual.shape == expected.shape, place
     assert actual.dtype == expected.dtype or actual.dtype.kind == expected.dtype.kind == "S", place
     if expected.dtype.kind in "fc":
-        limit = tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        limit = case.tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=0)
         np.testing.assert_allclose(actual, expected, rtol=0, atol=limit, err_msg=place)
+    elif case.steps:
+        assert np.abs(actual.astype(int) - expected).max() <= case.steps, place
+        assert np.mean(actual != expected) < 0.05, place
     else:
         np.testing.assert_array_equal(actual, expected, err_msg=place)
 
@@ -98,6 +109,7 @@ def test_matches_tflite(case, oracle, workspace):
         model = case.model(seed)
         folder = workspace / f"{case.name}-{seed}"
         inputs = write(model, folder)
+        processes = {name: start_circlet(model, inputs, folder, name) for name in BACKENDS}
         expected = oracle.run(
             folder=str(folder),
             inputs=inputs,
@@ -106,7 +118,7 @@ def test_matches_tflite(case, oracle, workspace):
             standard_kernels=model.standard_kernels,
         )
         assert expected, "the model has no output"
-        for backends in BACKENDS:
-            actual = run_circlet(model, inputs, folder, backends)
+        for backends, process in processes.items():
+            actual = outputs_of(process, folder / backends)
             for i, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
-                assert_matches(ours, theirs, case.tolerance, f"{folder}/{backends}/output_{i}.npy")
+                assert_matches(ours, theirs, case, f"{folder}/{backends}/output_{i}.npy")

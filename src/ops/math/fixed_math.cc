@@ -214,13 +214,15 @@ Int16Table::Int16Table(FunctionRef<float(float)> function, float input_scale,
   const auto store = [](float steps) {
     return static_cast<int16_t>(RoundToRange(steps, 0, {INT16_MIN, INT16_MAX}));
   };
+  // TFLite's builds for Arm fuse these multiply-adds and its x86 wheel does not, which moves about
+  // one knot in 250. We fuse them everywhere.
+  const auto position = [&](int knot) { return std::fma(static_cast<float>(knot), width, first); };
   for (int i = 0; i < kSegments; ++i) {
-    const float x = first + static_cast<float>(i) * width;
-    const float start = std::round(function(x) * to_steps);
-    const float middle = std::round(function(x + width / 2) * to_steps);
-    const float end = function(first + static_cast<float>(i + 1) * width) * to_steps;
+    const float start = std::round(function(position(i)) * to_steps);
+    const float middle = std::round(function(position(i) + width / 2) * to_steps);
+    const float chord = std::round(std::fma(function(position(i + 1)), to_steps, start) / 2);
     // Half of the chord's error at its middle is moved to its start.
-    const float bias = std::round((std::round((end + start) / 2) - middle) / 2);
+    const float bias = std::round((chord - middle) / 2);
     knots_[i] = store(std::isfinite(bias) ? start - bias : start);
   }
   knots_.back() = store(function(last) * to_steps);
