@@ -129,7 +129,7 @@ def matrices(m, op, kind):
     left = m.broadcastable(batch) + ([depth, rows] if adjoint["adj_x"] else [rows, depth])
     # TFLite reads out of bounds if an adjoint left operand meets a broadcast right one.
     right = list(batch) if adjoint["adj_x"] else m.broadcastable(batch)
-    right += ([columns, depth] if adjoint["adj_y"] else [depth, columns])
+    right += [columns, depth] if adjoint["adj_y"] else [depth, columns]
     y = m.type(kind, 1)
     inputs = [m.input(m.type(kind), left), m.operand(m.values(y, right), y)]
     m.result(op, inputs, m.type(kind, 4 * math.sqrt(depth)), **adjoint)
@@ -198,7 +198,9 @@ def long_short_term(m, op, kind):
         *gates(4, "float32", [cells], normalized),
     ]
     options |= {"cell_clip": m.pick(0.0, 0.8), "proj_clip": m.pick(0.0, 2.0)}
-    m.result(op, inputs, fused_activation_function=4, asymmetric_quantize_inputs=m.flag(), **options)
+    m.result(
+        op, inputs, fused_activation_function=4, asymmetric_quantize_inputs=m.flag(), **options
+    )
 
 
 @cases("SVDF", "float32")

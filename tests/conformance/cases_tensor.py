@@ -75,7 +75,9 @@ def split(m, op, kind):
     axis = any_axis(m, shape)
     shape[axis] = 6
     x = m.input(m.type(kind), shape)
-    inputs = [m.constant(axis), x] if op == "SPLIT" else [x, m.operand([1, -1, 2]), m.constant(axis)]
+    inputs = (
+        [m.constant(axis), x] if op == "SPLIT" else [x, m.operand([1, -1, 2]), m.constant(axis)]
+    )
     m.results(op, inputs, [x.type] * 3, num_splits=3)
 
 
@@ -101,7 +103,13 @@ def strided(m, op, kind):
 
 @cases("STRIDED_SLICE", "float32", seeds=6)
 def axis_masks(m, op, kind):
-    masks = dict(zip(("ellipsis_mask", "new_axis_mask", "shrink_axis_mask"), m.rng.permutation([1, 2, 4]).tolist(), strict=True))
+    masks = dict(
+        zip(
+            ("ellipsis_mask", "new_axis_mask", "shrink_axis_mask"),
+            m.rng.permutation([1, 2, 4]).tolist(),
+            strict=True,
+        )
+    )
     bounds = [m.constant([value] * 3) for value in (1, 2, 1)]
     m.result(op, [m.input(FLOAT, m.ints(m.int(2, 4), 2, 4)), *bounds], **masks)
 
@@ -255,7 +263,9 @@ def segments(m, op, kind):
         m.standard_kernels = True
         m.result(op, [x, m.operand(np.cumsum([0, *m.ints(5, 0, 1)]))])
     else:
-        m.result(op, [x, m.operand(m.rng.permutation([-1, 0, 1, 2, 2, m.int(0, 2)])), m.operand([3])])
+        m.result(
+            op, [x, m.operand(m.rng.permutation([-1, 0, 1, 2, 2, m.int(0, 2)])), m.operand([3])]
+        )
 
 
 @cases("RANGE", "float32 int32 int64")
@@ -279,3 +289,35 @@ def suppression(m, op, kind):
     inputs = [m.input(FLOAT, [30, 4], 0, 1), m.input(FLOAT, [30], 0, 1), m.constant(m.int(1, 25))]
     inputs += [m.constant(value, FLOAT) for value in thresholds]
     m.results(op, inputs, [INT32, FLOAT, INT32] if soft else [INT32, INT32])
+
+
+@cases("DILATE", "float32 int8 int64")
+def dilation(m, op, kind):
+    m.standard_kernels = True
+    x, shape = any_input(m, kind, 1, 3)
+    m.result(op, [x, m.constant(m.ints(len(shape), 1, 3)), m.input(x.type, [])])
+
+
+@cases("REDUCE_WINDOW", "float32 int32", seeds=4)
+def windows(m, op, kind):
+    m.standard_kernels = True
+    rank = m.int(1, 3)
+    x = m.input(Type(kind), m.ints(rank, 3, 6), -2, 2)
+    geometry = [m.constant(m.ints(rank, 1, 2), Type("int64")) for _ in range(3)]
+    m.result(op, [x, m.constant(1, x.type), *geometry], reduce_function=m.int(1, 4))
+
+
+@cases("BUCKETIZE", "float32 int32")
+def buckets(m, op, kind):
+    m.result(op, [m.input(Type(kind), m.shape(), -4, 4)], INT32, boundaries=[-2, 0, 0, 1.5])
+
+
+@cases("BITCAST", "uint8 int16 int32")
+def bits(m, op, kind):
+    m.result(op, [m.input(FLOAT, m.shape())], Type(kind))
+
+
+@cases("BROADCAST_ARGS", "int32 int64")
+def common_shape(m, op, kind):
+    shape = m.shape(2, 5)
+    m.result(op, [m.given(Type(kind), dims) for dims in (shape, m.broadcastable(shape) or [1])])

@@ -39,7 +39,9 @@ def answer(folder, inputs, signature, runs, standard_kernels):
         outputs = [np.stack(series) for series in zip(*steps, strict=True)]
     for i, output in enumerate(outputs):
         array = np.asarray(output)
-        np.save(Path(folder, f"expected_{i}.npy"), array.astype("S") if array.dtype == "O" else array)
+        np.save(
+            Path(folder, f"expected_{i}.npy"), array.astype("S") if array.dtype == "O" else array
+        )
 
 
 def main():

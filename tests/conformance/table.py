@@ -37,7 +37,9 @@ def cases(ops, kinds, seeds=2, tolerance=1e-5, steps=0):
 
     def register(build):
         _CASES.extend(
-            Case(build, op, kind, seeds, tolerance, steps) for op in ops.split() for kind in kinds.split()
+            Case(build, op, kind, seeds, tolerance, steps)
+            for op in ops.split()
+            for kind in kinds.split()
         )
         return build
 
