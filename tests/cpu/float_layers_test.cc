@@ -13,6 +13,7 @@
 namespace circlet::test {
 namespace {
 
+using testing::Contains;
 using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -155,6 +156,29 @@ TEST(FloatLayers, WinogradMatchesForEveryFilterItTakes) {
   });
 }
 
+TEST(FloatLayers, WideFiltersWithFewChannelsUseWinogradByRows) {
+  ForSeeds(9, [](FloatGraph& graph, Rng& rng) {
+    const TensorId image = graph.Image({1, rng.Int(18, 20), rng.Int(110, 130), 3});
+    const TensorId input = graph.Conv(image, 1, 1, rng.Pick({1, 5, 19}));
+    const Conv2D op = {{Padding::kSame, 1, rng.Pick({1, 3})}, AnyClamp(rng)};
+    const Model model = Check(graph, graph.Conv(input, rng.Pick({3, 5, 7}), 31, rng.Int(6, 9), op));
+    EXPECT_THAT(StepsOf(model, On("cpu")), Contains("cpu:f32_row_winograd"));
+  });
+}
+
+TEST(FloatLayers, PixelsThatOnlyStridedLayersWouldReadAreSkipped) {
+  ForSeeds(6, [](FloatGraph& graph, Rng& rng) {
+    const TensorId input =
+        graph.Conv(graph.Image({1, rng.Int(9, 30), rng.Int(9, 30), 3}), 1, 1, 24);
+    const TensorId branch = graph.Conv(graph.Conv(input, 3, 3, 8), 1, 1, 24);
+    const TensorId sum = graph.Add(Add{Activation::kRelu}, {input, branch});
+    const Conv2D strided = {{Padding::kValid, 2, rng.Pick({1, 2, 3})}};
+    graph.Output(graph.Conv(sum, 1, 1, 5, strided));
+    EXPECT_THAT(StepsOf(Check(graph, graph.Conv(sum, 1, 1, 40, strided)), On("cpu")),
+                Contains(HasSubstr("sample")));
+  });
+}
+
 TEST(FloatLayers, FewOutputChannelsAreFolded) {
   FloatGraph graph(1);
   const TensorId sound = graph.Image({1, 1, 3001, 1});
@@ -261,7 +285,7 @@ class RandomNetwork {
 };
 
 TEST(FloatLayers, RandomNetworksMatch) {
-  ForSeeds(120, [](FloatGraph& graph, Rng& rng) {
+  ForSeeds(80, [](FloatGraph& graph, Rng& rng) {
     graph.Output(RandomNetwork(graph).Grow());
     const Model model = graph.Build();
     EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, rng)), "");

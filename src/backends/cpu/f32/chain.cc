@@ -31,7 +31,8 @@ StageCall MakeCall(const Chain& chain, const Chain::Member& member, const ChainT
                     .output = Locate(member.output, task),
                     .weights = member.repacked ? member.repacked.data<float>() : member.packed,
                     .scratch = task.scratch + chain.ring_floats,
-                    .rows = rows};
+                    .rows = rows,
+                    .upcoming = member.upcoming};
   if (member.scales_by_constants) call.scale = member.constants.data();
   if (member.scale) call.scale = member.scale.data<float>() + task.image * member.scale_stride;
   if (member.sums) call.output.data = member.sums.data<float>() + task.index * SumStride(member);

@@ -27,6 +27,7 @@ struct Chain {
     Place output = {};
     const float* packed = nullptr;  // Constant weights.
     Buffer repacked = {};           // Or computed ones, which an earlier step has packed.
+    std::span<const float> upcoming = {};
     Buffer scale = {};
     Index scale_stride = 0;             // From one image to the next.
     std::vector<float> constants = {};  // The layer's, which the stage may point into.

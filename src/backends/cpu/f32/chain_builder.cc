@@ -1,6 +1,7 @@
 #include <string>
 
 #include "backends/cpu/f32/chain.h"
+#include "backends/cpu/f32/tune.h"
 #include "base/checked.h"
 #include "ops/nn/weights.h"
 
@@ -24,7 +25,9 @@ AlignedBytes PackConstants(const Stage& stage, const Layer& layer) {
 class ChainBuilder {
  public:
   ChainBuilder(Network& network, PlanBuilder& builder)
-      : network_(network), builder_(builder), stored_(network.values.size()) {}
+      : network_(network), builder_(builder), stored_(network.values.size()) {
+    for (const Link& link : network.links) packed_.push_back(PackOnce(link));
+  }
 
   void Add(const ChainShape& shape) {
     Chain chain;
@@ -32,8 +35,7 @@ class ChainBuilder {
     chain.parts = shape.parts;
     chain.members.resize(shape.size());
     // Packing may add steps, which must come before this one's buffers are declared.
-    for (int s = 0; s < shape.size(); ++s)
-      PackWeights(network_.links[shape.begin + s], chain.members[s]);
+    for (int s = 0; s < shape.size(); ++s) FindWeights(shape.begin + s, chain.members[s]);
     if (shape.size() == 1) network_.links[shape.begin].stage->Divide(shape.parts);
     for (Index band = 0; shape.size() > 1 && band < shape.parts; ++band) {
       chain.bands.push_back(ScheduleBand(network_, shape, band));
@@ -59,16 +61,27 @@ class ChainBuilder {
   }
 
  private:
-  void PackWeights(const Link& link, Chain::Member& member) {
-    const Stage& stage = *link.stage;
-    const Layer& layer = *link.layer;
-    if (stage.traits().packed_floats == 0) return;
-    if (layer.filter->constant() && (!layer.bias || layer.bias->constant())) {
-      const AlignedBytes& packed = builder_.Packed(*layer.head, stage.traits().packing,
-                                                   [&] { return PackConstants(stage, layer); });
-      member.packed = reinterpret_cast<const float*>(packed.data());
-      return;
+  // Empty unless the link has constant weights.
+  std::span<const float> PackOnce(const Link& link) {
+    const Stage::Traits& traits = link.stage->traits();
+    if (traits.packed_floats == 0 || !link.layer->has_constant_weights()) return {};
+    const AlignedBytes& packed = builder_.Packed(
+        *link.layer->head, traits.packing, [&] { return PackConstants(*link.stage, *link.layer); });
+    return {reinterpret_cast<const float*>(packed.data()),
+            static_cast<size_t>(traits.packed_floats)};
+  }
+
+  void FindWeights(int index, Chain::Member& member) {
+    member.packed = packed_[index].data();
+    // The next matrix product may follow a depthwise convolution.
+    for (int next = index + 1; next <= index + 2 && next < std::ssize(packed_); ++next) {
+      if (member.upcoming.empty() && network_.links[next].layer->kind == Layer::kConv)
+        member.upcoming = packed_[next];
     }
+    if (Tune("NOUP", 0)) member.upcoming = {};
+    const Stage& stage = *network_.links[index].stage;
+    const Layer& layer = *network_.links[index].layer;
+    if (stage.traits().packed_floats == 0 || member.packed != nullptr) return;
     const Buffer filter = builder_.Read(*layer.filter);
     const Buffer bias = builder_.Read(layer.bias);
     member.repacked = builder_.NewPrivate(BytesOf(1, stage.traits().packed_floats));
@@ -154,6 +167,7 @@ class ChainBuilder {
 
   Network& network_;
   PlanBuilder& builder_;
+  std::vector<std::span<const float>> packed_;  // For each link.
   std::vector<Buffer> stored_;  // For each value that outlives its chain in a private layout.
 };
 

@@ -239,17 +239,9 @@ void ConvStage::Unfold(const StageCall& call, const float* folded, Interval posi
     const Index y = at / line_;
     const Index x = at % line_ * fold_;
     const Index count = std::min(positions.end, (y + 1) * line_) - at;
-    pixel_kernels_.map(
-        {.pixels = std::min(count * fold_, geometry_.output.width - x),
-         .channels = channels,
-         .input = folded + (at - positions.begin) * gemm_.cols(),
-         .input_stride = channels,
-         .output = call.output.Row(y) + x * call.output.pixel_stride,
-         .output_stride = call.output.pixel_stride,
-         .addend = call.addend.data ? call.addend.Row(y) + x * call.addend.pixel_stride : nullptr,
-         .addend_stride = call.addend.pixel_stride,
-         .addend_channels = tail_.addend_channels,
-         .activation = tail_.activation});
+    const Index pixels = std::min(count * fold_, geometry_.output.width - x);
+    pixel_kernels_.map(FinishPixels(call, tail_, y, x, pixels, channels,
+                                    folded + (at - positions.begin) * gemm_.cols(), channels));
     at += count;
   }
 }
@@ -280,6 +272,7 @@ void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval position
                      .c_stride = call.output.pixel_stride,
                      .bias = weights,
                      .activation = tail_.activation};
+    args.upcoming = call.upcoming;
     args.a.data += group * group_inputs();
     if (args.activation.slopes) args.activation.slopes += first;
     if (tail_.addend_channels > first) {

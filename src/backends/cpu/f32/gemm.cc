@@ -13,6 +13,9 @@ constexpr Index kFloat = sizeof(float);
 // A multiple of every common tile height.
 constexpr Index kMinBlockRows = 48;
 
+// Prefetched weights should not push those in use out of L2.
+constexpr Index kMostPrefetchFloats = 16384;
+
 }  // namespace
 
 Gemm::Gemm(Isa isa, Index depth, Index cols)
@@ -67,14 +70,18 @@ void Gemm::Run(const GemmArgs& args, Interval panels) const {
   for (Index row = 0; row < args.rows; row += block_rows) {
     const Interval rows = {row, std::min(args.rows, row + block_rows)};
     for (Index panel = panels.begin; panel < panels.end; ++panel) {
-      const Index next = panel + 1 < panels.end ? panel + 1 : panels.begin;
-      RunPanel(args, rows, PanelCols(panel), args.b + PanelCols(next).begin * depth_);
+      const Interval next = PanelCols(panel + 1 < panels.end ? panel + 1 : panels.begin);
+      const bool last = panel + 1 == panels.end && rows.end == args.rows;
+      RunPanel(
+          args, rows, PanelCols(panel),
+          last ? args.upcoming : std::span(args.b + next.begin * depth_, next.size() * depth_));
     }
   }
 }
 
 // Takes the depth in blocks of whole segments or of parts of one, summing into c.
-void Gemm::RunPanel(const GemmArgs& args, Interval rows, Interval cols, const float* next) const {
+void Gemm::RunPanel(const GemmArgs& args, Interval rows, Interval cols,
+                    std::span<const float> next) const {
   const Index width = (cols.size() + lanes() - 1) & -lanes();
   PanelArgs panel = {.a = rows.begin == 0 ? args.a : args.a.Skip(rows.begin),
                      .segment_length = depth_,
@@ -111,8 +118,9 @@ void Gemm::RunPanel(const GemmArgs& args, Interval rows, Interval cols, const fl
         panel.segment_length = std::min(piece, length - k);
         panel.clamp = last && args.activation.clamps();
         const Index floats = panel.a.segment_count * panel.segment_length * width;
-        panel.upcoming = last ? next : panel.b + floats;
-        panel.upcoming_bytes = floats * kFloat;
+        panel.upcoming = last ? next.data() : panel.b + floats;
+        panel.upcoming_bytes =
+            (last ? std::min(std::ssize(next), kMostPrefetchFloats) : floats) * kFloat;
         kernels_->multiply(panel, rows.size());
         panel.b += floats;
         panel.bias = nullptr;

@@ -4,6 +4,8 @@
 // broadcast at a time, so it needs no packing and may be the windows of a convolution.
 #pragma once
 
+#include <span>
+
 #include "backends/cpu/f32/activation.h"
 #include "backends/cpu/f32/gemm_kernels.h"
 #include "backends/cpu/f32/pixel_kernels.h"
@@ -23,6 +25,7 @@ struct GemmArgs {
   Index addend_stride = 0;
   Index addend_cols = 0;
   Activation activation = {};
+  std::span<const float> upcoming = {};  // What the caller reads next; its start is prefetched.
 };
 
 // Products whose right operand is `depth` x `cols`, both positive. Cheap to make and to copy.
@@ -50,7 +53,8 @@ class Gemm {
   void Run(const GemmArgs& args) const { Run(args, panels()); }
 
  private:
-  void RunPanel(const GemmArgs& args, Interval rows, Interval cols, const float* next) const;
+  void RunPanel(const GemmArgs& args, Interval rows, Interval cols,
+                std::span<const float> next) const;
 
   const GemmKernels* kernels_;
   const PixelKernels* pixel_kernels_;

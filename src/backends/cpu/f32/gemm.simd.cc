@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "backends/cpu/f32/gemm_kernels.h"
@@ -96,12 +97,16 @@ HWY_INLINE void FinishTile(const PanelArgs& args, const float* addend, float* c,
                            VF32 (&sums)[kRows][kVectors]) {
   if (addend) AddToTile(args, addend, sums);
   if (args.clamp) {
-    const VF32 low = Splat(args.low);
-    const VF32 high = Splat(args.high);
     CIRCLET_UNROLL
-    for (int r = 0; r < kRows; ++r) {
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      sums[i / kVectors][i % kVectors] = AtLeast(sums[i / kVectors][i % kVectors], Splat(args.low));
+    }
+    if (args.high < INFINITY) {
       CIRCLET_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = Clamp(sums[r][v], low, high);
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        sums[i / kVectors][i % kVectors] =
+            AtMost(sums[i / kVectors][i % kVectors], Splat(args.high));
+      }
     }
   }
   StoreTile(sums, args.cols, c, args.c_stride);
@@ -250,6 +255,13 @@ void MultiplyVectorBy(const PanelArgs& args) {
   };
   Index k = 0;
   for (; k + kWays <= args.segment_length; k += kWays) {
+    // The processor's own prefetcher stops at every page.
+    constexpr int kAhead = 4096, kLine = 64;
+    const char* ahead = reinterpret_cast<const char*>(args.b + k * kVectors * kLanes);
+    Advance(ahead, kAhead);
+    CIRCLET_UNROLL
+    for (int i = 0; i < kWays * kVectors * kVectorBytes; i += kLine)
+      __builtin_prefetch(ahead + i, 0, 2);
     CIRCLET_UNROLL
     for (int way = 0; way < kWays; ++way) step(k + way, ways[way]);
   }

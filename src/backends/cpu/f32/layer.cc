@@ -124,7 +124,51 @@ std::optional<Layer> DescribeMean(const BoundNode& node) {
   return MeanLayer(node);
 }
 
+// Whether the layer reads only every so many pixels of `image`, from the first to the end.
+bool Samples(const Layer& layer, const Extent& image) {
+  const Geometry& geometry = layer.geometry;
+  const auto samples = [](const Slide& slide, Index inputs, Index outputs) {
+    return slide.size == 1 && slide.pad == 0 && slide.step <= inputs &&
+           outputs == DivideUp(inputs, slide.step);
+  };
+  return layer.kind == Layer::kConv && geometry.input == image &&
+         geometry.y.step * geometry.x.step > 1 &&
+         samples(geometry.y, image.height, geometry.output.height) &&
+         samples(geometry.x, image.width, geometry.output.width);
+}
+
 }  // namespace
+
+void SkipUnreadPixels(std::vector<Layer>& layers) {
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    if ((layer->kind != Layer::kConv && layer->kind != Layer::kDepthwise) ||
+        layer->first_channel >= 0)
+      continue;
+    std::vector<Geometry*> readers;
+    for (auto later = layer.base(); later != layers.end(); ++later) {
+      if (later->input == layer->output && Samples(*later, layer->geometry.output))
+        readers.push_back(&later->geometry);
+    }
+    if (readers.empty() || std::ssize(readers) != layer->output->readers) continue;
+    const Geometry first = *readers.front();
+    const auto alike = [&](const Geometry* other) {
+      return other->y.step == first.y.step && other->x.step == first.x.step;
+    };
+    if (!std::all_of(readers.begin(), readers.end(), alike)) continue;
+
+    Geometry& geometry = layer->geometry;
+    const Extent kept = {first.output.height, first.output.width, geometry.output.channels};
+    if (layer->addend) {
+      Geometry& sampling =
+          layer->addend_sampling.emplace(Geometry{geometry.output, kept, first.y, first.x});
+      sampling.input.channels = sampling.output.channels = layer->tail.addend_channels;
+    }
+    geometry.output = kept;
+    geometry.y.step *= first.y.step;
+    geometry.x.step *= first.x.step;
+    for (Geometry* reader : readers) *reader = {kept, reader->output};
+  }
+}
 
 Extent ExtentOf(const Operand& image) { return {image.shape[1], image.shape[2], image.shape[3]}; }
 

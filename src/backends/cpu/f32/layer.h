@@ -35,11 +35,19 @@ struct Layer {
   // One for each channel: the activation's slopes, or else a constant scale.
   std::vector<float> constants = {};
   bool scales_by_constants = false;
+  // Set by SkipUnreadPixels: from the addend to those of its pixels that are still needed.
+  std::optional<Geometry> addend_sampling = {};
+
+  bool has_constant_weights() const { return filter->constant() && (!bias || bias->constant()); }
 };
 
 Extent ExtentOf(const Operand& image);  // Of rank 4.
 
 // The layer of this node alone, if it is one of the family and in float32 throughout.
 std::optional<Layer> DescribeLayer(const BoundNode& node);
+
+// Where all readers of a layer's output skip pixels, as at the start of each stage of a ResNet,
+// moves their stride into that layer, so that those pixels are never computed.
+void SkipUnreadPixels(std::vector<Layer>& layers);
 
 }  // namespace circlet::cpu::f32

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/f32/conv_stage.h"
 #include "backends/cpu/f32/pixel_stage.h"
+#include "backends/cpu/f32/row_winograd_stage.h"
 #include "backends/cpu/f32/window_stage.h"
 #include "backends/cpu/f32/winograd_stage.h"
 #include "kernel_list.h"
@@ -21,16 +22,20 @@ Stages ConvStages(Isa isa, const Layer& layer) {
   const FilterLayout layout = {
       .order = layer.input_major ? FilterLayout::kInputMajor : FilterLayout::kOutputMajor,
       .groups = layer.groups};
-  StagePtr direct = MakeConvStage(isa, geometry, layout, layer.tail);
+  StagePtr best = MakeConvStage(isa, geometry, layout, layer.tail);
   if constexpr (IsBuilt("CONV_2D")) {
+    if (layer.groups != 1 || layer.input_major) return {std::move(best)};
     constexpr double kMargin = 0.8;  // A direct convolution can join a chain, and is more precise.
-    StagePtr winograd = layer.groups == 1 && !layer.input_major
-                            ? MakeWinogradStage(isa, geometry, layer.tail)
-                            : nullptr;
-    if (winograd && winograd->traits().cycles < kMargin * direct->traits().cycles)
-      return {std::move(winograd)};
+    double least = kMargin * best->traits().cycles;
+    const auto consider = [&](StagePtr stage) {
+      if (!stage || stage->traits().cycles >= least) return;
+      least = stage->traits().cycles;
+      best = std::move(stage);
+    };
+    consider(MakeWinogradStage(isa, geometry, layer.tail));
+    if (layer.has_constant_weights()) consider(MakeRowWinogradStage(isa, geometry, layer.tail));
   }
-  return {std::move(direct)};
+  return {std::move(best)};
 }
 
 Stages DepthwiseStages(Isa isa, const Layer& layer) {
@@ -92,16 +97,16 @@ Stages MakeStages(Isa isa, const Layer& layer) {
 
 class NetworkBuilder {
  public:
-  explicit NetworkBuilder(Network& network) : links_(network.links), values_(network.values) {}
+  explicit NetworkBuilder(Network& network)
+      : isa_(network.isa), links_(network.links), values_(network.values) {}
 
   void Add(Layer& layer, Stages stages) {
     earliest_ = 0;
     for (const Operand* whole : {layer.filter, layer.bias, layer.scale}) NeedWhole(whole);
-    int value = ReadRows(*layer.input, layer.geometry.input);
+    const int addend = layer.addend ? FindAddend(layer) : kNone;
+    int value = FindRows(*layer.input, layer.geometry.input);
     if (stages.before) value = Append(layer, std::move(stages.before), value, false);
-    Extent addend_extent = layer.geometry.output;
-    addend_extent.channels = layer.tail.addend_channels;
-    const int addend = layer.addend ? ReadRows(*layer.addend, addend_extent) : kNone;
+    Note(addend);
     value = Append(layer, std::move(stages.main), value, true);
     links_.back().addend = addend;
     if (stages.after) value = Append(layer, std::move(stages.after), value, false);
@@ -122,26 +127,36 @@ class NetworkBuilder {
     if (value != kNone) earliest_ = std::max(earliest_, values_[value].producer + 1);
   }
 
-  // For the next link. A mean has no rows until its chain is over.
-  int ReadRows(const Operand& tensor, const Extent& extent) {
+  // A mean has no rows until its chain is over.
+  int FindRows(const Operand& tensor, const Extent& extent) {
     const int value = FindProduced(&tensor);
     if (value != kNone && values_[value].extent == extent && values_[value].first_channel < 0 &&
         !links_[values_[value].producer].is_mean()) {
-      return Note(value);
+      return value;
     }
     NeedWhole(&tensor);
     values_.push_back({.extent = extent, .tensor = &tensor});
     return static_cast<int>(values_.size()) - 1;
   }
 
-  int Note(int value) {
+  int FindAddend(Layer& layer) {
+    if (const auto& sampling = layer.addend_sampling) {
+      return Append(layer, MakeSampleStage(isa_, *sampling),
+                    FindRows(*layer.addend, sampling->input), false);
+    }
+    const Extent& output = layer.geometry.output;
+    return FindRows(*layer.addend, {output.height, output.width, layer.tail.addend_channels});
+  }
+
+  // That the next link reads `value`.
+  void Note(int value) {
+    if (value == kNone) return;
     ++values_[value].reads;
     values_[value].last_reader = static_cast<int>(links_.size());
-    return value;
   }
 
   int Append(Layer& layer, StagePtr stage, int input, bool main) {
-    if (values_[input].tensor == nullptr) Note(input);
+    Note(input);
     const int output = static_cast<int>(values_.size());
     values_.push_back(
         {.extent = stage->geometry().output, .producer = static_cast<int>(links_.size())});
@@ -154,6 +169,7 @@ class NetworkBuilder {
     return output;
   }
 
+  Isa isa_;
   std::vector<Link>& links_;
   std::vector<Value>& values_;
   int earliest_ = 0;
@@ -162,6 +178,7 @@ class NetworkBuilder {
 }  // namespace
 
 Network::Network(Isa isa, std::vector<Layer>& layers) : isa(isa) {
+  SkipUnreadPixels(layers);
   NetworkBuilder builder(*this);
   for (Layer& layer : layers) builder.Add(layer, MakeStages(isa, layer));
 }

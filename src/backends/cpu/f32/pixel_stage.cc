@@ -22,17 +22,9 @@ class MapStage final : public Stage {
     for (Index y = rows.begin, end = 0; y < rows.end; y = end) {
       end =
           std::min({rows.end, call.input.RunEnd(y), call.addend.RunEnd(y), call.output.RunEnd(y)});
-      kernels_.map({.pixels = (end - y) * geometry_.output.width,
-                    .channels = geometry_.output.channels,
-                    .input = call.input.Row(y),
-                    .input_stride = call.input.pixel_stride,
-                    .output = call.output.Row(y),
-                    .output_stride = call.output.pixel_stride,
-                    .scale = call.scale,
-                    .addend = call.addend.data ? call.addend.Row(y) : nullptr,
-                    .addend_stride = call.addend.pixel_stride,
-                    .addend_channels = tail_.addend_channels,
-                    .activation = tail_.activation});
+      kernels_.map(FinishPixels(call, tail_, y, 0, (end - y) * geometry_.output.width,
+                                geometry_.output.channels, call.input.Row(y),
+                                call.input.pixel_stride));
     }
   }
 
@@ -54,6 +46,26 @@ class SumStage final : public Stage {
       end = std::min(rows.end, call.input.RunEnd(y));
       kernels_.sum(call.input.Row(y), call.input.pixel_stride, (end - y) * geometry_.input.width,
                    geometry_.input.channels, call.output.data);
+    }
+  }
+
+ private:
+  const PixelKernels& kernels_;
+};
+
+class SampleStage final : public Stage {
+ public:
+  SampleStage(Isa isa, const Geometry& geometry)
+      : Stage(geometry), kernels_(SimdKernels<PixelKernels>(isa)) {
+    traits_ = {.name = "sample", .cycles = 2 * Vectors(isa, geometry.output)};
+  }
+
+  void Run(const StageCall& call) const override {
+    const Interval rows = call.rows.Part(call.part, call.parts);
+    for (Index y = rows.begin; y < rows.end; ++y) {
+      kernels_.map(FinishPixels(call, {}, y, 0, geometry_.output.width, geometry_.output.channels,
+                                call.input.Row(y * geometry_.y.step),
+                                geometry_.x.step * call.input.pixel_stride));
     }
   }
 
@@ -141,6 +153,10 @@ StagePtr MakeMapStage(Isa isa, const Extent& extent, const Tail& tail) {
 
 StagePtr MakeSumStage(Isa isa, const Extent& input) {
   return std::make_unique<SumStage>(isa, input);
+}
+
+StagePtr MakeSampleStage(Isa isa, const Geometry& geometry) {
+  return std::make_unique<SampleStage>(isa, geometry);
 }
 
 StagePtr MakeRepeatStage(const Extent& input, Index times) {

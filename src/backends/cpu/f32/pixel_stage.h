@@ -11,6 +11,9 @@ StagePtr MakeMapStage(Isa isa, const Extent& extent, const Tail& tail);
 // Adds each channel's sum over the rows to the one pixel of the output.
 StagePtr MakeSumStage(Isa isa, const Extent& input);
 
+// Keeps one pixel in every y.step x x.step.
+StagePtr MakeSampleStage(Isa isa, const Geometry& geometry);
+
 // Repeats each channel, for a depthwise convolution's multiplier.
 StagePtr MakeRepeatStage(const Extent& input, Index times);
 

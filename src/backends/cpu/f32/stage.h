@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <span>
 #include <string_view>
 
-#include "backends/cpu/f32/activation.h"
+#include "backends/cpu/f32/pixel_kernels.h"
 #include "backends/cpu/index.h"
 #include "backends/cpu/isa.h"
 
@@ -64,14 +65,20 @@ struct Image {
   }
 };
 
+// No image's pixels lie further apart.
+inline Index WidestPixelStride(Index channels) {
+  return RoundUp(channels, kLineFloats) + kLineFloats;
+}
+
 struct StageCall {
   Image input;
-  Image addend;  // Null data if there is none.
+  Image addend = {};  // Null data if there is none.
   Image output;
   const float* scale = nullptr;    // For each channel of this image.
   const float* weights = nullptr;  // As Stage::Pack wrote them.
   float* scratch = nullptr;        // Of this thread.
   Interval rows;
+  std::span<const float> upcoming = {};  // The weights of a later stage, worth prefetching.
   // A stage that runs alone is given all rows, and shares out the work as suits it.
   Index part = 0;
   Index parts = 1;
@@ -82,6 +89,22 @@ struct Tail {
   Index addend_channels = 0;  // The addend is zero from this channel on.
   Activation activation = {};
 };
+
+// The map that applies `tail` to `sums` and stores them as the output's pixels from (y, x) on.
+inline MapArgs FinishPixels(const StageCall& call, const Tail& tail, Index y, Index x, Index pixels,
+                            Index channels, const float* sums, Index sum_stride) {
+  return {.pixels = pixels,
+          .channels = channels,
+          .input = sums,
+          .input_stride = sum_stride,
+          .output = call.output.Row(y) + x * call.output.pixel_stride,
+          .output_stride = call.output.pixel_stride,
+          .scale = call.scale,
+          .addend = call.addend.data ? call.addend.Row(y) + x * call.addend.pixel_stride : nullptr,
+          .addend_stride = call.addend.pixel_stride,
+          .addend_channels = tail.addend_channels,
+          .activation = tail.activation};
+}
 
 class Stage {
  public:

@@ -73,16 +73,8 @@ class WindowStage : public Stage {
  private:
   void Finish(const StageCall& call, Index y, float* row) const {
     if (rest_.addend_channels == 0 && rest_.activation.function == Function::kNone) return;
-    pixel_kernels_.map({.pixels = args_.output_width,
-                        .channels = args_.channels,
-                        .input = row,
-                        .input_stride = call.output.pixel_stride,
-                        .output = row,
-                        .output_stride = call.output.pixel_stride,
-                        .addend = call.addend.data ? call.addend.Row(y) : nullptr,
-                        .addend_stride = call.addend.pixel_stride,
-                        .addend_channels = rest_.addend_channels,
-                        .activation = rest_.activation});
+    pixel_kernels_.map(FinishPixels(call, rest_, y, 0, args_.output_width, args_.channels, row,
+                                    call.output.pixel_stride));
   }
 
   const PixelKernels& pixel_kernels_;
