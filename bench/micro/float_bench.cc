@@ -89,7 +89,7 @@ BENCHMARK(FloatConv)
 
 void FloatWinograd(benchmark::State& state) {
   const Geometry geometry = SquareImage(state);
-  Measure(state, *MakeWinogradStage(SelectIsa(), geometry, kRelu6), FilterFloats(geometry));
+  Measure(state, *MakeWinogradStage(SelectIsa(), geometry, kRelu6, 1), FilterFloats(geometry));
 }
 BENCHMARK(FloatWinograd)
     ->UseManualTime()

@@ -143,12 +143,12 @@ TEST(FloatLayers, BatchMatMulMatches) {
 TEST(FloatLayers, WinogradMatchesForEveryFilterItTakes) {
   const std::pair<int64_t, int64_t> filters[] = {{3, 3}, {5, 5}, {1, 3}, {3, 1},
                                                  {1, 5}, {5, 1}, {1, 7}, {7, 1}};
-  ForSeeds(16, [&, next = std::make_shared<int>()](FloatGraph& graph, Rng& rng) {
-    const auto [height, width] = filters[(*next)++ % 8];
-    const TensorId input =
-        graph.Image({1, height + rng.Int(13, 15), width + rng.Int(13, 15), rng.Int(64, 90)});
-    const Conv2D op = {{rng.Pick({Padding::kSame, Padding::kValid})}};
-    TensorId output = graph.Conv(input, height, width, rng.Int(60, 80), op);
+  size_t next = 0;
+  ForSeeds(16, [&](FloatGraph& graph, Rng& rng) {
+    const auto [height, width] = filters[next++ % std::size(filters)];
+    const TensorId input = graph.Image({1, rng.Int(15, 16), rng.Int(15, 16), rng.Int(110, 130)});
+    const Conv2D op = {{height == width ? Padding::kValid : Padding::kSame}};
+    TensorId output = graph.Conv(input, height, width, rng.Int(110, 130), op);
     if (rng.Chance(0.5))
       output = graph.Add(Add{Activation::kRelu}, {output, graph.Image(graph.ShapeOf(output))});
     if (rng.Chance(0.5)) output = graph.Add(HardSwish{}, {output});

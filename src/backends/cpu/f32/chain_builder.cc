@@ -1,7 +1,6 @@
 #include <string>
 
 #include "backends/cpu/f32/chain.h"
-#include "backends/cpu/f32/tune.h"
 #include "base/checked.h"
 #include "ops/nn/weights.h"
 
@@ -78,7 +77,6 @@ class ChainBuilder {
       if (member.upcoming.empty() && network_.links[next].layer->kind == Layer::kConv)
         member.upcoming = packed_[next];
     }
-    if (Tune("NOUP", 0)) member.upcoming = {};
     const Stage& stage = *network_.links[index].stage;
     const Layer& layer = *network_.links[index].layer;
     if (stage.traits().packed_floats == 0 || member.packed != nullptr) return;
@@ -174,7 +172,7 @@ class ChainBuilder {
 }  // namespace
 
 void PlanLayers(std::vector<Layer> layers, Isa isa, PlanBuilder& builder) {
-  Network network(isa, layers);
+  Network network(isa, builder.threads(), layers);
   ChainBuilder chains(network, builder);
   for (const ChainShape& shape : CutIntoChains(network, builder.threads())) chains.Add(shape);
 }

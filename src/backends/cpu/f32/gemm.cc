@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/cpu/dispatch.h"
-#include "backends/cpu/f32/tune.h"
 
 namespace circlet::cpu::f32 {
 namespace {
@@ -13,12 +12,15 @@ constexpr Index kFloat = sizeof(float);
 // A multiple of every common tile height.
 constexpr Index kMinBlockRows = 48;
 
-// Prefetched weights should not push those in use out of L2.
-constexpr Index kMostPrefetchFloats = 16384;
+// The weights in use at one time, and as many again on their way: small in any L2.
+constexpr Index kBlockFloats = 16384;
+
+// An activation function runs faster on long rows, so it waits for this many results.
+constexpr Index kFunctionFloats = 8192;
 
 }  // namespace
 
-Gemm::Gemm(Isa isa, Index depth, Index cols)
+Gemm::Gemm(Isa isa, Index depth, Index cols, Index least_panels)
     : kernels_(&SimdKernels<GemmKernels>(isa)),
       pixel_kernels_(&SimdKernels<PixelKernels>(isa)),
       depth_(depth),
@@ -26,7 +28,7 @@ Gemm::Gemm(Isa isa, Index depth, Index cols)
   const Index vectors = DivideUp(cols, lanes());
   panels_ =
       std::max(vectors / kernels_->panel_vectors, DivideUp(vectors, kernels_->max_panel_vectors));
-  if (Tune("PV", 0)) panels_ = DivideUp(vectors, Tune("PV", 0));
+  panels_ = std::max(panels_, std::min(least_panels, vectors / 2));
   narrow_cols_ = vectors / panels_ * lanes();
   wide_panels_ = vectors % panels_;
 
@@ -34,9 +36,9 @@ Gemm::Gemm(Isa isa, Index depth, Index cols)
   // L1. If not, a large one in L2 means fewer trips through them.
   const CacheSizes& caches = MachineCaches();
   const bool panels_stay = packed_floats() * kFloat <= caches.l2 / 4;
-  const Index block_bytes = panels_stay ? caches.l1 / 2 : caches.l2 * Tune("MB", 50) / 100;
+  const Index block_bytes = panels_stay ? caches.l1 / 2 : caches.l2 / 2;
   block_rows_ = RoundUp(std::max<Index>(1, block_bytes / (depth * kFloat)), kMinBlockRows);
-  block_depth_ = Tune("KB", 64) * 1024 / (narrow_cols_ * kFloat);
+  block_depth_ = kBlockFloats / narrow_cols_;
 }
 
 Interval Gemm::PanelCols(Index panel) const {
@@ -64,74 +66,93 @@ void Gemm::Pack(const float* source, Index depth_stride, Index col_stride, float
 
 void Gemm::Run(const GemmArgs& args, Interval panels) const {
   if (panels.empty()) return;
-  const Index blocks = args.rows <= block_rows_ ? 1 : DivideUp(args.rows, block_rows_);
-  const Index block_rows =
-      blocks == 1 ? args.rows : RoundUp(DivideUp(args.rows, blocks), kMinBlockRows / 2);
+  Index block_rows = args.rows;
+  if (block_rows > block_rows_) {
+    block_rows = RoundUp(DivideUp(args.rows, DivideUp(args.rows, block_rows_)), kMinBlockRows / 2);
+  }
   for (Index row = 0; row < args.rows; row += block_rows) {
-    const Interval rows = {row, std::min(args.rows, row + block_rows)};
+    const Index rows = std::min(block_rows, args.rows - row);
+    PanelArgs block = {.a = row == 0 ? args.a : args.a.Skip(row),
+                       .c_stride = args.c_stride,
+                       .low = args.activation.low,
+                       .high = args.activation.high};
+    float* const c = args.c + row * args.c_stride;
+    const Interval first = PanelCols(panels.begin);
+    Interval cols = first;
+    Index unfinished = first.begin;
     for (Index panel = panels.begin; panel < panels.end; ++panel) {
-      const Interval next = PanelCols(panel + 1 < panels.end ? panel + 1 : panels.begin);
-      const bool last = panel + 1 == panels.end && rows.end == args.rows;
-      RunPanel(
-          args, rows, PanelCols(panel),
-          last ? args.upcoming : std::span(args.b + next.begin * depth_, next.size() * depth_));
+      const bool last = panel + 1 == panels.end;
+      const Interval next = last ? first : PanelCols(panel + 1);
+      block.c = c + cols.begin;
+      SelectPanel(args, row, cols, block);
+      RunPanel(args, block, rows,
+               last && row + rows == args.rows
+                   ? args.upcoming
+                   : std::span(args.b + next.begin * depth_, next.size() * depth_));
+      if (last || rows * (cols.end - unfinished) >= kFunctionFloats) {
+        ApplyFunction(*pixel_kernels_, args.activation, c + unfinished, args.c_stride, rows,
+                      unfinished, cols.end - unfinished);
+        unfinished = cols.end;
+      }
+      cols = next;
     }
   }
 }
 
-// Takes the depth in blocks of whole segments or of parts of one, summing into c.
-void Gemm::RunPanel(const GemmArgs& args, Interval rows, Interval cols,
+void Gemm::SelectPanel(const GemmArgs& args, Index row, Interval cols, PanelArgs& panel) const {
+  panel.b = args.b + cols.begin * depth_;
+  panel.cols = cols.size();
+  panel.bias = args.bias ? args.bias + cols.begin : nullptr;
+  panel.addend_stride = args.addend_stride;
+  panel.addend_cols = args.addend_cols - cols.begin;
+  panel.addend = args.addend && panel.addend_cols > 0
+                     ? args.addend + row * args.addend_stride + cols.begin
+                     : nullptr;
+  panel.clamp = args.activation.clamps();
+}
+
+void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
                     std::span<const float> next) const {
-  const Index width = (cols.size() + lanes() - 1) & -lanes();
-  PanelArgs panel = {.a = rows.begin == 0 ? args.a : args.a.Skip(rows.begin),
-                     .segment_length = depth_,
-                     .b = args.b + cols.begin * depth_,
-                     .cols = cols.size(),
-                     .c = args.c + rows.begin * args.c_stride + cols.begin,
-                     .c_stride = args.c_stride,
-                     .bias = args.bias ? args.bias + cols.begin : nullptr,
-                     .low = args.activation.low,
-                     .high = args.activation.high};
-  if (args.addend && args.addend_cols > cols.begin) {
-    panel.addend = args.addend + rows.begin * args.addend_stride + cols.begin;
-    panel.addend_stride = args.addend_stride;
-    panel.addend_cols = args.addend_cols - cols.begin;
-  }
-  const Index segments = args.a.segment_count;
+  const Index segments = panel.a.segment_count;
+  panel.segment_length = segments == 1 ? depth_ : depth_ / segments;
+  panel.upcoming = next.data();
+  panel.upcoming_bytes = std::min(std::ssize(next), kBlockFloats) * kFloat;
   if (args.rows == 1 && segments == 1) {
-    panel.a.data += args.a.segments[0];
-    panel.clamp = args.activation.clamps();
     kernels_->multiply_vector(panel);
+  } else if (depth_ <= block_depth_) {
+    kernels_->multiply(panel, rows);
   } else {
-    const float* const a = panel.a.data;
-    const Index length = segments == 1 ? depth_ : depth_ / segments;
-    const Index piece =
-        length <= block_depth_ ? length : DivideUp(length, DivideUp(length, block_depth_));
-    const Index group =
-        depth_ <= block_depth_ ? segments : std::max<Index>(1, block_depth_ / length);
-    for (Index segment = 0; segment < segments; segment += group) {
-      for (Index k = 0; k < length; k += piece) {
-        const bool last = segment + group >= segments && k + piece >= length;
-        panel.a.data = a + k;
-        panel.a.segments = args.a.segments + segment;
-        panel.a.segment_count = std::min(group, segments - segment);
-        panel.segment_length = std::min(piece, length - k);
-        panel.clamp = last && args.activation.clamps();
-        const Index floats = panel.a.segment_count * panel.segment_length * width;
-        panel.upcoming = last ? next.data() : panel.b + floats;
-        panel.upcoming_bytes =
-            (last ? std::min(std::ssize(next), kMostPrefetchFloats) : floats) * kFloat;
-        kernels_->multiply(panel, rows.size());
-        panel.b += floats;
-        panel.bias = nullptr;
-        panel.addend = panel.c;
-        panel.addend_stride = panel.c_stride;
-        panel.addend_cols = panel.cols;
-      }
+    RunDeepPanel(panel, rows);
+  }
+}
+
+// Takes the depth in blocks of whole segments or of parts of one, summing into c.
+void Gemm::RunDeepPanel(const PanelArgs& whole, Index rows) const {
+  const Index width = RoundUp(whole.cols, lanes());
+  const Index segments = whole.a.segment_count;
+  const Index length = whole.segment_length;
+  const Index piece = DivideUp(length, DivideUp(length, block_depth_));
+  const Index group = std::max<Index>(1, block_depth_ / length);
+  PanelArgs block = whole;
+  for (Index segment = 0; segment < segments; segment += group) {
+    for (Index k = 0; k < length; k += piece) {
+      const bool last = segment + group >= segments && k + piece >= length;
+      block.a.data = whole.a.data + k;
+      block.a.segments = whole.a.segments + segment;
+      block.a.segment_count = std::min(group, segments - segment);
+      block.segment_length = std::min(piece, length - k);
+      block.clamp = last && whole.clamp;
+      const Index floats = block.a.segment_count * block.segment_length * width;
+      block.upcoming = last ? whole.upcoming : block.b + floats;
+      block.upcoming_bytes = last ? whole.upcoming_bytes : floats * kFloat;
+      kernels_->multiply(block, rows);
+      block.b += floats;
+      block.bias = nullptr;
+      block.addend = block.c;
+      block.addend_stride = block.c_stride;
+      block.addend_cols = block.cols;
     }
   }
-  ApplyFunction(*pixel_kernels_, args.activation, panel.c, args.c_stride, rows.size(), cols.begin,
-                cols.size());
 }
 
 }  // namespace circlet::cpu::f32

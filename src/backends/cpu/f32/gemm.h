@@ -31,7 +31,8 @@ struct GemmArgs {
 // Products whose right operand is `depth` x `cols`, both positive. Cheap to make and to copy.
 class Gemm {
  public:
-  Gemm(Isa isa, Index depth, Index cols);
+  // Panels are narrowed, to no less than two vectors, if there would be under `least_panels`.
+  Gemm(Isa isa, Index depth, Index cols, Index least_panels = 1);
 
   Index depth() const { return depth_; }
   Index cols() const { return cols_; }
@@ -53,8 +54,10 @@ class Gemm {
   void Run(const GemmArgs& args) const { Run(args, panels()); }
 
  private:
-  void RunPanel(const GemmArgs& args, Interval rows, Interval cols,
+  void SelectPanel(const GemmArgs& args, Index row, Interval cols, PanelArgs& panel) const;
+  void RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
                 std::span<const float> next) const;
+  void RunDeepPanel(const PanelArgs& whole, Index rows) const;
 
   const GemmKernels* kernels_;
   const PixelKernels* pixel_kernels_;

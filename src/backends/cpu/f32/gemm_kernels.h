@@ -15,7 +15,7 @@ struct Rows {
   Index line_rows = 0;  // If not 0: after this many rows, move `line_gap` further.
   Index line_gap = 0;
   Index position = 0;                  // Of the first row within its line.
-  const Index* segments = &kNoOffset;  // Where each segment starts within a row.
+  const Index* segments = &kNoOffset;  // Where each starts within a row; the first at 0.
   Index segment_count = 1;
 
   Rows Skip(Index rows) const {

@@ -17,7 +17,7 @@ struct Stages {
   StagePtr after = nullptr;
 };
 
-Stages ConvStages(Isa isa, const Layer& layer) {
+Stages ConvStages(Isa isa, const Layer& layer, int threads) {
   const Geometry& geometry = layer.geometry;
   const FilterLayout layout = {
       .order = layer.input_major ? FilterLayout::kInputMajor : FilterLayout::kOutputMajor,
@@ -32,7 +32,7 @@ Stages ConvStages(Isa isa, const Layer& layer) {
       least = stage->traits().cycles;
       best = std::move(stage);
     };
-    consider(MakeWinogradStage(isa, geometry, layer.tail));
+    consider(MakeWinogradStage(isa, geometry, layer.tail, DivideUp(threads, layer.batch)));
     if (layer.has_constant_weights()) consider(MakeRowWinogradStage(isa, geometry, layer.tail));
   }
   return {std::move(best)};
@@ -73,10 +73,10 @@ Stages TransposeConvStages(Isa isa, const Layer& layer) {
           .after = MakeSpreadStage(isa, {phases, geometry.output, y.spread, x.spread})};
 }
 
-Stages MakeStages(Isa isa, const Layer& layer) {
+Stages MakeStages(Isa isa, const Layer& layer, int threads) {
   switch (layer.kind) {
     case Layer::kConv:
-      return ConvStages(isa, layer);
+      return ConvStages(isa, layer, threads);
     case Layer::kTransposeConv:
       return TransposeConvStages(isa, layer);
     case Layer::kMean:
@@ -177,10 +177,10 @@ class NetworkBuilder {
 
 }  // namespace
 
-Network::Network(Isa isa, std::vector<Layer>& layers) : isa(isa) {
+Network::Network(Isa isa, int threads, std::vector<Layer>& layers) : isa(isa) {
   SkipUnreadPixels(layers);
   NetworkBuilder builder(*this);
-  for (Layer& layer : layers) builder.Add(layer, MakeStages(isa, layer));
+  for (Layer& layer : layers) builder.Add(layer, MakeStages(isa, layer, threads));
 }
 
 Index Network::PixelStride(const Value& value) const {

@@ -37,7 +37,7 @@ struct Link {
 };
 
 struct Network {
-  Network(Isa isa, std::vector<Layer>& layers);
+  Network(Isa isa, int threads, std::vector<Layer>& layers);
 
   // Whether a chain that ends before link `end` must store this link's whole output.
   bool Outlives(int link, int end) const {

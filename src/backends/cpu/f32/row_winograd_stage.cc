@@ -32,11 +32,10 @@ class RowWinogradStage final : public Stage {
     constexpr double kTransformCycles = 4;  // For one vector at one point.
     const Index floats = geometry.input.width * geometry.input.channels + output_floats_;
     const double transforms = kTransformCycles * floats * kFloatBytes / VectorBytes(isa);
-    constexpr uint64_t kPacking = uint64_t{1} << 32;  // Beyond any direct convolution's.
     traits_ = {.name = "row_winograd",
                .cycles = tiles() * points_ * (row_->traits().cycles + transforms),
                .packed_floats = points_ * point_weights_ + geometry.output.channels,
-               .packing = kPacking + row_->traits().packing,
+               .packing = kRowWinogradPacking + row_->traits().packing,
                .scratch_floats = (points_ + 1) * input_floats_ +
                                  (points_ + variant.vertical.outputs + 1) * output_floats_ +
                                  row_->traits().scratch_floats,

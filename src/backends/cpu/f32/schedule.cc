@@ -98,7 +98,7 @@ double BandCost(const Network& network, ChainShape& chain, const ChainRows& rows
         std::min(most_strips, rows[s].size() / DivideUp(kLeastStripPixels, geometry.output.width));
   }
   const double cache = MachineCaches().l2;
-  const double wanted = std::ceil(images / (cache * Tune("SB", 20) / 100));
+  const double wanted = std::ceil(images / (2 * MachineCaches().l1));
   // Weights that do not stay in the cache are fetched again for every strip.
   const auto cost = [&](Index strips) {
     const double live = std::min(images, images / strips + halos);

@@ -2,7 +2,6 @@
 
 #include "backends/cpu/dispatch.h"
 #include "backends/cpu/f32/gemm.h"
-#include "backends/cpu/f32/tune.h"
 #include "backends/cpu/f32/winograd_kernels.h"
 
 namespace circlet::cpu::f32 {
@@ -13,11 +12,11 @@ Index Spread(Index floats) { return (DivideUp(floats, kLineFloats) | 1) * kLineF
 
 class WinogradStage final : public Stage {
  public:
-  WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
-                const Tail& tail);
+  WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant, const Tail& tail,
+                Index parts);
 
   void Pack(const float* filter, const float* bias, float* packed) const override;
-  void Divide(Index parts) override;
+  void Divide(Index parts) override { split_ = Share(parts); }
   void Run(const StageCall& call) const override;
 
  private:
@@ -32,6 +31,7 @@ class WinogradStage final : public Stage {
   Index inputs() const { return geometry_.input.channels; }
   Index taps() const { return geometry_.y.size * geometry_.x.size; }
   double Cycles(Split split) const;
+  Split Share(Index parts) const;
   void TransformInputs(const Image& input, Interval tiles, const Scratch& scratch) const;
   void Multiply(const float* panel, const float* next_panel, Index width, Index tiles,
                 const Scratch& scratch) const;
@@ -57,11 +57,11 @@ class WinogradStage final : public Stage {
 };
 
 WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
-                             const Tail& tail)
+                             const Tail& tail, Index parts)
     : Stage(geometry),
       variant_(variant),
       tail_(tail),
-      gemm_(isa, geometry.y.size * geometry.x.size * inputs(), geometry.output.channels),
+      gemm_(isa, geometry.y.size * geometry.x.size * inputs(), geometry.output.channels, parts),
       gemm_kernels_(SimdKernels<GemmKernels>(isa)),
       pixel_kernels_(SimdKernels<PixelKernels>(isa)),
       points_(variant.vertical.points() * variant.horizontal.points()),
@@ -69,34 +69,36 @@ WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVa
       tiles_across_(DivideUp(geometry.output.width, variant.horizontal.outputs)),
       tiles_(tiles_across_ * DivideUp(geometry.output.height, variant.vertical.outputs)) {
   // A block of tiles should stay in L2, but each block transforms the filters anew.
-  const Index kLeastTiles = Tune("WT", 30);
+  constexpr Index kLeastTiles = 30;
   constexpr Index kMostTiles = 96;
+  constexpr Index kMostPiece = 128;
   const Index width = RoundUp(gemm_.PanelCols(0).size(), gemm_.lanes());
   const Index fitting = MachineCaches().l2 / 2 / (points_ * (inputs() + width) * kFloatBytes);
   block_tiles_ = std::min(tiles_, std::clamp(fitting, kLeastTiles, kMostTiles));
-  piece_ = DivideUp(inputs(), DivideUp(inputs(), Tune("WK", 64)));
+  piece_ = DivideUp(inputs(), DivideUp(inputs(), kMostPiece));
   tile_stride_ = Spread(inputs());
   input_stride_ = Spread(block_tiles_ * tile_stride_);
   product_stride_ = Spread(block_tiles_ * width);
   filter_stride_ = Spread(piece_ * width);
   traits_ = {.name = "winograd",
-             .cycles = Cycles({}),
+             .cycles = Cycles(Share(parts)) * parts,
              .packed_floats = gemm_.padded_cols() + gemm_.packed_floats(),
-             .packing = 0,  // A direct convolution's is its fold.
+             .packing = kWinogradPacking + gemm_.panels().size(),
              .scratch_floats = points_ * (input_stride_ + product_stride_) +
                                row_points_ * filter_stride_ + inputs(),
              .chains = false};
 }
 
 double WinogradStage::Cycles(Split split) const {
-  // For one vector at one point.
-  constexpr double kMultiply = 0.55, kFilterTransform = 2, kImageTransform = 5;
+  // For one vector at one point. Transformed filters pass through L2, at so many bytes a cycle.
+  constexpr double kMultiply = 0.55, kImageTransform = 5;
+  const double filter_transform = gemm_.lanes() * kFloatBytes / 16.0;
   const Index panels = gemm_.panels().size();
   const double tiles = DivideUp(tiles_, split.row_parts);
   const double blocks = DivideUp(DivideUp(tiles_, split.row_parts), block_tiles_);
   const double vectors =
       1.0 * gemm_.padded_cols() / gemm_.lanes() * DivideUp(panels, split.col_parts) / panels;
-  return points_ * (inputs() * vectors * (tiles * kMultiply + blocks * kFilterTransform) +
+  return points_ * (inputs() * vectors * (tiles * kMultiply + blocks * filter_transform) +
                     tiles * (DivideUp(inputs(), gemm_.lanes()) + vectors) * kImageTransform);
 }
 
@@ -116,8 +118,8 @@ void WinogradStage::Pack(const float* filter, const float* bias, float* packed) 
   }
 }
 
-void WinogradStage::Divide(Index parts) {
-  split_ = BestSplit(parts, gemm_.panels().size(), [&](Split split) { return Cycles(split); });
+Split WinogradStage::Share(Index parts) const {
+  return BestSplit(parts, gemm_.panels().size(), [&](Split split) { return Cycles(split); });
 }
 
 void WinogradStage::TransformInputs(const Image& input, Interval tiles,
@@ -247,12 +249,12 @@ bool Suits(const WinogradAxis& axis, const Slide& slide) {
 
 }  // namespace
 
-StagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail) {
-  if (geometry.input.channels < VectorBytes(isa) / kFloatBytes || Tune("NOW", 0)) return nullptr;
+StagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail, Index parts) {
+  if (geometry.input.channels < VectorBytes(isa) / kFloatBytes) return nullptr;
   StagePtr best;
   for (const WinogradVariant& variant : SimdKernels<WinogradKernels>(isa).variants) {
     if (!Suits(variant.vertical, geometry.y) || !Suits(variant.horizontal, geometry.x)) continue;
-    auto stage = std::make_unique<WinogradStage>(isa, geometry, variant, tail);
+    auto stage = std::make_unique<WinogradStage>(isa, geometry, variant, tail, parts);
     if (!best || stage->traits().cycles < best->traits().cycles) best = std::move(stage);
   }
   return best;

@@ -11,6 +11,7 @@
 namespace circlet::cpu::f32 {
 
 // For one group and a filter in output-major order. Null if no variant suits the geometry.
-StagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail);
+// Its estimate of cycles includes what is lost by sharing it among `parts` tasks.
+StagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail, Index parts);
 
 }  // namespace circlet::cpu::f32
