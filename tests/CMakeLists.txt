@@ -1,7 +1,13 @@
-find_package(GTest REQUIRED)
-
 # Tests are built without optimization, which halves their build time; the code they test is not.
 add_compile_options(-O0)
+
+# Debian's compiled GoogleTest is for the host, but its sources come with it.
+if(CMAKE_CROSSCOMPILING)
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(circlet_test_support STATIC ${support_sources})

@@ -2,6 +2,9 @@
 if(NOT CIRCLET_BUILD_CPU)
   return()
 endif()
+if(CMAKE_CROSSCOMPILING)
+  return()  # Times under an emulator mean nothing.
+endif()
 find_package(benchmark REQUIRED)
 
 add_executable(micro_bench EXCLUDE_FROM_ALL)
