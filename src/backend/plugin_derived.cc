@@ -91,12 +91,7 @@ Derived TableOf(const BoundNode& node) {
   return Attribute{.text = {table.begin(), table.end()}};
 }
 
-bool SlicesAtRunTime(const BoundNode& node) {
-  return node.Is<Slice>() && node.As<Slice>()->BeginsAtRunTime(node);
-}
-
 Derived RegionOf(const BoundNode& node) {
-  if (SlicesAtRunTime(node)) return std::nullopt;
   return For<Slice, StridedSlice>(node, [&](const auto& op) {
     const Region region = op.Resolve(node);
     Attribute triples;
@@ -116,7 +111,6 @@ Attribute Loops(const StridedCopy& copy) {
 }
 
 Derived StridedCopyOf(const BoundNode& node) {
-  if (SlicesAtRunTime(node)) return std::nullopt;
   return For<Transpose, Tile, BroadcastTo, ReverseV2, SpaceToDepth, DepthToSpace, Slice,
              StridedSlice, Pad, PadV2>(node, [&](const auto& op) { return Loops(op.Copy(node)); });
 }

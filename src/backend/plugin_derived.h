@@ -8,7 +8,7 @@
 namespace circlet {
 
 // What the operators' definitions work out for our own kernels, as attributes for plug-ins, whose
-// names begin with a dot. Empty if the node has no such thing.
+// names begin with a dot. Empty, or it throws, if the node has no such thing.
 std::optional<Attribute> DeriveAttribute(const BoundNode& node, std::string_view name);
 
 }  // namespace circlet
