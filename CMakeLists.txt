@@ -3,6 +3,8 @@ project(circlet VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A fast, bit-exact runtime for TFLite and Circle models")
 
 option(CIRCLET_BUILD_CPU "Build the cpu back end" ON)
+option(CIRCLET_BUILD_CLI "Build the command line" ON)
+option(CIRCLET_NNPACKAGE "Read nnpackage folders and archives, which needs libzip" ON)
 option(CIRCLET_BUILD_TESTS "Build the tests, examples and micro-benchmarks" OFF)
 set(CIRCLET_KERNELS "" CACHE FILEPATH
     "A list of the operators to build, as `circlet inspect --kernels` writes it; empty for all")

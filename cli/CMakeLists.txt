@@ -1,4 +1,3 @@
-option(CIRCLET_BUILD_CLI "Build the command line" ON)
 if(NOT CIRCLET_BUILD_CLI)
   return()
 endif()

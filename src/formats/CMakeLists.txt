@@ -1,5 +1,4 @@
 circlet_find_headers(circlet_flatbuffers flatbuffers/flatbuffers.h)
-circlet_find_headers(circlet_json nlohmann/json.hpp)
 find_program(CIRCLET_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
 # circlet_schema: the headers that flatc makes, as "schema/<name>_generated.h".
@@ -22,3 +21,19 @@ target_compile_definitions(circlet_flatbuffers INTERFACE FLATBUFFERS_LOCALE_INDE
 circlet_add_layer(circlet_formats formats circlet_ops)
 target_link_libraries(circlet_formats PRIVATE circlet_schema)
 circlet_optimize_for_size(circlet_formats)
+
+if(CIRCLET_NNPACKAGE OR CIRCLET_BUILD_CLI OR CIRCLET_BUILD_TESTS)
+  circlet_find_headers(circlet_json nlohmann/json.hpp)
+endif()
+if(CIRCLET_NNPACKAGE)
+  circlet_find_headers(circlet_zip zip.h)
+  circlet_find_headers(circlet_zipconf zipconf.h)
+  find_library(CIRCLET_ZIP_LIBRARY zip REQUIRED)
+  target_link_libraries(circlet_formats PRIVATE circlet_json circlet_zip circlet_zipconf
+                        ${CIRCLET_ZIP_LIBRARY})
+  target_compile_definitions(circlet_formats PRIVATE CIRCLET_HAS_NNPACKAGE)
+else()
+  get_target_property(sources circlet_formats SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/nnpackage/[^/]*$")
+  set_target_properties(circlet_formats PROPERTIES SOURCES "${sources}")
+endif()

@@ -16,8 +16,9 @@ using schema::BuiltinOperator;
 // Codes past 126 do not fit the old field, and Circle's negative ones can be in that field alone.
 BuiltinOperator CodeOf(const schema::OperatorCode& stored, bool circle) {
   const int32_t old_code = stored.deprecated_builtin_code();
-  return static_cast<BuiltinOperator>(
-      circle && old_code < 0 ? old_code : std::max(old_code, stored.builtin_code()));
+  const int32_t code = stored.builtin_code();
+  const int32_t lowest = std::min(old_code, code);
+  return static_cast<BuiltinOperator>(circle && lowest < 0 ? lowest : std::max(old_code, code));
 }
 
 std::string NameOf(BuiltinOperator code) {
