@@ -37,6 +37,12 @@ void AddMap(CLI::App& app, const std::string& name, std::map<std::string, std::s
       ->allow_extra_args(false);
 }
 
+// CLI11 would read it as a huge size. The transform that is added last runs first.
+std::string RefuseNegative(const std::string& size) {
+  if (size.starts_with('-')) throw CLI::ValidationError("expected a size such as 512M");
+  return size;
+}
+
 CLI::App& AddCommand(CLI::App& app, Arguments& arguments, const std::string& name,
                      void (*function)(const Arguments&), const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
@@ -75,7 +81,8 @@ void AddCompileOptions(CLI::App& command, Arguments& arguments) {
       .add_option("--memory-limit", options.memory_limit,
                   "Fail rather than allocate more than this, as in 512M")
       ->type_name("SIZE")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->transform(RefuseNegative);
 }
 
 // For the commands that run a model.

@@ -119,13 +119,13 @@ TEST(Reader, FindsMisalignedDataPastTwoGigabytes) {
 }
 
 TEST(Reader, PassesTheMillionTablesThatTheVerifierAllowsByDefault) {
-  constexpr int kNodes = 350'000;
+  constexpr int kNodes = 510'000;
   ModelFile file;
   file.AddCode(kRelu, kRelu);
   file.inputs = {file.AddTensor({})};
-  file.tensors.resize(kNodes + 1, file.tensors[0]);
   const Offset<void> options = schema::CreateOptions(file.builder).Union();
-  for (int i = 0; i < kNodes; ++i) file.AddNode({{i}, {i + 1}, 0, options});
+  file.AddNode({file.inputs, {}, 0, options});
+  file.nodes.resize(kNodes, file.nodes[0]);
   EXPECT_EQ(file.Read().subgraphs[0].nodes.size(), kNodes);
 }
 
