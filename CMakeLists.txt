@@ -16,6 +16,11 @@ include(cmake/CircletBackend.cmake)
 
 add_subdirectory(src)
 
+# A project that embeds this one gets the core, and needs none of the other parts' libraries.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
 file(GLOB parts CONFIGURE_DEPENDS cli/CMakeLists.txt python/CMakeLists.txt
      src/api/*/CMakeLists.txt plugins/*/CMakeLists.txt)
 foreach(part IN LISTS parts)

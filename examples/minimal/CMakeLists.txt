@@ -5,7 +5,6 @@ project(minimal LANGUAGES C CXX)
 
 set(CMAKE_BUILD_TYPE MinSizeRel CACHE STRING "" FORCE)
 set(CIRCLET_BUILD_CPU OFF)
-set(CIRCLET_BUILD_CLI OFF)
 set(CIRCLET_NNPACKAGE OFF)
 add_subdirectory(../.. circlet EXCLUDE_FROM_ALL)
 

@@ -22,7 +22,7 @@ circlet_add_layer(circlet_formats formats circlet_ops)
 target_link_libraries(circlet_formats PRIVATE circlet_schema)
 circlet_optimize_for_size(circlet_formats)
 
-if(CIRCLET_NNPACKAGE OR CIRCLET_BUILD_CLI OR CIRCLET_BUILD_TESTS)
+if(CIRCLET_NNPACKAGE OR PROJECT_IS_TOP_LEVEL)
   circlet_find_headers(circlet_json nlohmann/json.hpp)
 endif()
 if(CIRCLET_NNPACKAGE)
