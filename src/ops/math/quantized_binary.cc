@@ -4,6 +4,7 @@
 #include "ops/math/quantized_binary.h"
 
 #include <bit>
+#include <cmath>
 
 #include "ops/math/fixed_math.h"
 
@@ -21,6 +22,15 @@ const Operand& Checked(const Operand& operand, std::string_view role) {
   RequireSupported(operand.dtype != DataType::kInt16 || operand.zero_point() == 0,
                    "the {} is int16 with zero point {}; expected 0", role, operand.zero_point());
   return operand;
+}
+
+// A product that was always zero in calibration gets an absurdly small scale, and published models
+// have such. TFLite then shifts left by 32 bits or more, which the processor takes modulo 32.
+Multiplier WrappingMultiplier(float ratio) {
+  if (ratio < 0x1p31f || std::isinf(ratio)) return QuantizeMultiplier(ratio);
+  int shift = 0;
+  const float fraction = std::frexp(ratio, &shift);
+  return {QuantizeMultiplier(fraction).mantissa, shift % 32};
 }
 
 Operands OperandsOf(const BoundNode& node) {
@@ -92,7 +102,7 @@ QuantizedMul::QuantizedMul(const BoundNode& node) {
   // Q0.15 times Q0.15 into Q0.7 is rounded to Q0.15 first.
   const bool narrows_fractions = in.output.dtype != in.a.dtype && ratio == 0x1p-23f;
   output =
-      OutputOf(in.output, narrows_fractions ? Multiplier{1 << 16, -8} : QuantizeMultiplier(ratio),
+      OutputOf(in.output, narrows_fractions ? Multiplier{1 << 16, -8} : WrappingMultiplier(ratio),
                node.As<Mul>()->activation);
 }
 
