@@ -1,9 +1,23 @@
-#include "backends/cpu/registry.h"
+#include "backends/cpu/general/kernels.h"
+#include "backends/cpu/hybrid/kernels.h"
+#include "ops/math/binary.h"
+#include "ops/nn/matmul.h"
 
 namespace circlet::cpu {
 
-void RegisterGeneralPatterns(KernelRegistry& /*registry*/) {}
+void RegisterGeneralPatterns(KernelRegistry& registry) {
+  registry.AddMatcher<general::MatchAttention, BatchMatMul>();
+  registry.AddMatcher<general::MatchFormula, Mul>();
+}
 
-void RegisterGeneralKernels(KernelRegistry& /*registry*/) {}
+void RegisterGeneralKernels(KernelRegistry& registry) {
+  hybrid::RegisterKernels(registry);
+  general::RegisterMovement(registry);
+  general::RegisterGathers(registry);
+  general::RegisterElementwise(registry);
+  general::RegisterReductions(registry);
+  general::RegisterNormalizations(registry);
+  general::RegisterResizes(registry);
+}
 
 }  // namespace circlet::cpu
