@@ -1,0 +1,82 @@
+#include <algorithm>
+
+#include "backends/cpu/hybrid/kernels.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/matmul.h"
+
+namespace circlet::cpu::hybrid {
+namespace {
+
+std::optional<Product> ProductOf(const BoundNode& node) {
+  if (const auto* op = node.As<FullyConnected>()) {
+    if (op->weights_format != FullyConnected::Format::kDefault) return std::nullopt;
+    const MatrixSizes sizes = op->Sizes(node);
+    return Product{node, op->Operands(node), sizes.rows, sizes.depth, sizes.columns, true};
+  }
+  const BatchMatMul& op = *node.As<BatchMatMul>();
+  const MatrixSizes sizes = op.Sizes(node);
+  if (op.adj_x || node.Input(1).elements() != sizes.depth * sizes.columns) return std::nullopt;
+  return Product{node,        op.Operands(node), node.Input(0).elements() / sizes.depth,
+                 sizes.depth, sizes.columns,     op.adj_y};
+}
+
+bool CanPack(const WeightedOperands& operands) {
+  return operands.arithmetic() == Arithmetic::kHybrid && operands.weights.constant();
+}
+
+Support Refusal() { return Support::No("it has no kernel for these weights or this window"); }
+
+Support SupportsProduct(const BoundNode& node, Isa) {
+  const std::optional<Product> product = ProductOf(node);
+  const bool suits = product && (CanPack(product->operands) || SuitsMatrixVector(*product) ||
+                                 SuitsBlockwise(*product));
+  return suits ? Support::Yes() : Refusal();
+}
+
+void BuildProduct(const BoundNode& node, Planner& planner) {
+  // With more rows, the matrix kernels make up for packing the weights.
+  constexpr Index kMaxVectorRows = 3;
+  const Product product = *ProductOf(node);
+  if (SuitsBlockwise(product)) return PlanBlockwise(product, planner);
+  if (SuitsMatrixVector(product) && (product.rows <= kMaxVectorRows || !CanPack(product.operands))) {
+    return PlanMatrixVector(product, planner);
+  }
+  PlanMatrixProduct(product, planner);
+}
+
+// The input is staged with its padding, which must therefore stay in proportion.
+bool InProportion(const WindowAxis& axis) {
+  constexpr int64_t kSlack = 64;
+  return axis.pad_before >= 0 && std::max({axis.extent(), axis.stride, axis.pad_before,
+                                           axis.pad_after()}) <= 4 * axis.input + kSlack;
+}
+
+template <typename Conv>
+Support SupportsWindow(const BoundNode& node, Isa) {
+  const Conv& op = *node.As<Conv>();
+  const WindowGeometry geometry = op.Geometry(node);
+  const Index groups = node.Is<Conv2D>() ? 1 : geometry.output_channels;
+  const bool suits = CanPack(op.Operands(node)) && geometry.groups == groups &&
+                     InProportion(geometry.height) && InProportion(geometry.width);
+  return suits ? Support::Yes() : Refusal();
+}
+
+void BuildConv(const Conv2D& op, const BoundNode& node, Planner& planner) {
+  PlanConvolution(node, op.Operands(node), op.Geometry(node), planner);
+}
+
+void BuildDepthwise(const DepthwiseConv2D& op, const BoundNode& node, Planner& planner) {
+  PlanDepthwise(node, op.Operands(node), op.Geometry(node), planner);
+}
+
+}  // namespace
+
+void RegisterKernels(KernelRegistry& registry) {
+  constexpr DataType kType = DataType::kFloat32;
+  registry.Add<FullyConnected, BuildProduct>(kType, SupportsProduct);
+  registry.Add<BatchMatMul, BuildProduct>(kType, SupportsProduct);
+  registry.Add<Conv2D, BuildConv>(kType, SupportsWindow<Conv2D>);
+  registry.Add<DepthwiseConv2D, BuildDepthwise>(kType, SupportsWindow<DepthwiseConv2D>);
+}
+
+}  // namespace circlet::cpu::hybrid
