@@ -81,8 +81,9 @@ class AttentionStep {
                             scratch + factors_);
       Multiply(value_gemm_, scratch, a_.keys, count, value, a_.value.row_stride,
                a_.value.col_stride, scratch + mixed_);
-      kernels_.scale_rows({scratch + mixed_, RowOf(output_, a_.output, head, row), count, a_.value_depth},
-                          scratch + factors_, a_.output.row_stride);
+      kernels_.scale_rows(
+          {scratch + mixed_, RowOf(output_, a_.output, head, row), count, a_.value_depth},
+          scratch + factors_, a_.output.row_stride);
     }
   }
 

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "backends/cpu/planner.h"
 #include "backends/cpu/index.h"
+#include "backends/cpu/planner.h"
 
 namespace circlet::cpu::general {
 

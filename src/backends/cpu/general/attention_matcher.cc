@@ -87,13 +87,15 @@ class AttentionFinder {
   // The node that makes `tensor` for one reader alone.
   const BoundNode* Previous(const Operand& tensor) const {
     const BoundNode* previous = planner_.sequence().Producer(tensor);
-    return CanDefer(previous, planner_) && planner_.sequence().SoleConsumer(tensor) ? previous : nullptr;
+    return CanDefer(previous, planner_) && planner_.sequence().SoleConsumer(tensor) ? previous
+                                                                                    : nullptr;
   }
 
   // Returns the second product, or null.
   const BoundNode* FollowScores(const Operand& raw) {
     bool normalized = false;
-    for (const Operand* scores = &raw; const BoundNode* node = Next(*scores); scores = &node->Output()) {
+    for (const Operand* scores = &raw; const BoundNode* node = Next(*scores);
+         scores = &node->Output()) {
       set_.Insert(*node);
       if (normalized && IsProduct(node)) {
         const Shape& result = node->Output().shape;

@@ -26,8 +26,8 @@ Copier::Copier(Isa isa, const StridedCopy& copy, Index element_size)
 
   constexpr Index kCacheLine = 64;
   const auto inner = loops_.end() - 1;
-  const auto reader =
-      std::find_if(loops_.begin(), inner, [&](const CopyLoop& loop) { return loop.source == size_; });
+  const auto reader = std::find_if(loops_.begin(), inner,
+                                   [&](const CopyLoop& loop) { return loop.source == size_; });
   if (reader != inner && size_ < kCacheLine) std::rotate(reader, reader + 1, inner);
 }
 
@@ -45,7 +45,8 @@ void Copier::Run(const std::byte* source, std::byte* target, Index part, Index p
     // The outermost loop that splits evenly enough, or else the longest.
     const auto turns = [&](const CopyLoop& loop) { return std::min(loop.count, 4 * parts); };
     CopyLoop& split = *std::max_element(
-        loops.data(), end, [&](const CopyLoop& a, const CopyLoop& b) { return turns(a) < turns(b); });
+        loops.data(), end,
+        [&](const CopyLoop& a, const CopyLoop& b) { return turns(a) < turns(b); });
     const Interval mine = Interval{0, split.count}.Part(part, parts);
     if (mine.empty()) return;
     split.count = mine.size();

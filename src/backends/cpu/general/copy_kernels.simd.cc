@@ -67,7 +67,8 @@ HWY_INLINE void TransposeTile(const std::byte* from, Index from_stride, std::byt
   const hn::FixedTag<uint8_t, 16> bytes;
   hn::Vec<decltype(d)> v[kSide], next[kSide];
   CIRCLET_UNROLL for (int i = 0; i < kSide; ++i) {
-    v[i] = hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(from + i * from_stride)));
+    v[i] =
+        hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(from + i * from_stride)));
   }
   CIRCLET_UNROLL for (int round = 0; round < std::countr_zero(unsigned{kSide}); ++round) {
     CIRCLET_UNROLL for (int i = 0; i < kSide / 2; ++i) {

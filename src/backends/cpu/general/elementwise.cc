@@ -26,7 +26,8 @@ void PlanNodes(NodeList nodes, Planner& planner) {
     for (int i = 0; i < function.arity; ++i) {
       const Operand& input = node->Input(i);
       const auto inner = std::find(nodes.begin(), nodes.end(), planner.sequence().Producer(input));
-      const Shape shape = i == 0 && node->Is<Select>() ? Select::ConditionShape(*node) : input.shape;
+      const Shape shape =
+          i == 0 && node->Is<Select>() ? Select::ConditionShape(*node) : input.shape;
       arguments[i] =
           inner != nodes.end() ? results[inner - nodes.begin()] : program.Read(input, shape);
     }
@@ -90,11 +91,13 @@ std::optional<Group> MatchElementwise(const BoundNode& first, const Planner& pla
     trial.Insert(*next);
     if (trial.HasOneResult()) best = trial;
   }
-  while (const BoundNode* supplier = best.size() < kMaxNodes ? NextSupplier(best, planner) : nullptr) {
+  while (const BoundNode* supplier =
+             best.size() < kMaxNodes ? NextSupplier(best, planner) : nullptr) {
     best.Insert(*supplier);
   }
   if (best.size() == 1) return std::nullopt;
-  return Group{best.nodes(), [nodes = best.nodes()](Planner& planner) { PlanNodes(nodes, planner); }};
+  return Group{best.nodes(),
+               [nodes = best.nodes()](Planner& planner) { PlanNodes(nodes, planner); }};
 }
 
 template <typename... Ops>

@@ -88,11 +88,12 @@ class FormulaFinder {
     const Operand& input = node.Input(index);
     const Operand& output = node.Output();
     if (const Polynomial* known = Known(input)) {
-      const bool aligned = input.elements() == output.elements() ||
-                           (IsFull(output) && input.shape.back() == 1);
+      const bool aligned =
+          input.elements() == output.elements() || (IsFull(output) && input.shape.back() == 1);
       return aligned ? std::optional(*known) : std::nullopt;
     }
-    const bool along_row = input.elements() == cols_ && input.shape.back() == cols_ && IsFull(output);
+    const bool along_row =
+        input.elements() == cols_ && input.shape.back() == cols_ && IsFull(output);
     if (!input.constant() || (input.elements() != 1 && !along_row)) return std::nullopt;
     return Polynomial::Constant(input.Values<float>());
   }
@@ -153,7 +154,8 @@ class FormulaFinder {
   }
 
   std::optional<Polynomial> Gate(const Polynomial& a, bool tanh) {
-    const double slope = tanh ? std::numbers::sqrt2 * std::numbers::inv_sqrtpi : std::numbers::sqrt2 / 2;
+    const double slope =
+        tanh ? std::numbers::sqrt2 * std::numbers::inv_sqrtpi : std::numbers::sqrt2 / 2;
     if (gate_is_tanh_ || !a.HasOnly({{kX}, {kX, kX, kX}}) || !Near(a.NumberAt({kX}), slope) ||
         !Near(a.NumberAt({kX, kX, kX}), tanh ? slope * 0.044715 : 0)) {
       return std::nullopt;
@@ -168,7 +170,8 @@ class FormulaFinder {
     set.Insert(last);
     for (int i = 0; i < last.input_count(); ++i) {
       const Operand* input = last.OptionalInput(i);
-      if (input && input != &x_ && Known(*input)) Collect(*planner_.sequence().Producer(*input), set);
+      if (input && input != &x_ && Known(*input))
+        Collect(*planner_.sequence().Producer(*input), set);
     }
   }
 
@@ -203,8 +206,9 @@ class FormulaFinder {
                    const MapKernels& kernels = SimdKernels<MapKernels>(planner.isa());
                    const Operand& output = set.nodes().back()->Output();
                    MapProgram program;
-                   program.Apply({tanh ? kernels.gelu_tanh : kernels.gelu, 1, {}, kTranscendentalCycles},
-                                 {program.Read(*x, output.shape)}, output.dtype);
+                   program.Apply(
+                       {tanh ? kernels.gelu_tanh : kernels.gelu, 1, {}, kTranscendentalCycles},
+                       {program.Read(*x, output.shape)}, output.dtype);
                    program.Plan("gelu", set.nodes(), output, planner.isa(), planner.builder());
                  }};
   }

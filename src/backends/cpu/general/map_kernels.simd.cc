@@ -70,7 +70,8 @@ void Compare(const MapCall& call) {
 }
 
 HWY_INLINE VI32 LoadBytes(const void* bytes, Index first, Index count) {
-  return hn::PromoteTo(kI32, LoadUpTo(kLaneBytes, static_cast<const uint8_t*>(bytes) + first, count));
+  return hn::PromoteTo(kI32,
+                       LoadUpTo(kLaneBytes, static_cast<const uint8_t*>(bytes) + first, count));
 }
 
 HWY_INLINE VI32 LoadWords(const void* words, Index first, Index count) {

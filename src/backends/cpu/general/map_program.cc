@@ -43,7 +43,8 @@ class MapProgram::Step {
   }
 
   void operator()(StepContext& context) const {
-    tasks_.Run(context, [&](Interval blocks, Index task) { RunBlocks(blocks, scratch_.For(task)); });
+    tasks_.Run(context,
+               [&](Interval blocks, Index task) { RunBlocks(blocks, scratch_.For(task)); });
   }
 
  private:
@@ -115,10 +116,11 @@ class MapProgram::Step {
       if (definition.tensor != nullptr) continue;
       Index slot = -1;
       if (value + 1 < std::ssize(values)) {
-        const auto spent = std::find_if(
-            instructions_.begin(), instructions_.end(), [&](const Instruction& earlier) {
-              return last_use[earlier.value] <= value && values[earlier.value].size == definition.size;
-            });
+        const auto spent = std::find_if(instructions_.begin(), instructions_.end(),
+                                        [&](const Instruction& earlier) {
+                                          return last_use[earlier.value] <= value &&
+                                                 values[earlier.value].size == definition.size;
+                                        });
         slot = spent == instructions_.end() ? new_slot(definition.size) : spent->slot;
         if (spent != instructions_.end()) last_use[spent->value] = kMaxValues;
       }

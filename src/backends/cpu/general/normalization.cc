@@ -36,7 +36,8 @@ void AddRowStep(std::string_view name, NodeList nodes, const Operand& input, dou
 void AddFloatSoftmax(const BoundNode& node, Planner& planner,
                      void (*kernel)(const RowBlock&, float), float beta) {
   const BoundNode* const nodes[] = {&node};
-  AddRowStep<float, float>("softmax", nodes, node.Input(0), kTranscendentalCycles, planner.builder(),
+  AddRowStep<float, float>("softmax", nodes, node.Input(0), kTranscendentalCycles,
+                           planner.builder(),
                            [=](const float* in, float* out, Index rows, Index cols) {
                              kernel({in, out, rows, cols}, beta);
                            });
@@ -54,7 +55,8 @@ void SoftmaxOfBytes(const Softmax8& softmax, const T* x, T* y, Index cols) {
   const int shift = std::min(31 - normalizer.shift, 63);
   const uint64_t rounding = (uint64_t{1} << 30) + (uint64_t{1} << (shift - 1));
   for (Index i = 0; i < cols; ++i) {
-    const auto product = static_cast<uint64_t>(int64_t{softmax.exps[largest - x[i]]} * normalizer.mantissa);
+    const auto product =
+        static_cast<uint64_t>(int64_t{softmax.exps[largest - x[i]]} * normalizer.mantissa);
     const auto steps = static_cast<int>(std::min<uint64_t>((product + rounding) >> shift, 255));
     y[i] = static_cast<T>(Limits::min() + steps);
   }
@@ -64,11 +66,12 @@ template <typename T>
 void AddByteSoftmax(const Softmax& op, const BoundNode& node, Planner& planner) {
   const BoundNode* const nodes[] = {&node};
   constexpr double kCycles = 5;
-  AddRowStep<T, T>(
-      "softmax", nodes, node.Input(0), kCycles, planner.builder(),
-      [softmax = Softmax8(op.beta, node.Input(0).scale())](const T* in, T* out, Index rows, Index cols) {
-        for (Index i = 0; i < rows * cols; i += cols) SoftmaxOfBytes(softmax, in + i, out + i, cols);
-      });
+  AddRowStep<T, T>("softmax", nodes, node.Input(0), kCycles, planner.builder(),
+                   [softmax = Softmax8(op.beta, node.Input(0).scale())](const T* in, T* out,
+                                                                        Index rows, Index cols) {
+                     for (Index i = 0; i < rows * cols; i += cols)
+                       SoftmaxOfBytes(softmax, in + i, out + i, cols);
+                   });
 }
 
 Support SupportsSoftmax(const BoundNode& node, Isa) {
@@ -111,7 +114,8 @@ Support SupportsRmsNorm(const BoundNode& node, Isa) {
 std::vector<float> ForEachColumn(const Operand* constant, Index cols) {
   if (constant == nullptr) return {};
   const auto values = constant->Values<float>();
-  return values.size() == 1 ? std::vector(cols, values[0]) : std::vector(values.begin(), values.end());
+  return values.size() == 1 ? std::vector(cols, values[0])
+                            : std::vector(values.begin(), values.end());
 }
 
 void BuildRmsNorm(const RmsNorm& op, const BoundNode& node, Planner& planner) {

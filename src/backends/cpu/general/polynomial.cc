@@ -84,7 +84,8 @@ std::optional<Polynomial> Polynomial::Over(const Polynomial& divisor) const {
   return *this * inverse;
 }
 
-std::optional<Polynomial> Polynomial::Replace(int symbol, std::span<const Polynomial> powers) const {
+std::optional<Polynomial> Polynomial::Replace(int symbol,
+                                              std::span<const Polynomial> powers) const {
   Polynomial result;
   for (const auto& [own, coefficient] : terms_) {
     if (coefficient.size() != 1 || own[symbol] < 0 || own[symbol] >= std::ssize(powers)) return {};

@@ -78,7 +78,8 @@ void BuildReduction(const BoundNode& node, Planner& planner) {
       float* out = pass.output.template data<float>();
       pass.tasks.Run(context, [&](Interval mine, Index) {
         if (lines.inner == 1) {
-          kernels.rows({in + mine.begin * lines.length, out + mine.begin, mine.size(), lines.length});
+          kernels.rows(
+              {in + mine.begin * lines.length, out + mine.begin, mine.size(), lines.length});
         } else {
           lines.ForEachRun(mine, [&](Index from, Index to, Index run) {
             kernels.columns({in + from, out + to, lines.length, run}, lines.inner);

@@ -75,13 +75,16 @@ HWY_INLINE void Generate(float* out, Index cols, const Term& term) {
   if (i < cols) StoreFirst(term(i, cols - i), kF32, out + i, cols - i);
 }
 
-HWY_INLINE VF32 At(const float* row, Index i, Index count) { return LoadUpTo(kF32, row + i, count); }
+HWY_INLINE VF32 At(const float* row, Index i, Index count) {
+  return LoadUpTo(kF32, row + i, count);
+}
 
 #define CIRCLET_TERM [=](Index i, Index count) CIRCLET_INLINE_LAMBDA
 
 template <typename How>
 HWY_INLINE float FoldRow(const float* x, Index cols) {
-  return Fold<How>(cols, CIRCLET_TERM { return At(x, i, count); });
+  return Fold<How>(
+      cols, CIRCLET_TERM { return At(x, i, count); });
 }
 
 // Rows shorter than a vector are taken a vector of rows at a time.
@@ -99,7 +102,8 @@ void ReduceRows(const RowBlock& block) {
         total = How::Add(How::Add(total, hn::ConcatEven(kF32, high, low)),
                          hn::ConcatOdd(kF32, high, low));
       } else {
-        for (Index i = 0; i < cols; ++i) total = How::Add(total, hn::GatherIndex(kF32, x + i, starts));
+        for (Index i = 0; i < cols; ++i)
+          total = How::Add(total, hn::GatherIndex(kF32, x + i, starts));
       }
       hn::StoreU(total, kF32, output + row);
     }
@@ -153,8 +157,8 @@ void MixRows(const RowBlock& matrix, Index stride, const float* vector) {
 void DotRows(const RowBlock& matrix, Index stride, const float* vector) {
   for (Index row = 0; row < matrix.rows; ++row) {
     const float* x = matrix.input + row * stride;
-    matrix.output[row] =
-        Fold<Summing>(matrix.cols, CIRCLET_TERM { return At(x, i, count) * At(vector, i, count); });
+    matrix.output[row] = Fold<Summing>(
+        matrix.cols, CIRCLET_TERM { return At(x, i, count) * At(vector, i, count); });
   }
 }
 
@@ -164,7 +168,8 @@ void Normalize(const RowBlock& block, const NormParameters& parameters) {
   const float* const beta = parameters.beta;
   for (Index row = 0; row < block.rows; ++row) {
     const float* x = block.input + row * cols;
-    const float mean = parameters.centered ? FoldRow<Summing>(x, cols) / static_cast<float>(cols) : 0;
+    const float mean =
+        parameters.centered ? FoldRow<Summing>(x, cols) / static_cast<float>(cols) : 0;
     const float squares = Fold<Summing>(
         cols, CIRCLET_TERM {
           const VF32 centered = At(x, i, count) - Splat(mean);
@@ -228,7 +233,8 @@ HWY_INLINE float StoreExps(const float* x, float* y, Index cols, float peak, flo
 }
 
 HWY_INLINE void ScaleRow(const float* x, float* y, Index cols, float factor) {
-  Generate(y, cols, CIRCLET_TERM { return At(x, i, count) * Splat(factor); });
+  Generate(
+      y, cols, CIRCLET_TERM { return At(x, i, count) * Splat(factor); });
 }
 
 void ScaleRows(const RowBlock& block, const float* factors, Index stride) {
@@ -261,8 +267,8 @@ void LogSoftmax(const RowBlock& block, float beta) {
     const float* x = block.input + row * cols;
     const float peak = FoldRow<Maximizing>(x, cols);
     const auto exponent = CIRCLET_TERM { return (At(x, i, count) - Splat(peak)) * Splat(beta); };
-    const float log_of_sum =
-        std::log(Fold<Summing>(cols, CIRCLET_TERM { return ExpOfNegative(exponent(i, count)); }));
+    const float log_of_sum = std::log(Fold<Summing>(
+        cols, CIRCLET_TERM { return ExpOfNegative(exponent(i, count)); }));
     Generate(
         block.output + row * cols, cols,
         CIRCLET_TERM { return exponent(i, count) - Splat(log_of_sum); });
@@ -297,7 +303,8 @@ void BlendPixels(const float* input, const Blend* blends, Index pixels, Index ch
     const float* upper = input + blends[pixel].upper;
     const float fraction = blends[pixel].fraction;
     if (channels < kLanes && channels <= 4) {
-      for (Index i = 0; i < channels; ++i) output[i] = lower[i] * (1 - fraction) + upper[i] * fraction;
+      for (Index i = 0; i < channels; ++i)
+        output[i] = lower[i] * (1 - fraction) + upper[i] * fraction;
       continue;
     }
     Generate(

@@ -26,7 +26,8 @@ Weights Pack(const Operand& weights, Index columns, bool column_major, const Ima
     }
     data = widened.data();
   }
-  FilterSource source = FilterSource::Of(data, {.is_signed = true, .zero_point = 0}, columns, window);
+  FilterSource source =
+      FilterSource::Of(data, {.is_signed = true, .zero_point = 0}, columns, window);
   if (!column_major) {
     source.column_stride = 1;
     source.element_stride = columns;
@@ -51,9 +52,11 @@ class ConvolutionStep {
                   Isa isa, PlanBuilder& builder)
       : layout_(layout),
         columns_(operands.channels()),
-        weights_(builder.Packed(node, 0, [&] {
-          return Pack(operands.weights, columns_, layout.column_major, layout.window, isa);
-        })),
+        weights_(builder.Packed(node, 0,
+                                [&] {
+                                  return Pack(operands.weights, columns_, layout.column_major,
+                                              layout.window, isa);
+                                })),
         quantizer_(operands, layout.scales_rows ? height() : layout.images, isa, builder),
         convolver_(isa, layout.window, /*signed_input=*/false, weights_.filter.shape),
         range_(FloatRange(operands.activation)),
@@ -65,8 +68,9 @@ class ConvolutionStep {
     // A thread that keeps its rows finds them in its own cache, but must read all the weights.
     constexpr Index kLeastPixels = 48;
     row_parts_ = tasks;
-    while (row_parts_ > 1 && (tasks % row_parts_ != 0 || row_parts_ > rows ||
-                              (rows * width() / row_parts_ < kLeastPixels && tasks / row_parts_ < panels))) {
+    while (row_parts_ > 1 &&
+           (tasks % row_parts_ != 0 || row_parts_ > rows ||
+            (rows * width() / row_parts_ < kLeastPixels && tasks / row_parts_ < panels))) {
       --row_parts_;
     }
     column_parts_ = tasks / row_parts_;
@@ -82,7 +86,8 @@ class ConvolutionStep {
     }
     context.ParallelFor(row_parts_ * column_parts_, [&](size_t index, int) {
       const auto task = static_cast<Index>(index);
-      const Interval rows = Interval{0, layout_.images * height()}.Part(task / column_parts_, row_parts_);
+      const Interval rows =
+          Interval{0, layout_.images * height()}.Part(task / column_parts_, row_parts_);
       const Interval panels =
           Interval{0, weights_.filter.shape.panels()}.Part(task % column_parts_, column_parts_);
       for (Index row = rows.begin, count = 0; row < rows.end && !panels.empty(); row += count) {
@@ -107,7 +112,8 @@ class ConvolutionStep {
                                 .bias = bias_.data<float>(),
                                 .min = range_.min,
                                 .max = range_.max};
-    const int padding = *scales.row_zero_points - weights_.filter.shape.layout.Multiplicand(0, false);
+    const int padding =
+        *scales.row_zero_points - weights_.filter.shape.layout.Multiplicand(0, false);
     float* const out = output_.data<float>() + (image * height() + rows.begin) * width() * columns_;
     convolver_.Run({.input = {quantizer_.bytes(image)},
                     .padding = static_cast<uint8_t>(padding),
@@ -137,8 +143,9 @@ class ConvolutionStep {
 void PlanMatrixProduct(const Product& product, Planner& planner) {
   const Images layout = {ImageWindow::OfMatrix(product.rows, product.depth), 1, true,
                          product.column_major};
-  general::AddStep(planner.builder(), "hybrid_product", product.node,
-                   ConvolutionStep(product.node, product.operands, layout, planner.isa(), planner.builder()));
+  general::AddStep(
+      planner.builder(), "hybrid_product", product.node,
+      ConvolutionStep(product.node, product.operands, layout, planner.isa(), planner.builder()));
 }
 
 void PlanConvolution(const BoundNode& node, const WeightedOperands& operands,

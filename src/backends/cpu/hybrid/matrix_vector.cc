@@ -33,7 +33,9 @@ class StoredWeights {
     // Spare parts let a thread that gets more bandwidth take more. Each is still a long stream.
     constexpr Index kLeastPartBytes = 256 * 1024, kPartsPerTask = 4;
     const Index bytes = static_cast<Index>(type_.bytes());
-    parts_ = tasks == 1 ? 1 : tasks * std::clamp<Index>(bytes / tasks / kLeastPartBytes, 1, kPartsPerTask);
+    parts_ = tasks == 1
+                 ? 1
+                 : tasks * std::clamp<Index>(bytes / tasks / kLeastPartBytes, 1, kPartsPerTask);
     // Several rows take turns on weights that stay in L2.
     if (rows_ > 1) parts_ = std::max(parts_, DivideUp(bytes, MachineCaches().l2 / 4));
     parts_ = std::min(parts_, columns_);

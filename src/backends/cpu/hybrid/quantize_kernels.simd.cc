@@ -24,8 +24,10 @@ Range<float> RangeWithZero(const float* values, Index count) {
     take(1, hn::LoadU(kF32, values + i + kLanes));
   }
   for (; i < count; i += kLanes) take(0, LoadUpTo(kF32, values + i, count - i));
-  const float max = hn::GetLane(hn::BitCast(kF32, hn::MaxOfLanes(kI32, hn::Max(highest[0], highest[1]))));
-  const float min = hn::GetLane(hn::BitCast(kF32, hn::MaxOfLanes(kU32, hn::Max(lowest[0], lowest[1]))));
+  const float max =
+      hn::GetLane(hn::BitCast(kF32, hn::MaxOfLanes(kI32, hn::Max(highest[0], highest[1]))));
+  const float min =
+      hn::GetLane(hn::BitCast(kF32, hn::MaxOfLanes(kU32, hn::Max(lowest[0], lowest[1]))));
   if (!std::isfinite(min) || !std::isfinite(max)) return {0, INFINITY};
   return {min, max};
 }
@@ -51,7 +53,8 @@ void QuantizeValues(const float* values, Index count, float factor, int zero, ui
   const hn::FixedTag<uint8_t, kLanes> lane_bytes;
   for (; i < count; i += kLanes) {
     const VI32 steps = RoundAway(LoadUpTo(kF32, values + i, count - i) * factors);
-    StoreUpTo(hn::DemoteTo(lane_bytes, steps + hn::Set(kI32, zero)), lane_bytes, bytes + i, count - i);
+    StoreUpTo(hn::DemoteTo(lane_bytes, steps + hn::Set(kI32, zero)), lane_bytes, bytes + i,
+              count - i);
   }
 }
 

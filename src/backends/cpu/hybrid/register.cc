@@ -38,7 +38,8 @@ void BuildProduct(const BoundNode& node, Planner& planner) {
   constexpr Index kMaxVectorRows = 3;
   const Product product = *ProductOf(node);
   if (SuitsBlockwise(product)) return PlanBlockwise(product, planner);
-  if (SuitsMatrixVector(product) && (product.rows <= kMaxVectorRows || !CanPack(product.operands))) {
+  if (SuitsMatrixVector(product) &&
+      (product.rows <= kMaxVectorRows || !CanPack(product.operands))) {
     return PlanMatrixVector(product, planner);
   }
   PlanMatrixProduct(product, planner);
@@ -56,8 +57,10 @@ Support SupportsWindow(const BoundNode& node, Isa) {
   const Conv& op = *node.As<Conv>();
   const WindowGeometry geometry = op.Geometry(node);
   const Index groups = node.Is<Conv2D>() ? 1 : geometry.output_channels;
-  const bool suits = CanPack(op.Operands(node)) && geometry.groups == groups &&
-                     InProportion(geometry.height) && InProportion(geometry.width);
+  const Operand* bias = node.OptionalInput(2);
+  const bool suits = CanPack(op.Operands(node)) && (!bias || bias->constant()) &&
+                     geometry.groups == groups && InProportion(geometry.height) &&
+                     InProportion(geometry.width);
   return suits ? Support::Yes() : Refusal();
 }
 

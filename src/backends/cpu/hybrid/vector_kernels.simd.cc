@@ -74,7 +74,8 @@ struct Fields {
     if constexpr (kField == kCount - 1) {
       return MultiplyPairs(hn::ShiftRight<16 - kBits>(weights), inputs);
     } else {
-      const VI16 field = hn::ShiftRight<16 - kBits>(hn::ShiftLeft<16 - kBits * (kField + 1)>(weights));
+      const VI16 field =
+          hn::ShiftRight<16 - kBits>(hn::ShiftLeft<16 - kBits*(kField + 1)>(weights));
       return MultiplyPairs(field, inputs) + Dot<kField + 1>(weights, row);
     }
   }
@@ -124,7 +125,8 @@ struct ByteUnit {
 
   static HWY_INLINE VF32 Values(const std::byte* unit, int vector) {
     const auto* bytes = reinterpret_cast<const int8_t*>(unit) + vector * kLanes;
-    return hn::ConvertTo(kF32, hn::PromoteTo(kI32, hn::LoadU(hn::FixedTag<int8_t, kLanes>(), bytes)));
+    return hn::ConvertTo(kF32,
+                         hn::PromoteTo(kI32, hn::LoadU(hn::FixedTag<int8_t, kLanes>(), bytes)));
   }
 
   static HWY_INLINE VF32 Dot(const std::byte* unit, const float* row) {
@@ -156,7 +158,8 @@ struct NibbleUnit {
       float offsets[kLanes] = {};
       CIRCLET_UNROLL for (int i = 0; i < kUnit; ++i) {
         const int nibble = i / 4, word = i % 4;
-        const float x = values[first + (kGgml ? 4 * word + nibble / 2 + nibble % 2 * 16 : 8 * word + nibble)];
+        const float x =
+            values[first + (kGgml ? 4 * word + nibble / 2 + nibble % 2 * 16 : 8 * word + nibble)];
         row[i] = x * (kExcess / static_cast<float>(1 << 4 * nibble));
         if (nibble < 7) offsets[i % kLanes] -= x * (8 * kExcess);
       }
@@ -170,8 +173,9 @@ struct NibbleUnit {
       for (int i = 0; i < kUnit; ++i) masks[i] = 0xFu << i / 4 * 4;
       return masks;
     }();
-    const auto words = hn::BitCast(kU32, hn::LoadDup128(kU8, reinterpret_cast<const uint8_t*>(unit))) ^
-                       hn::Set(kU32, kGgml ? 0x80000000u : 0x08888888u);
+    const auto words =
+        hn::BitCast(kU32, hn::LoadDup128(kU8, reinterpret_cast<const uint8_t*>(unit))) ^
+        hn::Set(kU32, kGgml ? 0x80000000u : 0x08888888u);
     VF32 sum = hn::Load(kF32, row + kUnit);
     CIRCLET_UNROLL for (int i = 0; i < kUnit; i += kLanes) {
       const VI32 nibbles = hn::BitCast(kI32, words & hn::Load(kU32, kMasks.data() + i));
@@ -183,7 +187,8 @@ struct NibbleUnit {
   static HWY_INLINE void Decode(const std::byte* unit, VF32 scale, float* values) {
     const hn::FixedTag<uint8_t, 16> d;
     const auto eight = hn::Set(d, 8);
-    const auto packed = hn::LoadU(d, reinterpret_cast<const uint8_t*>(unit)) ^ hn::Set(d, kGgml ? 0 : 0x88);
+    const auto packed =
+        hn::LoadU(d, reinterpret_cast<const uint8_t*>(unit)) ^ hn::Set(d, kGgml ? 0 : 0x88);
     const auto low = (packed & hn::Set(d, 15)) - eight, high = hn::ShiftRight<4>(packed) - eight;
     alignas(16) uint8_t bytes[kUnit];
     hn::Store(kGgml ? low : hn::InterleaveLower(d, low, high), d, bytes);
@@ -243,9 +248,11 @@ struct Blocks {
 
   static void Decode(const VectorProduct& product) {
     const Index blocks = product.depth / product.block, block_units = product.block / kUnit;
-    const std::byte* unit = product.weights + product.columns.begin * blocks * block_units * kStride;
+    const std::byte* unit =
+        product.weights + product.columns.begin * blocks * block_units * kStride;
     float* values = product.output;
-    for (Index block = product.columns.begin * blocks; block < product.columns.end * blocks; ++block) {
+    for (Index block = product.columns.begin * blocks; block < product.columns.end * blocks;
+         ++block) {
       const VF32 scale = kGgml ? SplatHalf(unit) : Splat(product.scales[block]);
       for (Index i = 0; i < block_units; ++i, unit += kStride, values += kUnit) {
         Unit::Decode(unit + kHeader, scale, values);

@@ -12,8 +12,6 @@
 #define CIRCLET_MULTIPLIES_WORDS
 #endif
 
-#define CIRCLET_INLINE_LAMBDA __attribute__((always_inline, target(CIRCLET_FEATURES)))
-
 CIRCLET_SIMD_BEGIN
 
 [[maybe_unused]] constexpr hn::FixedTag<uint8_t, kVectorBytes> kU8;

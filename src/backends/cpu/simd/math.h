@@ -99,17 +99,18 @@ HWY_INLINE VF32 Erf(VF32 x) {
                         hn::CopySign(Splat(1.0f) - ErfcOfPositive(magnitude), x));
 }
 
-// The activations below are x times a gate, so like their formulas they give NaN at -infinity.
-
 HWY_INLINE VF32 Gelu(VF32 x) {
   const VF32 tail = Splat(0.5f) * ErfcOfPositive(hn::Abs(x) * Splat(0.707106781f));
-  return x * hn::IfThenElse(x < hn::Zero(kF32), tail, Splat(1.0f) - tail);
+  return AtLeast(x, Splat(-20.0f)) * hn::IfThenElse(x < hn::Zero(kF32), tail, Splat(1.0f) - tail);
 }
 
 // GELU's tanh approximation, by (1 + tanh(u)) / 2 = sigmoid(2u).
 HWY_INLINE VF32 GeluTanh(VF32 x) {
+  x = AtLeast(x, Splat(-20.0f));  // The gate is 0 long before, and infinity times 0 is NaN.
   return x / SigmoidDenominator(x * Polynomial(x * x, 1.59576912f, 1.59576912f * 0.044715f));
 }
+
+// The activations below are x times a gate, so like their formulas they give NaN at -infinity.
 
 HWY_INLINE VF32 Swish(VF32 x) { return x / SigmoidDenominator(x); }
 

@@ -85,6 +85,9 @@
   }                                             \
   }
 
+// Follows the parameters of a lambda that uses vectors.
+#define CIRCLET_INLINE_LAMBDA __attribute__((always_inline, target(CIRCLET_FEATURES)))
+
 // Unrolls the next loop fully, so that an array of vectors that it indexes lives in registers.
 #define CIRCLET_UNROLL _Pragma("GCC unroll 32")
 
