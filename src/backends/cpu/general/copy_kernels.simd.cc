@@ -70,7 +70,8 @@ HWY_INLINE void TransposeTile(const std::byte* from, Index from_stride, std::byt
     v[i] =
         hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(from + i * from_stride)));
   }
-  CIRCLET_UNROLL for (int round = 0; round < std::countr_zero(unsigned{kSide}); ++round) {
+  constexpr int kRounds = std::countr_zero(unsigned{kSide});
+  CIRCLET_UNROLL for (int round = 0; round < kRounds; ++round) {
     CIRCLET_UNROLL for (int i = 0; i < kSide / 2; ++i) {
       next[2 * i] = hn::InterleaveLower(d, v[i], v[i + kSide / 2]);
       next[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + kSide / 2]);

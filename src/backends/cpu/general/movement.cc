@@ -97,9 +97,10 @@ void BuildCopy(const T& op, const BoundNode& node, Planner& planner) {
   AddCopy(op.Copy(node), node, planner);
 }
 
+template <typename T>
 Support SupportsSlice(const BoundNode& node, Isa) {
-  return node.As<Slice>()->BeginsAtRunTime(node) ? Support::No("the beginning is not constant")
-                                                 : Support::Yes();
+  return node.As<T>()->BeginsAtRunTime(node) ? Support::No("the beginning is not constant")
+                                             : Support::Yes();
 }
 
 // From a whole to its piece that starts at `offset` of each of its `rows` rows.
@@ -233,9 +234,9 @@ void RegisterMovement(KernelRegistry& registry) {
   registry.Add<Reshape, BuildView>(kPlainTypes);
   registry.Add<Squeeze, BuildView>(kPlainTypes);
   registry.Add<ExpandDims, BuildView>(kPlainTypes);
-  AddCopies<Transpose, Tile, BroadcastTo, ReverseV2, SpaceToDepth, DepthToSpace, StridedSlice>(
-      registry);
-  registry.Add<Slice, BuildCopy<Slice>>(kPlainTypes, SupportsSlice);
+  AddCopies<Transpose, Tile, BroadcastTo, ReverseV2, SpaceToDepth, DepthToSpace>(registry);
+  registry.Add<Slice, BuildCopy<Slice>>(kPlainTypes, SupportsSlice<Slice>);
+  registry.Add<StridedSlice, BuildCopy<StridedSlice>>(kPlainTypes, SupportsSlice<StridedSlice>);
   registry.Add<Concatenation, BuildJoin<Concatenation>>(kPlainTypes, SupportsJoin);
   registry.Add<Pack, BuildJoin<Pack>>(kPlainTypes, SupportsJoin);
   registry.Add<Unpack, BuildCut<Unpack>>(kPlainTypes);
