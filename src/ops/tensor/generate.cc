@@ -23,7 +23,8 @@ double IntegerSteps(int64_t start, int64_t limit, int64_t delta) {
   RequireApproach(start, limit, delta);
   const auto upward = [delta](uint64_t value) { return delta > 0 ? value : -value; };
   const uint64_t distance = upward(static_cast<uint64_t>(limit) - static_cast<uint64_t>(start));
-  return distance == 0 ? 0 : static_cast<double>((distance - 1) / upward(delta) + 1);
+  const uint64_t steps = distance == 0 ? 0 : (distance - 1) / upward(delta) + 1;
+  return static_cast<double>(steps);
 }
 
 }  // namespace

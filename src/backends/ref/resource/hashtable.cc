@@ -98,8 +98,8 @@ void BuildHashtable(const Hashtable& op, const BoundNode& node, PlanBuilder& bui
 
 void BuildHashtableImport(const BoundNode& node, PlanBuilder& builder) {
   Tables* tables = &builder.State<Tables>(nullptr);
-  const TensorType key_type = node.Input(1);
-  const TensorType value_type = node.Input(2);
+  const TensorType& key_type = node.Input(1);
+  const TensorType& value_type = node.Input(2);
   const Buffer handle = builder.Read(node.Input(0));
   const Buffer keys = builder.Read(node.Input(1));
   const Buffer values = builder.Read(node.Input(2));
@@ -112,7 +112,7 @@ void BuildHashtableImport(const BoundNode& node, PlanBuilder& builder) {
 
 void BuildHashtableFind(const BoundNode& node, PlanBuilder& builder) {
   Tables* tables = &builder.State<Tables>(nullptr);
-  const TensorType key_type = node.Input(1);
+  const TensorType& key_type = node.Input(1);
   const DataType type = node.Output().dtype;
   const Buffer handle = builder.Read(node.Input(0));
   const Buffer keys = builder.Read(node.Input(1));

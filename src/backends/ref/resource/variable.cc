@@ -62,7 +62,7 @@ void BuildVarHandle(const VarHandle& op, const BoundNode& node, PlanBuilder& bui
 
 void BuildReadVariable(const BoundNode& node, PlanBuilder& builder) {
   Variables* variables = &builder.State<Variables>(nullptr);
-  const TensorType type = node.Output();
+  const TensorType& type = node.Output();
   const Buffer handle = builder.Read(node.Input(0));
   if (!ReadVariable::HasFixedShape(node)) {
     DynamicTensor* output = &builder.WriteDynamic(node.Output());
@@ -83,7 +83,7 @@ void BuildReadVariable(const BoundNode& node, PlanBuilder& builder) {
 
 void BuildAssignVariable(const BoundNode& node, PlanBuilder& builder) {
   Variables* variables = &builder.State<Variables>(nullptr);
-  const TensorType type = node.Input(1);
+  const TensorType& type = node.Input(1);
   const Buffer handle = builder.Read(node.Input(0));
   const Buffer value = builder.Read(node.Input(1));
   builder.AddStep(node, [=](StepContext&) {

@@ -65,7 +65,7 @@ void Decode(const TensorType& table, const std::byte* data, int64_t first,
 
 void AddGather(const BoundNode& node, PlanBuilder& builder, int table_input, const Shape& shape,
                const GatherSizes& sizes) {
-  const TensorType table = node.Input(table_input);
+  const TensorType& table = node.Input(table_input);
   const bool decodes = node.Output().dtype != table.dtype;
   const Indices indices(builder, node.Input(1 - table_input));
   if (!decodes && !kNibbleTypes.Contains(table.dtype)) {

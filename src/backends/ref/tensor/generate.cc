@@ -15,7 +15,7 @@ void BuildFill(const BoundNode& node, PlanBuilder& builder) {
 }
 
 void BuildZerosLike(const BoundNode& node, PlanBuilder& builder) {
-  const TensorType type = node.Output();
+  const TensorType& type = node.Output();
   const Buffer output = builder.Write(node.Output());
   builder.AddStep(node, [=](StepContext&) {
     Transfer{ZeroOf(type).data(), output.data(), SizeOf(type)}.Fill(type.elements());

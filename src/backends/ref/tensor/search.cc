@@ -38,7 +38,7 @@ struct Ranked {
 };
 
 void BuildWhere(const BoundNode& node, PlanBuilder& builder) {
-  const TensorType type = node.Input(0);
+  const TensorType& type = node.Input(0);
   const DataType index_type = node.Output().dtype;
   const Buffer input = builder.Read(node.Input(0));
   DynamicTensor* output = &builder.WriteDynamic(node.Output());
@@ -71,7 +71,7 @@ int64_t LinkEquals(std::span<Ranked> elements, int64_t* links) {
 }
 
 void BuildUnique(const BoundNode& node, PlanBuilder& builder) {
-  const TensorType type = node.Input(0);
+  const TensorType& type = node.Input(0);
   const DataType index_type = node.Output(1).dtype;
   const int64_t count = type.elements();
   const Buffer input = builder.Read(node.Input(0));
@@ -95,7 +95,7 @@ void BuildUnique(const BoundNode& node, PlanBuilder& builder) {
 }
 
 void BuildTopK(const BoundNode& node, PlanBuilder& builder) {
-  const TensorType type = node.Input(0);
+  const TensorType& type = node.Input(0);
   const DataType index_type = node.Output(1).dtype;
   const int64_t length = type.shape.back();
   const int64_t k = node.Output().shape.back();
@@ -120,7 +120,7 @@ void BuildTopK(const BoundNode& node, PlanBuilder& builder) {
 
 void BuildBucketize(const Bucketize& op, const BoundNode& node, PlanBuilder& builder) {
   const std::span<const float> boundaries = op.boundaries;
-  const TensorType type = node.Input(0);
+  const TensorType& type = node.Input(0);
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
   builder.AddStep(node, [=](StepContext&) {

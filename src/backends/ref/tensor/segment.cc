@@ -64,7 +64,7 @@ void BuildSegmentSum(const BoundNode& node, PlanBuilder& builder) {
     return builder.AddStep(
         node, [=](StepContext&) { segments.Reduce(segments.CountSorted(), output.data()); });
   }
-  const TensorType data = node.Input(0);
+  const TensorType& data = node.Input(0);
   DynamicTensor* output = &builder.WriteDynamic(node.Output());
   builder.AddStep(node, [=](StepContext&) {
     const Shape shape = data.shape.With(0, segments.CountSorted());
