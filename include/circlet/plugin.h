@@ -100,6 +100,10 @@ inline const Node* SoleConsumer(const Tensor& tensor) {
   return !tensor.escapes && tensor.consumer_count == 1 ? tensor.consumers[0] : nullptr;
 }
 
+inline bool Has(const Node& node, const char* attribute) {
+  return detail::host->attribute(&node, attribute) != nullptr;
+}
+
 // Attributes. These throw if the operator has none of that name.
 inline const CircletAttribute& Attribute(const Node& node, const char* name) {
   if (const CircletAttribute* attribute = detail::host->attribute(&node, name)) return *attribute;

@@ -1,12 +1,15 @@
 #include "backend/plugin_derived.h"
 
 #include "ops/math/binary.h"
+#include "ops/math/normalization.h"
 #include "ops/math/quantized_binary.h"
+#include "ops/math/quantized_softmax.h"
 #include "ops/math/quantized_unary.h"
 #include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 #include "ops/nn/pool.h"
+#include "ops/nn/resize.h"
 #include "ops/tensor/pad.h"
 #include "ops/tensor/rearrange.h"
 #include "ops/tensor/slice.h"
@@ -115,6 +118,45 @@ Derived StridedCopyOf(const BoundNode& node) {
              StridedSlice, Pad, PadV2>(node, [&](const auto& op) { return Loops(op.Copy(node)); });
 }
 
+Derived SamplesOf(const BoundNode& node) {
+  const auto* bilinear = node.As<ResizeBilinear>();
+  const auto* nearest = node.As<ResizeNearestNeighbor>();
+  if (bilinear == nullptr && nearest == nullptr) return std::nullopt;
+  const DataType type = node.Input(0).dtype;
+  Attribute samples;
+  const auto add = [&](int64_t lower, int64_t upper, float weight) {
+    samples.ints.insert(samples.ints.end(), {lower, upper});
+    samples.floats.push_back(weight);
+  };
+  for (const int axis : {1, 2}) {
+    const int64_t from = node.Input(0).shape[axis];
+    const int64_t to = node.Output().shape[axis];
+    constexpr int64_t kLongestList = 1 << 16;
+    if (to > kLongestList) return std::nullopt;
+    for (int64_t i = 0; i < to; ++i) {
+      if (nearest != nullptr) {
+        add(nearest->Locate(i, from, to), nearest->Locate(i, from, to), 0);
+      } else if (type == DataType::kInt8 || type == DataType::kInt16) {
+        const auto [lower, upper, steps] = bilinear->LocateFixed(i, from, to);
+        add(lower, upper, static_cast<float>(steps) / (1 << ResizeBilinear::kFractionBits));
+      } else {
+        const auto [lower, upper, weight] = bilinear->Locate(i, from, to);
+        add(lower, upper, weight);
+      }
+    }
+  }
+  return samples;
+}
+
+Derived ExponentialsOf(const BoundNode& node) {
+  const auto* softmax = node.As<Softmax>();
+  if (!softmax || !k8BitTypes.Contains(node.Input(0).dtype) || !HasFixedPointSoftmax(node)) {
+    return std::nullopt;
+  }
+  const Softmax8 fixed(softmax->beta, node.Input(0).scale());
+  return Attribute{.ints = {fixed.exps.begin(), fixed.exps.end()}};
+}
+
 }  // namespace
 
 std::optional<Attribute> DeriveAttribute(const BoundNode& node, std::string_view name) {
@@ -122,6 +164,8 @@ std::optional<Attribute> DeriveAttribute(const BoundNode& node, std::string_view
   if (name == ".pads") return PadsOf(node);
   if (name == ".multipliers") return MultipliersOf(node);
   if (name == ".table") return TableOf(node);
+  if (name == ".samples") return SamplesOf(node);
+  if (name == ".exponentials") return ExponentialsOf(node);
   if (name == ".region") return RegionOf(node);
   if (name == ".strided_copy") return StridedCopyOf(node);
   return std::nullopt;
