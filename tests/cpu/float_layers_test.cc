@@ -7,6 +7,7 @@
 #include "ops/math/unary.h"
 #include "ops/nn/matmul.h"
 #include "ops/nn/pool.h"
+#include "ops/nn/resize.h"
 #include "ops/tensor/join.h"
 #include "ops/tensor/pad.h"
 
@@ -179,6 +180,26 @@ TEST(FloatLayers, PixelsThatOnlyStridedLayersWouldReadAreSkipped) {
   });
 }
 
+TEST(FloatLayers, ResizesMatch) {
+  ForSeeds(40, [](FloatGraph& graph, Rng& rng) {
+    const int64_t mode = rng.Int(0, 2);
+    const TensorId size = graph.Constant(Ints({rng.Int(1, 30), rng.Int(1, 30)}));
+    Check(graph, graph.Add(ResizeBilinear{{mode == 1, mode == 2}},
+                           {AnyImage(graph, 1, 1, Channels(rng)), size}));
+  });
+}
+
+TEST(FloatLayers, APointwiseConvolutionMovesBeforeAnUpsamplingOrAnAverage) {
+  FloatGraph graph(1);
+  const TensorId size = graph.Constant(Ints({20, 18}));
+  TensorId x = graph.Add(ResizeBilinear{}, {graph.Image({1, 10, 9, 40}), size});
+  x = graph.Conv(x, 1, 1, 24, {.activation = Activation::kRelu});
+  x = graph.Conv(graph.Add(AveragePool2D{{{}, 3, 3}}, {x}), 1, 1, 5,
+                 {.activation = Activation::kRelu6});
+  EXPECT_THAT(StepsOf(Check(graph, x), On("cpu")),
+              ElementsAre("cpu:f32_gemm+resize+gemm+average_pool"));
+}
+
 TEST(FloatLayers, FewOutputChannelsAreFolded) {
   FloatGraph graph(1);
   const TensorId sound = graph.Image({1, 1, 3001, 1});
@@ -232,11 +253,15 @@ class RandomNetwork {
     Window window = {Padding::kSame, step, step};
     const int64_t channels = graph_.ShapeOf(x).back();
     const int64_t outputs = rng_.Chance(0.4) ? channels : Channels(rng_);
-    const int64_t kind = rng_.Int(0, 9);
+    const int64_t kind = rng_.Int(0, 11);
     if (kind < 3) return graph_.Conv(x, 1, 1, outputs, {window});
     if (kind == 3) {
       const TensorId mean = graph_.Add(Mean{{true}}, {x, graph_.Constant(Ints({1, 2}))});
       return graph_.Add(Mul{}, {x, graph_.Add(Logistic{}, {graph_.Conv(mean, 1, 1, channels)})});
+    }
+    if (kind == 11) {
+      const TensorId size = graph_.Constant(Ints({rng_.Int(3, 70), rng_.Int(3, 70)}));
+      return graph_.Add(ResizeBilinear{{.half_pixel_centers = rng_.Chance(0.5)}}, {x, size});
     }
     const int size = rng_.Pick({3, 3, 5});
     if (rng_.Chance(0.3)) {

@@ -3,6 +3,7 @@
 #include "backends/cpu/f32/chain.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
+#include "ops/nn/conv.h"
 #include "ops/tensor/join.h"
 #include "ops/tensor/pad.h"
 
@@ -57,6 +58,8 @@ Function FunctionOf(const BoundNode& node) {
     return gelu->approximate ? Function::kGeluTanh : Function::kGelu;
   return Function::kNone;
 }
+
+bool IsIdentity(const Slide& slide) { return slide.size == 1 && slide.step == 1 && slide.pad == 0; }
 
 // Every clamp here keeps 0, so one after another is their intersection.
 void Narrow(Activation& activation, Range<float> range) {
@@ -142,7 +145,10 @@ class RunFinder {
   }
 
   std::optional<Layer> Begin(const BoundNode& node) const {
-    if (std::optional<Layer> layer = DescribeLayer(node)) return layer;
+    if (std::optional<Layer> layer = DescribeLayer(node)) {
+      MoveConvFirst(*layer);
+      return layer;
+    }
     if (!IsFloat(node) || node.Output().rank() != 4) return std::nullopt;
     if (const auto amounts = ZeroPadding(node)) return BeginPadded(node, *amounts);
     if (node.Is<Mul>()) return BeginScaled(node);
@@ -157,6 +163,32 @@ class RunFinder {
     return std::nullopt;
   }
 
+  // A 1x1 convolution commutes with averaging. It goes first if that makes either cheaper.
+  void MoveConvFirst(Layer& layer) const {
+    if ((layer.kind != Layer::kResize && layer.kind != Layer::kAveragePool) || !layer.tail.empty())
+      return;
+    const BoundNode* next = Next(*layer.output);
+    const std::optional<Layer> conv =
+        next && next->Is<Conv2D>() ? DescribeLayer(*next) : std::nullopt;
+    if (!conv || conv->input != layer.output || conv->groups != 1 ||
+        !conv->has_constant_weights() || !IsIdentity(conv->geometry.y) ||
+        !IsIdentity(conv->geometry.x)) {
+      return;
+    }
+    const Extent before = layer.geometry.input;
+    const Extent after = conv->geometry.output;
+    if (after.pixels() != layer.geometry.output.pixels() || before.pixels() > after.pixels() ||
+        (before.pixels() == after.pixels() && before.channels <= after.channels)) {
+      return;
+    }
+    layer.head = next;
+    layer.filter = conv->filter;
+    layer.bias = conv->bias;
+    layer.tail = conv->tail;
+    layer.geometry.output = after;
+    Take(layer, *next);
+  }
+
   static Layer MapOver(const BoundNode& node, const Operand& image) {
     return {.head = &node,
             .batch = image.shape[0],
@@ -169,9 +201,10 @@ class RunFinder {
     const BoundNode* next = Next(pad.Output());
     std::optional<Layer> layer =
         next && amounts.after[3] == 0 ? DescribeLayer(*next) : std::nullopt;
-    if (!layer || layer->kind == Layer::kMean || layer->kind == Layer::kTransposeConv ||
-        layer->input != &pad.Output() || layer->geometry.input != ExtentOf(pad.Output()) ||
-        layer->batch != pad.Output().shape[0] || !Ready(layer->filter) || !Ready(layer->bias)) {
+    if (!layer || layer->kind == Layer::kMean || layer->kind == Layer::kResize ||
+        layer->kind == Layer::kTransposeConv || layer->input != &pad.Output() ||
+        layer->geometry.input != ExtentOf(pad.Output()) || layer->batch != pad.Output().shape[0] ||
+        !Ready(layer->filter) || !Ready(layer->bias)) {
       return std::nullopt;
     }
     Geometry& geometry = layer->geometry;

@@ -4,6 +4,7 @@
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 #include "ops/nn/pool.h"
+#include "ops/nn/resize.h"
 
 namespace circlet::cpu::f32 {
 namespace {
@@ -124,6 +125,13 @@ std::optional<Layer> DescribeMean(const BoundNode& node) {
   return MeanLayer(node);
 }
 
+Layer DescribeResize(const BoundNode& node) {
+  Layer layer = Start(Layer::kResize, node, node.Input(0), circlet::Activation::kNone);
+  layer.batch = layer.input->shape[0];
+  layer.geometry = {ExtentOf(*layer.input), ExtentOf(*layer.output)};
+  return layer;
+}
+
 // Whether the layer reads only every so many pixels of `image`, from the first to the end.
 bool Samples(const Layer& layer, const Extent& image) {
   const Geometry& geometry = layer.geometry;
@@ -187,6 +195,7 @@ std::optional<Layer> DescribeLayer(const BoundNode& node) {
   if (const auto* op = node.As<MaxPool2D>()) return DescribePool(Layer::kMaxPool, *op, node);
   if (const auto* op = node.As<AveragePool2D>())
     return DescribePool(Layer::kAveragePool, *op, node);
+  if (node.Is<ResizeBilinear>()) return DescribeResize(node);
   if (node.Is<Mean>()) return DescribeMean(node);
   return std::nullopt;
 }

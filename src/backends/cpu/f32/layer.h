@@ -11,8 +11,9 @@ namespace circlet::cpu::f32 {
 
 struct Layer {
   // Matrix products are kConv, over an image that is one pixel wide.
-  enum Kind { kConv, kDepthwise, kTransposeConv, kMaxPool, kAveragePool, kMean, kMap };
+  enum Kind { kConv, kDepthwise, kTransposeConv, kMaxPool, kAveragePool, kResize, kMean, kMap };
 
+  // An average pool or a resize that has a filter applies that first, to each pixel.
   Kind kind = kMap;
   const BoundNode* head = nullptr;
   std::vector<const BoundNode*> nodes = {};

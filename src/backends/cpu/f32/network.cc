@@ -2,6 +2,7 @@
 
 #include "backends/cpu/f32/conv_stage.h"
 #include "backends/cpu/f32/pixel_stage.h"
+#include "backends/cpu/f32/resize_stage.h"
 #include "backends/cpu/f32/row_winograd_stage.h"
 #include "backends/cpu/f32/window_stage.h"
 #include "backends/cpu/f32/winograd_stage.h"
@@ -10,9 +11,9 @@
 namespace circlet::cpu::f32 {
 namespace {
 
-// A layer's stages. Only one of them, the main one, has weights and a tail.
+// A layer's stages. Only one of them has weights, and only the main one has a tail.
 struct Stages {
-  StagePtr main;
+  StagePtr main = nullptr;
   StagePtr before = nullptr;
   StagePtr after = nullptr;
 };
@@ -73,26 +74,33 @@ Stages TransposeConvStages(Isa isa, const Layer& layer) {
           .after = MakeSpreadStage(isa, {phases, geometry.output, y.spread, x.spread})};
 }
 
-Stages MakeStages(Isa isa, const Layer& layer, int threads) {
-  switch (layer.kind) {
-    case Layer::kConv:
-      return ConvStages(isa, layer, threads);
-    case Layer::kTransposeConv:
-      return TransposeConvStages(isa, layer);
-    case Layer::kMean:
-      return {MakeSumStage(isa, layer.geometry.input)};
-    case Layer::kMap:
-      return {MakeMapStage(isa, layer.geometry.input, layer.tail)};
-    default:
-      break;
+// A pool or a resize, and any convolution that was moved before it.
+Stages SpatialStages(Isa isa, const Layer& layer) {
+  Geometry geometry = layer.geometry;
+  geometry.input.channels = geometry.output.channels;
+  Stages stages;
+  if (layer.filter)
+    stages.before = MakeConvStage(isa, {layer.geometry.input, geometry.input}, {}, {});
+  if constexpr (IsBuilt(ResizeBilinear::kName)) {
+    if (const auto* op = layer.nodes.front()->As<ResizeBilinear>())
+      stages.main = MakeResizeStage(isa, geometry, *op, layer.tail);
   }
-  if constexpr (IsBuilt("DEPTHWISE_CONV_2D") || IsBuilt("MAX_POOL_2D") ||
-                IsBuilt("AVERAGE_POOL_2D")) {
-    if (layer.kind == Layer::kDepthwise) return DepthwiseStages(isa, layer);
+  if constexpr (IsBuilt("MAX_POOL_2D") || IsBuilt("AVERAGE_POOL_2D")) {
     const auto make = layer.kind == Layer::kMaxPool ? MakeMaxPoolStage : MakeAveragePoolStage;
-    return {make(isa, layer.geometry, layer.pad_counts, layer.tail)};
+    if (!stages.main) stages.main = make(isa, geometry, layer.pad_counts, layer.tail);
   }
-  return {};
+  return stages;
+}
+
+Stages MakeStages(Isa isa, const Layer& layer, int threads) {
+  if constexpr (IsBuilt("DEPTHWISE_CONV_2D")) {
+    if (layer.kind == Layer::kDepthwise) return DepthwiseStages(isa, layer);
+  }
+  if (layer.kind == Layer::kConv) return ConvStages(isa, layer, threads);
+  if (layer.kind == Layer::kTransposeConv) return TransposeConvStages(isa, layer);
+  if (layer.kind == Layer::kMean) return {MakeSumStage(isa, layer.geometry.input)};
+  if (layer.kind == Layer::kMap) return {MakeMapStage(isa, layer.geometry.input, layer.tail)};
+  return SpatialStages(isa, layer);
 }
 
 class NetworkBuilder {

@@ -3,6 +3,7 @@
 #include "backends/cpu/f32/pixel_kernels.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
+#include "backends/cpu/simd/registers.h"
 
 CIRCLET_SIMD_BEGIN
 
@@ -124,7 +125,29 @@ void Sum(const float* input, Index stride, Index pixels, Index channels, float* 
   }
 }
 
-constexpr f32::PixelKernels kKernels = {.map = Map, .sum = Sum};
+void BlendPixels(std::span<const f32::Blend> blends, Index channels, const float* input,
+                 Index input_stride, float* output, Index output_stride) {
+  for (const f32::Blend& blend : blends) {
+    const float* lower = input + blend.lower * input_stride;
+    const float* upper = input + blend.upper * input_stride;
+    const float fraction = blend.fraction;
+    const auto mix = [&](Index c, Index count) {
+      const VF32 rest = LoadUpTo(kF32, lower + c, count) * Splat(1 - fraction);
+      StoreUpTo(hn::MulAdd(LoadUpTo(kF32, upper + c, count), Splat(fraction), rest), kF32,
+                output + c, count);
+    };
+    Index c = 0;
+    for (; c + kLanes <= channels; c += kLanes) mix(c, kLanes);
+    if (channels - c == 1) {
+      output[c] = lower[c] * (1 - fraction) + upper[c] * fraction;
+    } else if (c < channels) {
+      mix(c, channels - c);
+    }
+    Advance(output, output_stride);
+  }
+}
+
+constexpr f32::PixelKernels kKernels = {.map = Map, .sum = Sum, .blend = BlendPixels};
 
 CIRCLET_SIMD_END
 CIRCLET_EXPORT_KERNELS(f32::PixelKernels, kKernels)

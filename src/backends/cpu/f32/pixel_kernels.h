@@ -1,6 +1,8 @@
 // Kernels that treat every pixel alike. Strides are in floats.
 #pragma once
 
+#include <span>
+
 #include "backends/cpu/f32/activation.h"
 #include "backends/cpu/index.h"
 
@@ -21,10 +23,20 @@ struct MapArgs {
   Activation activation = {};
 };
 
+// The two input pixels that an output pixel lies between.
+struct Blend {
+  Index lower;
+  Index upper;
+  float fraction;  // The weight of `upper`.
+};
+
 struct PixelKernels {
   void (*map)(const MapArgs& args);
   // Adds each channel's sum over the pixels to `sums`.
   void (*sum)(const float* input, Index stride, Index pixels, Index channels, float* sums);
+  // Makes a pixel for each blend.
+  void (*blend)(std::span<const Blend> blends, Index channels, const float* input,
+                Index input_stride, float* output, Index output_stride);
 };
 
 // Applies the function of `activation`, if it has one, to a block that starts at `first_channel`.

@@ -5,6 +5,7 @@
 #include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/pool.h"
+#include "ops/nn/resize.h"
 
 namespace circlet::cpu {
 namespace {
@@ -35,7 +36,7 @@ void AddLayers(KernelRegistry& registry) {
 
 void RegisterFloatKernels(KernelRegistry& registry) {
   AddLayers<Conv2D, DepthwiseConv2D, TransposeConv, TransposeConvBias, FullyConnected, BatchMatMul,
-            MaxPool2D, AveragePool2D, Mean>(registry);
+            MaxPool2D, AveragePool2D, ResizeBilinear, Mean>(registry);
   registry.Add<BatchMatMul, f32::BuildBatchMatMul>(DataType::kFloat32, HasFloatOperands);
   registry.Add<BatchMatMulV2, f32::BuildBatchMatMul>(DataType::kFloat32, HasFloatOperands);
 }

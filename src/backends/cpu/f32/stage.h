@@ -88,6 +88,10 @@ struct StageCall {
 struct Tail {
   Index addend_channels = 0;  // The addend is zero from this channel on.
   Activation activation = {};
+
+  bool empty() const {
+    return addend_channels == 0 && !activation.clamps() && activation.function == Function::kNone;
+  }
 };
 
 // The map that applies `tail` to `sums` and stores them as the output's pixels from (y, x) on.

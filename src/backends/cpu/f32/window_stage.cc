@@ -72,7 +72,7 @@ class WindowStage : public Stage {
 
  private:
   void Finish(const StageCall& call, Index y, float* row) const {
-    if (rest_.addend_channels == 0 && rest_.activation.function == Function::kNone) return;
+    if (rest_.empty()) return;
     pixel_kernels_.map(FinishPixels(call, rest_, y, 0, args_.output_width, args_.channels, row,
                                     call.output.pixel_stride));
   }
