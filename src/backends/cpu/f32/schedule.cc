@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "backends/cpu/f32/tune.h"
-
 namespace circlet::cpu::f32 {
 namespace {
 
@@ -208,10 +206,9 @@ std::vector<ChainShape> CutIntoChains(const Network& network, int threads) {
   std::vector<double> least(count + 1, kImpossible);
   std::vector<ChainShape> last(count + 1);
   least[0] = 0;
-  const int max_links = Tune("ML", kMaxChainLinks);
   for (int end = 1; end <= count; ++end) {
     const Index batch = network.links[end - 1].layer->batch;
-    for (int begin = end - 1; begin >= std::max(0, end - max_links); --begin) {
+    for (int begin = end - 1; begin >= std::max(0, end - kMaxChainLinks); --begin) {
       if (!CanChain(network, {begin, end})) break;
       for (Index parts = DivideUp(threads, batch); parts >= 1; parts /= 2) {
         ChainShape chain = {begin, end, parts};

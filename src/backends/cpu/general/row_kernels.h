@@ -35,13 +35,6 @@ struct ReduceKernels {
   void (*columns)(const RowBlock& block, Index stride);
 };
 
-// The two input pixels that an output pixel lies between, as offsets in floats.
-struct Blend {
-  int32_t lower;
-  int32_t upper;
-  float fraction;
-};
-
 struct RowKernels {
   void (*normalize)(const RowBlock& block, const NormParameters& parameters);
   // Normalizes each column, with a gamma and a beta that are `step` apart from column to column.
@@ -57,9 +50,6 @@ struct RowKernels {
   // output = matrix * vector and output = vector * matrix. Rows are `stride` apart.
   void (*dot_rows)(const RowBlock& matrix, Index stride, const float* vector);
   void (*mix_rows)(const RowBlock& matrix, Index stride, const float* vector);
-  // Makes `pixels` pixels of `channels` floats.
-  void (*blend)(const float* input, const Blend* blends, Index pixels, Index channels,
-                float* output);
   std::array<ReduceKernels, 4> reduce;  // By Reducer.
 };
 

@@ -8,7 +8,6 @@
 
 CIRCLET_SIMD_BEGIN
 
-using general::Blend;
 using general::NormParameters;
 using general::RowBlock;
 
@@ -296,25 +295,6 @@ void Exponentiate(float* scores, Index rows, Index cols, float scale, const floa
   }
 }
 
-void BlendPixels(const float* input, const Blend* blends, Index pixels, Index channels,
-                 float* output) {
-  for (Index pixel = 0; pixel < pixels; ++pixel, output += channels) {
-    const float* lower = input + blends[pixel].lower;
-    const float* upper = input + blends[pixel].upper;
-    const float fraction = blends[pixel].fraction;
-    if (channels < kLanes && channels <= 4) {
-      for (Index i = 0; i < channels; ++i)
-        output[i] = lower[i] * (1 - fraction) + upper[i] * fraction;
-      continue;
-    }
-    Generate(
-        output, channels, CIRCLET_TERM {
-          return hn::MulAdd(At(upper, i, count), Splat(fraction),
-                            At(lower, i, count) * Splat(1 - fraction));
-        });
-  }
-}
-
 #undef CIRCLET_TERM
 
 template <typename How>
@@ -329,7 +309,6 @@ constexpr general::RowKernels kKernels = {
     .scale_rows = ScaleRows,
     .dot_rows = DotRows,
     .mix_rows = MixRows,
-    .blend = BlendPixels,
     .reduce = {kReduce<Summing>, kReduce<Multiplying>, kReduce<Maximizing>, kReduce<Minimizing>}};
 
 CIRCLET_SIMD_END
