@@ -55,10 +55,12 @@ def test_inspect_describes_a_model_whose_shapes_do_not_fit(cli):
 
 
 def test_the_plan_follows_the_placement(cli):
-    command = ["inspect", cli.model(m.difference()), "--plan", "--place", "SUB=ref"]
+    model = cli.root / "examples/demo/model.tflite"
+    command = ["inspect", model, "--plan", "--place", "CONV_2D=ref", "--place", "2=cpu"]
     (plan,) = cli.json(*command)["plans"]
-    assert [node["backend"] for node in plan["nodes"]] == ["ref", "cpu"]
-    assert plan["arenas"][0]["bytes"] >= 12
+    convolutions = [node for node in plan["nodes"] if node["operator"] == "CONV_2D"]
+    assert [node["backend"] for node in convolutions] == ["ref", "cpu"]
+    assert plan["arenas"][0]["bytes"] >= plan["arenas"][0]["most_alive_bytes"] > 0
     assert "host arena" in cli.output(*command)
 
 

@@ -25,7 +25,9 @@ def test_an_input_can_be_named_as_its_tensor_or_in_a_signature(cli, name):
     model = cli.model(m.difference(), signatures=["main"])
     np.float32(A).tofile("take=1.bin")
     np.save("b.npy", np.float32(B))
-    assert cli.run(model, "--input", f"{name}=b.npy", "--input", "take=1.bin").tolist() == [[3, 0, 4]]
+    assert cli.run(model, "--input", f"{name}=b.npy", "--input", "take=1.bin").tolist() == [
+        [3, 0, 4]
+    ]
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "u1", "i2", "i4", "i8", "c8", "?"])
@@ -50,6 +52,12 @@ def test_takes_the_shape_of_the_npy_or_of_the_option(cli):
     assert cli.run(model, *cli.inputs([[1, 2], [3, 4]])).tolist() == [[-1, -2], [-3, -4]]
     np.float32([1, 2, 3]).tofile("x.bin")
     assert cli.run(model, "--input", "x.bin", "--shape", "x=1x3").tolist() == [[-1, -2, -3]]
+
+
+def test_declared_shapes_need_not_fit_where_the_model_leaves_them_open(cli):
+    subgraph = m.difference()
+    subgraph.tensors[1] = Tensor("b", [1, 2], shape_signature=[1, -1])
+    assert cli.run(cli.model(subgraph), *cli.inputs(A, B)).tolist() == [[3, 0, 4]]
 
 
 def test_a_sequence_keeps_state_between_steps(cli):
