@@ -58,7 +58,11 @@ def division(m, op, kind):
     divisors = np.array(m.values(type_, b))
     divisors[(divisors == type_.zero_point) | (divisors == -1)] = 3
     options = {"fused_activation_function": m.activation()} if op == "DIV" else {}
-    inputs = [m.input(m.type(kind), a), m.given(type_, divisors)]
+    x = m.type(kind)
+    dividends = np.array(m.values(x, a))
+    if x.scale:  # Near zero, TFLite shifts by more than 31 bits.
+        dividends[np.abs(dividends.astype(int) - x.zero_point) < 16] = 255
+    inputs = [m.given(x, dividends), m.given(type_, divisors)]
     m.result(op, inputs, m.type(kind), **options)
 
 
@@ -99,7 +103,9 @@ def one_shape(m, op, kind):
 def comparison(m, op, kind):
     bounds = (-2, 2) if kind.startswith("int") else ()
     reach = m.pick(0.1, 4)  # With small scales, TFLite takes neighbouring values as equal.
-    m.result(op, [m.input(m.type(kind, reach), s, *bounds) for s in two_shapes(m)], BOOL)
+    # The interpreter's Python binding garbles a scalar string.
+    shapes = [shape or [1] if kind == "string" else shape for shape in two_shapes(m)]
+    m.result(op, [m.input(m.type(kind, reach), shape, *bounds) for shape in shapes], BOOL)
 
 
 @cases("SELECT SELECT_V2", "float32 bool int32 int64 uint32 qint8 qint16")

@@ -211,7 +211,7 @@ def densify(m, op, kind):
     type_, shape = Type(kind), m.ints(m.int(1, 3), 3, 5)
     flat = np.sort(m.rng.choice(math.prod(shape), 3, replace=False))
     indices = m.given(INT32, np.stack(np.unravel_index(flat, shape), axis=1))
-    inputs = [indices, m.operand(shape), m.input(type_, m.pick([], [3])), m.input(type_, [])]
+    inputs = [indices, m.operand(shape), m.input(type_, [3]), m.input(type_, [])]
     m.result(op, inputs, type_, validate_indices=True)
 
 

@@ -14,6 +14,12 @@ import numpy as np
 from tensorflow.lite.python.interpreter import Interpreter, OpResolverType
 
 
+def load(path):
+    array = np.load(path)
+    # The interpreter would take the padding of fixed-width strings for text.
+    return array.astype(object) if array.dtype.kind == "S" else array
+
+
 def invoke(interpreter, inputs, signature):
     if signature:
         named = {f"in{i}": array for i, array in enumerate(inputs)}
@@ -31,7 +37,7 @@ def answer(folder, inputs, signature, runs, standard_kernels):
         resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(f"{folder}/model.tflite", experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
-    arrays = [np.load(path) for path in inputs]
+    arrays = [load(path) for path in inputs]
     if runs == 1:
         outputs = invoke(interpreter, arrays, signature)
     else:
