@@ -85,14 +85,15 @@ std::vector<size_t> ChooseCuts(std::span<const BatchedLayer> layers, int threads
            plans[i].output_row_bytes() == plans[i + 1].input_row_bytes;
   };
   // For the layers from i on: their best time, and the end of their first chain.
-  std::vector<double> cycles(layers.size() + 1, 0);
+  std::vector<double> cycles(layers.size());
   std::vector<size_t> ends(layers.size());
   for (size_t i = layers.size(); i-- > 0;) {
     cycles[i] = std::numeric_limits<double>::infinity();
     for (size_t end = i + 1; end <= std::min(i + kMaxChainLinks, layers.size()); ++end) {
       if (end > i + 1 && !joins(end - 2)) break;
       const std::span<const LayerPlan> chain(&plans[i], end - i);
-      const double total = ScheduleChain(chain, layers[i].batches, threads).cycles + cycles[end];
+      const double total = ScheduleChain(chain, layers[i].batches, threads).cycles +
+                           (end < layers.size() ? cycles[end] : 0);
       if (total < cycles[i]) std::tie(cycles[i], ends[i]) = std::pair(total, end);
     }
   }
