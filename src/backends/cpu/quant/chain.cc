@@ -11,9 +11,9 @@ namespace circlet::cpu {
 namespace {
 
 // Rough costs in cycles, for comparing schedules.
-constexpr double kForkCycles = 3000;        // Waking the other threads and waiting for them.
-constexpr double kCallCycles = 300;         // Starting a layer on a strip.
-constexpr double kFarByteCycles = 1 / 16.;  // Fetching a byte from beyond this core's L2.
+constexpr double kForkCycles = 3000;       // Waking the other threads and waiting for them.
+constexpr double kCallCycles = 300;        // Starting a layer on a strip.
+constexpr double kFarByteCycles = 1 / 8.;  // Fetching a byte from beyond this core's L2.
 
 // For each layer, how many of its output rows go into `rows` rows of the last.
 std::array<Index, kMaxChainLinks> RowsNeeded(std::span<const LayerPlan> layers, Index rows) {

@@ -26,14 +26,18 @@ class ChannelConstants {
   ChannelConstants(const DotLayout& layout, const LayerArithmetic& arithmetic,
                    std::span<const int32_t> weight_sums, Index depth, Index first_channel);
 
-  // What each channel's sum starts from: its bias, the input's zero point and SumOffset.
+  // What each channel's sum starts from: its bias, the input's zero point and any SumOffset.
   const int32_t* terms() const { return terms_.data(); }
   const ChannelScales& scales() const { return scales_; }
 
  private:
+  void PrepareFloatScaling(std::span<const int64_t> largest_sums);
+
   AlignedArray<int32_t> terms_;
   AlignedArray<int32_t> multipliers_;
   AlignedArray<int32_t> exponents_;
+  AlignedArray<bool> by_floats_;
+  AlignedArray<float> factors_;
   ChannelScales scales_;
 };
 

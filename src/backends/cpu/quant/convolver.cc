@@ -22,10 +22,14 @@ constexpr int kMaxChunkRows = 80;
 constexpr Index kBlockPixels = 192;
 constexpr Index kLargeFilterBlockPixels = 800;
 
-// AMX loses to VNNI where most of a tile would be padding.
+// AMX loses to VNNI where most of a tile would be padding, or where gathering the segments of a row
+// takes longer than multiplying them.
 bool SuitsTiles(const ImageWindow& window, const FilterShape& filter) {
+  constexpr Index kLeastDotsPerSegment = 20;
+  const Index vectors = filter.padded_columns() / filter.layout.lanes;
   return window.y.output * window.x.output >= kTileRows / 2 &&
-         filter.segments * filter.segment_groups >= kTileGroups / 2;
+         filter.segments * filter.segment_groups >= kTileGroups / 2 &&
+         (filter.segments == 1 || filter.segment_groups * vectors >= kLeastDotsPerSegment);
 }
 
 }  // namespace
@@ -109,7 +113,7 @@ Convolver::Scratch Convolver::LayOutScratch() const {
   const bool widens = layout.group == 2 && !filter_.widened;
   scratch.panel = take(widens ? layout.panel_columns() * filter_.column_groups * 4 : 0);
   scratch.row_terms = take(pixels * 4);
-  scratch.sums = take(kMaxChunkRows * layout.panel_columns() * 4);
+  scratch.sums = take((kMaxChunkRows + 3) * layout.panel_columns() * 4);
   scratch.cursors = take(layout.clips ? filter_.segments * 4 : 0);
   scratch.excess_runs = take(layout.clips ? pixels * filter_.segments * sizeof(ExcessRun) : 0);
   scratch.excesses = take(layout.clips ? staged_bytes / 4 * sizeof(Excess) : 0);

@@ -197,6 +197,7 @@ void DepthwiseLayer::Interleave(const LayerCall& call, Interval rows, Interval c
                          : padding_row_.data();
     }
     kernels_.interleave(from, to + band * band_lanes_, block_channels_);
+    from.lanes_to_previous = band_lanes_;
   }
 }
 

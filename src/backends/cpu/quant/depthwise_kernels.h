@@ -16,6 +16,8 @@ struct RowsToInterleave {
   int count;
   size_t stride;
   uint8_t flip;
+  // Unless 0, the band this far before the target starts two rows higher, and may be reused.
+  size_t lanes_to_previous = 0;
 };
 
 // Where one output pixel's window starts among the interleaved rows, and where its result goes.

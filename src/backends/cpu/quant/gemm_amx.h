@@ -38,17 +38,25 @@ void ConfigureTiles() {
 
 void ReleaseTiles() { asm volatile("tilerelease"); }
 
-void GatherRows(const PatchRows& rows, uint8_t* to, size_t stride) {
+template <int kStep>
+void GatherRowsBy(const PatchRows& given, uint8_t* to, size_t stride) {
+  constexpr hn::FixedTag<uint8_t, kStep> kPiece;
+  const PatchRows rows = given;
   const int bytes = rows.segment_groups * 4;
-  for (int row = 0; row < rows.rows; ++row) {
+  for (int row = 0; row < rows.rows; ++row, to += stride) {
+    const uint8_t* const start = rows.data + rows.row_offsets[row];
     for (int segment = 0; segment < rows.segments; ++segment) {
-      const uint8_t* from = rows.data + rows.row_offsets[row] + rows.segment_offsets[segment];
-      for (int i = 0; i < bytes; i += kVectorBytes) {
-        hn::StoreU(LoadUpTo(kU8, from + i, bytes - i), kU8,
-                   to + row * stride + segment * bytes + i);
-      }
+      const uint8_t* from = start + rows.segment_offsets[segment];
+      int i = 0;
+      do {
+        hn::StoreU(hn::LoadU(kPiece, from + i), kPiece, to + segment * bytes + i);
+      } while ((i += kStep) < bytes);
     }
   }
+}
+
+void GatherRows(const PatchRows& rows, uint8_t* to, size_t stride) {
+  (rows.segment_groups * 4 <= 32 ? GatherRowsBy<32> : GatherRowsBy<64>)(rows, to, stride);
 }
 
 struct TileProduct {

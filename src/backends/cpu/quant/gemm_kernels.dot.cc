@@ -76,8 +76,10 @@ HWY_NOINLINE ptrdiff_t MultiplyTiles(const Product& product, ptrdiff_t row) {
   for (int tiles = 0; row + kRows <= rows.rows; row += kRows) {
     Tile tile(product.column_terms, product.row_terms ? product.row_terms + row : nullptr);
     const uint8_t* inputs[kRows];
-    CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) inputs[r] =
-        rows.data + rows.row_offsets[row + r];
+    CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) {
+      inputs[r] = rows.data;
+      Advance(inputs[r], rows.row_offsets[row + r]);
+    }
     cursor.weights = product.panel.data;
     if (tiles++ % 4 == 0) cursor.upcoming = reinterpret_cast<uintptr_t>(product.panel.upcoming);
     const int32_t* segment = rows.segment_offsets;

@@ -61,7 +61,7 @@ struct TileKernels {
   // A thread calls these before and after its products.
   void (*configure)();
   void (*release)();
-  // Copies each row's segments end to end, and may write a vector beyond them.
+  // Copies each row's segments end to end, and may read and write a vector beyond them.
   void (*gather)(const PatchRows& rows, uint8_t* to, size_t stride);
   // As GemmKernels::multiply, but reads and writes whole tiles.
   void (*multiply)(const uint8_t* left, size_t stride, int rows, int groups,

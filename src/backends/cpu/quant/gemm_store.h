@@ -6,78 +6,87 @@
 #include "backends/cpu/quant/gemm_kernels.h"
 #include "backends/cpu/quant/scaling.h"
 #include "backends/cpu/simd/math.h"
+#include "backends/cpu/simd/registers.h"
 
 CIRCLET_SIMD_BEGIN
 
 HWY_INLINE int SumStride(const SumTile& tile) { return (tile.columns + kLanes - 1) & -kLanes; }
 
-// Stores two whole vectors of columns as one half of `bytes`.
-template <int kHalf>
-HWY_INLINE void StoreHalf(VU8 bytes, uint8_t* to) {
-  constexpr hn::Half<decltype(kU8)> kHalfTag;
-  hn::StoreU(kHalf == 0 ? hn::LowerHalf(bytes) : hn::UpperHalf(kHalfTag, bytes), kHalfTag, to);
+// The rows that `bytes` holds, when there are too few of them or of their columns.
+template <int kVectors>
+HWY_INLINE void StoreParts(VU8 bytes, int rows, int columns, uint8_t* to, size_t stride) {
+  constexpr hn::FixedTag<uint8_t, kVectors * kLanes> kRow;
+  HWY_ALIGN uint8_t stored[kVectorBytes];
+  hn::Store(bytes, kU8, stored);
+  for (int row = 0; row < rows; ++row) {
+    StoreFirst(hn::Load(kRow, stored + row * kVectors * kLanes), kRow, to + row * stride, columns);
+  }
+}
+
+template <int kVectors>
+HWY_INLINE void StoreRows(VU8 bytes, uint8_t* to, size_t stride) {
+  if constexpr (kVectors == 4) {
+    hn::StoreU(bytes, kU8, to);
+  } else if constexpr (kVectors == 2) {
+    constexpr hn::Half<decltype(kU8)> kHalf;
+    hn::StoreU(hn::LowerHalf(bytes), kHalf, to);
+    hn::StoreU(hn::UpperHalf(kHalf, bytes), kHalf, to + stride);
+  } else {
+    StoreQuarters(bytes, {to, to + stride, to + 2 * stride, to + 3 * stride}, kLanes);
+  }
 }
 
 // Stores kVectors vectors of columns from `column` of the tile on. Four vectors make a vector of
-// bytes, so 4 / kVectors rows go together. Only a single vector may be partial.
-template <int kVectors, bool kRectified>
+// bytes, so 4 / kVectors rows go together, and up to three rows of sums are read beyond the last.
+template <typename S, int kVectors>
 HWY_NOINLINE void StoreColumns(const SumTile& tile, int column, const ChannelScales& scales,
                                uint8_t* out, size_t stride) {
   constexpr int kRows = 4 / kVectors;
-  Scaling<kRectified> scaling[kVectors];
+  S scaling[kVectors];
   CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-    scaling[v] = Scaling<kRectified>(scales, tile.first_column + column + v * kLanes);
+    scaling[v] = S(scales, tile.first_column + column + v * kLanes);
   }
-  const Narrowing<kRectified> narrowing(scales.range);
-  const int count = std::min(tile.columns - column, kLanes);
-  // A tile that is too short repeats its row; otherwise the last step overlaps the one before.
-  const bool is_short = tile.rows < kRows;
+  const typename S::Narrow narrow(scales.range);
+  const int columns = std::min(tile.columns - column, kVectors * kLanes);
+  const int least_whole_rows = columns == kVectors * kLanes ? kRows : INT32_MAX;
   const size_t sum_stride = SumStride(tile);
-  const size_t next_sums = is_short ? 0 : sum_stride;
-  const size_t next_out = is_short ? 0 : stride;
-  const size_t step = is_short ? 1 : kRows;
-  const size_t last = tile.rows - step;
-  const int32_t* const first_sums = tile.sums + column;
+  const int32_t* sums = tile.sums + column;
   out += tile.first_row * stride + tile.first_column + column;
-  for (size_t row = 0;; row = std::min(row + step, last)) {
-    const int32_t* sums = first_sums + row * sum_stride;
+  for (int rows = tile.rows; rows > 0; rows -= kRows) {
     VI32 results[4];
     CIRCLET_UNROLL for (int i = 0; i < 4; ++i) {
-      results[i] = scaling[i % kVectors].Apply(
-          hn::Load(kI32, sums + i / kVectors * next_sums + i % kVectors * kLanes));
+      results[i] = scaling[i % kVectors].Apply(hn::Load(kI32, sums + i % kVectors * kLanes));
+      if (i % kVectors == kVectors - 1) Advance(sums, sum_stride);
     }
-    const VU8 bytes = narrowing.Quarters(results[0], results[1], results[2], results[3]);
-    uint8_t* to = out + row * stride;
-    if constexpr (kVectors == 4) {
-      hn::StoreU(bytes, kU8, to);
-    } else if constexpr (kVectors == 2) {
-      StoreHalf<0>(bytes, to);
-      StoreHalf<1>(bytes, to + next_out);
+    const VU8 bytes = S::Quarters(narrow, results);
+    if (HWY_LIKELY(rows >= least_whole_rows)) {
+      StoreRows<kVectors>(bytes, out, stride);
     } else {
-      StoreQuarters(bytes, {to, to + next_out, to + 2 * next_out, to + 3 * next_out}, count);
+      StoreParts<kVectors>(bytes, std::min(rows, kRows), columns, out, stride);
     }
-    if (row == last) return;
+    Advance(out, kRows * stride);
   }
 }
 
-template <bool kRectified>
-void StoreAllColumns(const SumTile& tile, const ChannelScales& scales, uint8_t* out,
-                     size_t stride) {
-  if constexpr (DotLayoutOf(kTargetIsa).panel_vectors == 4) {
-    if (tile.columns == 4 * kLanes)
-      return StoreColumns<4, kRectified>(tile, 0, scales, out, stride);
+template <typename S>
+struct StoreAllColumns {
+  static void Run(const SumTile& tile, const ChannelScales& scales, uint8_t* out, size_t stride) {
+    // Only AVX-512 stores a part of a vector cheaply.
+    const int columns = kVectorBytes == 64 ? SumStride(tile) : tile.columns;
+    if constexpr (DotLayoutOf(kTargetIsa).panel_vectors == 4) {
+      if (columns == 4 * kLanes) return StoreColumns<S, 4>(tile, 0, scales, out, stride);
+    }
+    int column = 0;
+    for (; column + 2 * kLanes <= columns; column += 2 * kLanes) {
+      StoreColumns<S, 2>(tile, column, scales, out, stride);
+    }
+    for (; column < columns; column += kLanes)
+      StoreColumns<S, 1>(tile, column, scales, out, stride);
   }
-  int column = 0;
-  for (; column + 2 * kLanes <= tile.columns; column += 2 * kLanes) {
-    StoreColumns<2, kRectified>(tile, column, scales, out, stride);
-  }
-  for (; column < tile.columns; column += kLanes) {
-    StoreColumns<1, kRectified>(tile, column, scales, out, stride);
-  }
-}
+};
 
 void StoreBytes(const SumTile& tile, const ChannelScales& scales, uint8_t* out, size_t stride) {
-  (scales.rectified ? StoreAllColumns<true> : StoreAllColumns<false>)(tile, scales, out, stride);
+  WithScaling<StoreAllColumns>(scales, tile.first_column, tile, scales, out, stride);
 }
 
 void StoreFloats(const SumTile& tile, const FloatScales& scales, float* out, size_t stride) {

@@ -52,6 +52,7 @@ class RegisterTile {
     do {
       AddGroup(rows, at, cursor);
       at += 4;
+      asm("" : "+r"(at));  // Otherwise GCC may give each row a pointer of its own to advance.
     } while (at != end);
   }
 

@@ -111,6 +111,16 @@ HWY_INLINE void StoreQuarter(VU8 bytes, uint8_t* to) {
   std::memcpy(to, &quarter, kLanes);
 }
 
+#if HWY_TARGET == HWY_AVX3
+constexpr int kRoundDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+HWY_INLINE VF32 MulAddDown(VF32 a, VF32 b, VF32 c) {
+  return {_mm512_fmadd_round_ps(a.raw, b.raw, c.raw, kRoundDown)};
+}
+HWY_INLINE VI32 FloorToInt(VF32 v) {
+  return {_mm512_maskz_cvt_roundps_epi32(0xFFFF, v.raw, kRoundDown)};
+}
+#endif
+
 #undef CIRCLET_MM
 
 #else  // Arm
@@ -214,6 +224,17 @@ HWY_INLINE void StoreQuarters(VU8 bytes, uint8_t* const (&to)[4], int count) {
   CIRCLET_UNROLL for (int i = 0; i < 4; ++i) {
     StoreFirst(hn::Load(kQuarter, stored + i * kLanes), kQuarter, to[i], count);
   }
+}
+
+// Puts shuffled bytes into places of `into` that are zero; the other indices have their top bit
+// set.
+HWY_INLINE VU8 MergeShuffled(VU8 into, VU8 bytes, VU8 indices) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_mask_shuffle_epi8(into.raw, ~_mm512_movepi8_mask(indices.raw), bytes.raw,
+                                   indices.raw)};
+#else
+  return into | hn::TableLookupBytesOr0(bytes, indices);
+#endif
 }
 
 // Subtracts one from the lanes that are below `limit`.

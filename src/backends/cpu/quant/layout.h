@@ -26,6 +26,8 @@ struct DotLayout {
   // The size of an input element as it is multiplied.
   constexpr int element_bytes() const { return 4 / group; }
   constexpr int panel_columns() const { return lanes * panel_vectors; }
+  // Whether FloatScaling is available: it needs instructions that state their own rounding.
+  constexpr bool scales_by_floats() const { return lanes == 16; }
   // What to xor into a stored input byte to give it the sign that the instruction wants.
   constexpr uint8_t Flip(bool is_signed) const { return is_signed == signed_inputs ? 0 : 0x80; }
   // The number that a stored input byte is multiplied as.
@@ -75,12 +77,18 @@ struct ByteRange {
 struct ChannelScales {
   const int32_t* multipliers;  // In 0 .. 2^31 - 1, with 31 fractional bits.
   const int32_t* exponents;
+  // For each kFloatScalingBlock channels, whether they use the next three arrays instead.
+  const bool* by_floats;
+  const float* high_factors;
+  const float* low_factors;
+  const float* nudges;
   ByteRange range;
   // No exponent is positive and the range starts at the zero point, as after a ReLU.
   bool rectified;
 };
+inline constexpr int kFloatScalingBlock = 64;
 
-// scaling.h multiplies unsigned numbers, so every sum that it is given must include this.
+// Scaling multiplies unsigned numbers, so every sum that it is given must include this.
 constexpr uint32_t SumOffset(int exponent) { return 0x80000000u >> std::max(exponent, 0); }
 
 }  // namespace circlet::cpu

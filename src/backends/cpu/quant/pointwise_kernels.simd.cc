@@ -60,7 +60,7 @@ HWY_NOINLINE VU8 AddExactly(const BinaryConstants& constants, VU8 a, VU8 b) {
     const VI32 y = second.Apply(hn::ShiftLeftSame(MultiplyPairs(centered, Pair(0, 1)), shift));
     results[i] = output.Apply(constants.subtracts ? x - y : x + y);
   }
-  return Narrowing<false>(constants.range).Blocks(results[0], results[1], results[2], results[3]);
+  return Narrowing<false>(constants.range).Blocks(results);
 }
 
 // Uses the estimate, and for the rare vector where that is too near a step, the exact formula.
@@ -89,7 +89,7 @@ void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, u
       results[j] = ShiftRightAll(estimate, shift);
     }
     const VU8 bytes = HWY_LIKELY(hn::AllFalse(kI32, margin == hn::Zero(kI32)))
-                          ? narrowing.Blocks(results[0], results[1], results[2], results[3])
+                          ? narrowing.Blocks(results)
                           : AddExactly(constants, x, y);
     StoreUpTo(bytes, kU8, out + i, n);
   });
@@ -111,7 +111,7 @@ void Multiply(const BinaryConstants& constants, const uint8_t* a, const uint8_t*
       const VI16 second = hn::BitCast(kI16, hn::ShiftRight<16>(hn::BitCast(kU32, centered)));
       results[j] = scaling.Apply(MultiplyPairs(centered, second));
     }
-    const VU8 bytes = narrowing.Blocks(results[0], results[1], results[2], results[3]);
+    const VU8 bytes = narrowing.Blocks(results);
     StoreUpTo(SwapMiddleBytes(bytes), kU8, out + i, n);
   });
 }
@@ -160,7 +160,7 @@ void Quantize(const float* in, float scale, const ByteRange& range, uint8_t* out
       results[j] = at < n ? QuantizeLanes(LoadUpTo(kF32, in + i + at, n - at), Splat(scale))
                           : hn::Zero(kI32);
     }
-    const VU8 bytes = narrowing.Blocks(results[0], results[1], results[2], results[3]);
+    const VU8 bytes = narrowing.Blocks(results);
     StoreUpTo(JoinBlocks(bytes), kU8, out + i, n);
   });
 }

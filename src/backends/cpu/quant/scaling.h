@@ -24,10 +24,38 @@ HWY_INLINE VU8 SwapMiddleBytes(VU8 bytes) {
   return hn::TableLookupBytes(bytes, hn::LoadDup128(kU8, kOrder));
 }
 
+// Clamps results to a range and adds its zero point.
+template <bool kRectified>
+class Narrowing {
+ public:
+  HWY_INLINE explicit Narrowing(const ByteRange& range)
+      : above_min_(hn::Set(kI16, static_cast<int16_t>(range.zero_point - range.min))),
+        span_(hn::Set(kU8, static_cast<uint8_t>(range.max - range.min))),
+        min_(hn::Set(kU8, static_cast<uint8_t>(range.min))) {}
+
+  // In each block, the bytes of that block of each argument.
+  HWY_INLINE VU8 Blocks(VI16 low, VI16 high) const {
+    if constexpr (!kRectified) {
+      low = hn::SaturatedAdd(low, above_min_);
+      high = hn::SaturatedAdd(high, above_min_);
+    }
+    return hn::Min(PackBytes(low, high), span_) + min_;
+  }
+  HWY_INLINE VU8 Blocks(const VI32 (&v)[4]) const {
+    return Blocks(PackWords(v[0], v[1]), PackWords(v[2], v[3]));
+  }
+
+ private:
+  VI16 above_min_;
+  VU8 span_, min_;
+};
+
 // With kRectified, no exponent is positive and negative results need only stay at or below zero.
 template <bool kRectified>
 class Scaling {
  public:
+  using Narrow = Narrowing<kRectified>;
+
   HWY_INLINE Scaling() {}
   HWY_INLINE Scaling(VI32 multiplier, VI32 exponent) {
     const VI32 zero = hn::Zero(kI32);
@@ -57,6 +85,11 @@ class Scaling {
     return ShiftRightEach(x, right_);
   }
 
+  // One quarter for each of four results.
+  static HWY_INLINE VU8 Quarters(const Narrow& narrow, const VI32 (&results)[4]) {
+    return JoinBlocks(SwapMiddleBytes(narrow.Blocks(results)));
+  }
+
  private:
   static HWY_INLINE hn::Vec<decltype(kU32)> AsUnsigned(VI32 v) { return hn::BitCast(kU32, v); }
 
@@ -65,34 +98,54 @@ class Scaling {
   VI32 right_, left_, negative_below_;
 };
 
-// Clamps results to a range and adds its zero point.
-template <bool kRectified>
-class Narrowing {
- public:
-  HWY_INLINE explicit Narrowing(const ByteRange& range)
-      : above_min_(hn::Set(kI16, static_cast<int16_t>(range.zero_point - range.min))),
-        span_(hn::Set(kU8, static_cast<uint8_t>(range.max - range.min))),
-        min_(hn::Set(kU8, static_cast<uint8_t>(range.min))) {}
+#if HWY_TARGET == HWY_AVX3
 
-  // In each block, the bytes of that block of a, b, c and d.
-  HWY_INLINE VU8 Blocks(VI32 a, VI32 b, VI32 c, VI32 d) const {
-    VI16 low = PackWords(a, b);
-    VI16 high = PackWords(c, d);
-    if constexpr (!kRectified) {
-      low = hn::SaturatedAdd(low, above_min_);
-      high = hn::SaturatedAdd(high, above_min_);
-    }
-    return hn::Min(PackBytes(low, high), span_) + min_;
+// The same in little over half the instructions, for sums below 2^23.
+//
+// The multiplier is split into its top 24 bits and the rest. The rest's product plus the first
+// rounding's half is less than 1, so rounding it down loses nothing above 2^-24, the unit of the
+// top part's product. Every later step rounds down too, and so the floor of the total is exact. All
+// is scaled to give twice the result, which leaves the second rounding to the 16-bit lanes.
+template <bool kRectified>
+class FloatScaling {
+ public:
+  using Narrow = Narrowing<kRectified>;
+
+  HWY_INLINE FloatScaling() {}
+  HWY_INLINE FloatScaling(const ChannelScales& scales, int channel)
+      : high_(hn::LoadU(kF32, scales.high_factors + channel)),
+        low_(hn::LoadU(kF32, scales.low_factors + channel)),
+        nudge_(hn::LoadU(kF32, scales.nudges + channel)) {}
+
+  HWY_INLINE VI32 Apply(VI32 sum) const {
+    const VF32 value = hn::ConvertTo(kF32, sum);
+    const VF32 nudge = kRectified ? nudge_ : hn::CopySign(nudge_, hn::BitCast(kF32, sum));
+    return FloorToInt(MulAddDown(value, high_, MulAddDown(value, low_, nudge)));
   }
 
-  // One quarter for each of four results of Scaling::Apply.
-  HWY_INLINE VU8 Quarters(VI32 a, VI32 b, VI32 c, VI32 d) const {
-    return JoinBlocks(SwapMiddleBytes(Blocks(a, b, c, d)));
+  static HWY_INLINE VU8 Quarters(const Narrow& narrow, const VI32 (&doubled)[4]) {
+    const VI16 half = hn::Set(kI16, 1 << 14);
+    return JoinBlocks(narrow.Blocks(hn::MulFixedPoint15(PackWords(doubled[0], doubled[1]), half),
+                                    hn::MulFixedPoint15(PackWords(doubled[2], doubled[3]), half)));
   }
 
  private:
-  VI16 above_min_;
-  VU8 span_, min_;
+  VF32 high_, low_, nudge_;
 };
+
+#endif
+
+// Calls Kernel<S>::Run(arguments...) with the kind of scaling that `channel` takes.
+template <template <typename> typename Kernel, typename... Arguments>
+HWY_INLINE void WithScaling(const ChannelScales& scales, [[maybe_unused]] int channel,
+                            const Arguments&... arguments) {
+#if HWY_TARGET == HWY_AVX3
+  if (scales.by_floats[channel / kFloatScalingBlock]) {
+    return (scales.rectified ? Kernel<FloatScaling<true>>::Run
+                             : Kernel<FloatScaling<false>>::Run)(arguments...);
+  }
+#endif
+  (scales.rectified ? Kernel<Scaling<true>>::Run : Kernel<Scaling<false>>::Run)(arguments...);
+}
 
 CIRCLET_SIMD_END
