@@ -11,10 +11,12 @@ namespace {
 
 constexpr ByteFormat kWeights = {.is_signed = true, .zero_point = 0};
 
-AlignedArray<uint8_t> Filled(Index count) {
-  AlignedArray<uint8_t> values(count);
-  for (Index i = 0; i < count; ++i) values[i] = static_cast<uint8_t>(i * 151 + i / 7);
-  return values;
+// Spread over the lowest `values` of the int8 range.
+AlignedArray<uint8_t> Filled(Index count, int values = 256) {
+  AlignedArray<uint8_t> bytes(count);
+  for (Index i = 0; i < count; ++i)
+    bytes[i] = static_cast<uint8_t>((i * 151 + i / 7) % values - 128);
+  return bytes;
 }
 
 // That of a layer between two ReLUs.
@@ -24,7 +26,7 @@ LayerArithmetic Arithmetic(const std::vector<Multiplier>& multipliers) {
 
 void Measure(benchmark::State& state, const RowLayer& layer, Index weights) {
   const LayerPlan plan = layer.plan();
-  const auto input = Filled(plan.y.input * plan.input_row_bytes);
+  const auto input = Filled(plan.y.input * plan.input_row_bytes, 128);
   const AlignedArray<uint8_t> output(plan.y.output * plan.output_row_bytes());
   const AlignedBytes scratch(plan.scratch_bytes);
   const LayerCall call = {
@@ -34,12 +36,14 @@ void Measure(benchmark::State& state, const RowLayer& layer, Index weights) {
                      [&] { layer.Run(call); });
 }
 
-void MeasureConv(benchmark::State& state, const ImageWindow& window, Index columns) {
+void MeasureConv(benchmark::State& state, const ImageWindow& window, Index columns,
+                 bool after_relu = false) {
   const Index count = columns * window.y.size * window.x.size * window.channels;
   const std::vector multipliers(columns, QuantizeMultiplier(1e-3));
-  const ConvWeights weights(SelectIsa(),
-                            FilterSource::Of(Filled(count).data(), kWeights, columns, window), 1,
-                            Arithmetic(multipliers));
+  const auto bytes = Filled(count);
+  FilterSource source = FilterSource::Of(bytes.data(), kWeights, columns, window);
+  source.favors_clipping = after_relu;
+  const ConvWeights weights(SelectIsa(), source, 1, Arithmetic(multipliers));
   Measure(state, ConvLayer(SelectIsa(), window, weights), count);
 }
 
@@ -53,6 +57,11 @@ ImageWindow SquareWindow(const benchmark::State& state) {
 // Rows, depth, columns.
 void Int8Gemm(benchmark::State& state) {
   MeasureConv(state, ImageWindow::OfMatrix(state.range(0), state.range(1)), state.range(2));
+}
+
+// Without VNNI this multiplies bytes, and so can pass the peak, which multiplies words.
+void Int8GemmAfterRelu(benchmark::State& state) {
+  MeasureConv(state, ImageWindow::OfMatrix(state.range(0), state.range(1)), state.range(2), true);
 }
 
 void Int8Conv(benchmark::State& state) { MeasureConv(state, SquareWindow(state), state.range(4)); }
@@ -78,6 +87,12 @@ BENCHMARK(Int8Gemm)
     ->Args({49, 320, 1280})
     ->Args({36, 128, 128})
     ->Args({1, 1280, 1000})
+    ->UseManualTime();
+
+BENCHMARK(Int8GemmAfterRelu)
+    ->ArgNames({"rows", "depth", "columns"})
+    ->Args({1024, 1024, 1024})
+    ->Args({3136, 144, 24})
     ->UseManualTime();
 
 BENCHMARK(Int8Conv)

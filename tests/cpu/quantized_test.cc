@@ -24,6 +24,7 @@ void ExpectSameAsRef(int seeds, FunctionRef<TensorId(QuantizedGraph&, Rng&)> bui
     QuantizedGraph graph(seed);
     graph.builder.Output(build(graph, graph.rng));
     const Model model = graph.builder.Build();
+    ASSERT_EQ(NodesByBackend(model, On("cpu")).count("ref"), 0) << "seed " << seed;
     ASSERT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, graph.rng), 0), "")
         << "seed " << seed;
   }
@@ -79,6 +80,48 @@ TEST(QuantizedConv, MatchesRefWhenSumsAreAsLargeAsTheyCanBe) {
     EXPECT_EQ(
         DifferenceOnEveryIsa(builder.Build(), {Make(image, std::vector(image.elements(), 127.0))}),
         "");
+  }
+}
+
+// Without VNNI, the few inputs that could saturate a byte multiply take a path of their own.
+TEST(QuantizedConv, MatchesRefWhenFewInputsAreLarge) {
+  for (int seed = 0; seed < 12; ++seed) {
+    QuantizedGraph g(seed);
+    const double lowest = RangeOf(g.dtype).min;
+    const TensorType image =
+        Type(g.dtype, {1, 21, 13, 4 * g.rng.Int(2, 12)}, 0.02f, RangeOf(g.dtype).min);
+    const int64_t size = g.rng.Pick({1, 3});
+    g.builder.Output(g.Conv(g.builder.Input(image), AnyChannels(g.rng), size, size,
+                            AnyWindow(g.rng, image.shape)));
+    const Value input = Random(image, g.rng, lowest, lowest + 128 + 4 * seed);
+    ASSERT_EQ(DifferenceOnEveryIsa(g.builder.Build(), {input}), "") << "seed " << seed;
+  }
+}
+
+// Sums of up to 2^24 pass through every step of the output, where a bit lost in the multiplier
+// shows.
+TEST(QuantizedConv, StepsAtTheSameSumsAsRef) {
+  constexpr int64_t kChannels = 512;
+  const TensorType image = Type(DataType::kInt8, {1, 16, 16, 1}, 1, 0);
+  std::vector<double> every_byte;
+  for (int i = -128; i < 128; ++i) every_byte.push_back(i);
+  Rng rng(1);
+  for (int exponent = -17; exponent < 0; ++exponent) {
+    std::vector<float> scales;
+    std::vector<double> biases;
+    for (int64_t c = 0; c < kChannels; ++c) {
+      scales.push_back(std::ldexp(rng.Real(0.45f, 0.89f), exponent));
+      biases.push_back(
+          std::round((static_cast<double>(rng.Int(-128, 126)) + 0.5) * 0.9f / scales.back()));
+    }
+    GraphBuilder builder;
+    const Value ones = Make(PerChannel(DataType::kInt8, {kChannels, 1, 1, 1}, scales, 0),
+                            std::vector(kChannels, 1.0));
+    const Value bias = Make(PerChannel(DataType::kInt32, {kChannels}, scales, 0), biases);
+    builder.Output(builder.Add(
+        Conv2D{}, {builder.Input(image), builder.Constant(ones), builder.Constant(bias)},
+        Type(DataType::kInt8, {}, 0.9f, 0)));
+    ASSERT_EQ(DifferenceOnEveryIsa(builder.Build(), {Make(image, every_byte)}), "") << exponent;
   }
 }
 
@@ -272,6 +315,18 @@ TEST(QuantizedTable, MatchesRefOnRunsOfFunctions) {
   });
 }
 
+TEST(QuantizedTable, TakesInFloatFunctionsBetweenConversions) {
+  QuantizedGraph g(1);
+  const TensorType real = Type(DataType::kFloat32);
+  TensorId x = g.builder.Add(Cast{}, {g.builder.Input(Type(DataType::kUint8, {3000}))}, real);
+  x = g.builder.Add(Quantize{}, {x}, Type(DataType::kInt8, {}, 1.1f, -120));
+  x = g.builder.Add(Sqrt{}, {g.builder.Add(Dequantize{}, {x}, real)});
+  g.builder.Output(g.builder.Add(Quantize{}, {x}, Type(DataType::kInt8, {}, 0.07f, -128)));
+  const Model model = g.builder.Build();
+  EXPECT_THAT(StepsOf(model, On("cpu")), ElementsAre("cpu:q8_table"));
+  EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, g.rng)), "");
+}
+
 TEST(QuantizedConversion, RoundsTiesAndSaturatesLikeRef) {
   const double infinity = std::numeric_limits<double>::infinity();
   std::vector<double> values = {infinity, -infinity, std::nan(""), 1e30, -1e30};
@@ -329,6 +384,12 @@ TEST(QuantizedChain, SplitsFewPixelsByChannel) {
     const TensorId x = g.Input({1, 1, 5, 700});
     return Swish(g, g.Sum(g.Depthwise(g.Conv(x, 700, 1, 1), 3, 3), x));
   });
+}
+
+TEST(QuantizedChain, AbsorbsPadding) {
+  QuantizedGraph g(1);
+  g.builder.Output(g.Conv(g.Padded(g.Input({1, 5, 5, 8}), 3), 8, 3, 3));
+  EXPECT_THAT(StepsOf(g.builder.Build(), On("cpu")), ElementsAre("cpu:q8_layer"));
 }
 
 // The expanded image is larger than any L2 cache, so it is made in strips.

@@ -7,6 +7,8 @@
 #include "backends/cpu/quant/binary.h"
 #include "backends/cpu/quant/kernels.h"
 #include "backends/cpu/quant/operands.h"
+#include "ops/math/conversion.h"
+#include "ops/math/unary.h"
 
 namespace circlet::cpu {
 namespace {
@@ -16,54 +18,110 @@ constexpr size_t kMaxNodes = 12;
 
 bool IsScalarConstant(const Operand& tensor) { return tensor.constant() && tensor.elements() == 1; }
 
-// Tensors that are functions of one input.
+// What a float tensor holds for each input byte.
+using RealTable = std::array<float, 256>;
+
+template <typename... Ops>
+bool ApplyAnyOf(const BoundNode& node, RealTable& values) {
+  const auto apply = [&](const auto* op) {
+    if (op != nullptr) std::transform(values.begin(), values.end(), values.begin(), *op);
+    return op != nullptr;
+  };
+  return (apply(node.As<Ops>()) || ...);
+}
+
+// Tensors that are functions of one input. Converters wrap an operator that has no quantized form
+// in DEQUANTIZE and QUANTIZE, so some of them may be floats.
 class Tables {
  public:
-  Tables(const Operand& input, Isa isa) : isa_(isa), known_(1) {
-    known_[0].tensor = &input;
-    std::iota(known_[0].table.begin(), known_[0].table.end(), 0);
+  Tables(const Operand& input, Isa isa) : isa_(isa) {
+    ByteTable identity;
+    std::iota(identity.begin(), identity.end(), 0);
+    bytes_.emplace_back(input.id, identity);
   }
 
-  const ByteTable& last() const { return known_.back().table; }
+  const ByteTable& last() const { return bytes_.back().second; }
 
   // Adds the node's output, if it is such a function.
   bool Add(const BoundNode& node) {
-    if (node.input_count() == 0 || node.output_count() != 1 || !Is8Bit(node.Output())) return false;
-    ByteTable table;
-    if (IsByteBinary(node)) {
-      const auto a = Find(node.Input(0));
-      const auto b = Find(node.Input(1));
-      if (!a || !b) return false;
-      BinaryKernelOf(node, isa_)(BinaryConstantsOf(node), a->data(), b->data(), table.data(),
-                                 table.size());
-    } else {
-      const auto input = node.input_count() == 1 ? Find(node.Input(0)) : std::nullopt;
-      const StepMap map = input ? QuantizedUnary(node) : StepMap();
-      if (!map) return false;
-      const ByteTable own = Tabulate(map, node.Input(0).dtype);
-      for (size_t i = 0; i < table.size(); ++i) table[i] = own[(*input)[i]];
-    }
-    known_.push_back({&node.Output(), table});
-    return true;
+    if (node.output_count() != 1 || node.OptionalInput(0) == nullptr) return false;
+    if (node.Output().dtype == DataType::kFloat32) return Record(reals_, node, RealsOf(node));
+    return Is8Bit(node.Output()) && Record(bytes_, node, BytesOf(node));
   }
 
  private:
-  std::optional<ByteTable> Find(const Operand& tensor) const {
-    for (const Known& known : known_) {
-      if (known.tensor->id == tensor.id) return known.table;
+  template <typename Table>
+  using Known = std::vector<std::pair<TensorId, Table>>;
+
+  template <typename Table>
+  static bool Record(Known<Table>& known, const BoundNode& node,
+                     const std::optional<Table>& table) {
+    if (table) known.emplace_back(node.Output().id, *table);
+    return table.has_value();
+  }
+
+  template <typename Table>
+  static std::optional<Table> Find(const Known<Table>& known, const Operand& tensor) {
+    for (const auto& [id, table] : known) {
+      if (id == tensor.id) return table;
     }
-    if (!IsScalarConstant(tensor) || !Is8Bit(tensor)) return {};
+    return {};
+  }
+
+  std::optional<ByteTable> FindBytes(const Operand& tensor) const {
+    if (!IsScalarConstant(tensor) || !Is8Bit(tensor)) return Find(bytes_, tensor);
     ByteTable table;
     table.fill(tensor.Values<uint8_t>()[0]);
     return table;
   }
 
-  struct Known {
-    const Operand* tensor;
+  std::optional<RealTable> RealsOf(const BoundNode& node) const {
+    const Operand& input = node.Input(0);
+    if (std::optional<RealTable> values = Find(reals_, input)) {
+      const bool applied =
+          ApplyAnyOf<Abs, Ceil, Cos, Elu, Exp, Floor, Log, Neg, Round, Rsqrt, Sin, Sqrt, Square>(
+              node, *values);
+      return applied ? values : std::nullopt;
+    }
+    const bool scales = node.Is<Dequantize>() && SupportsByteConversion(node, isa_);
+    const std::optional<ByteTable> bytes =
+        scales || node.Is<Cast>() ? FindBytes(input) : std::nullopt;
+    if (!bytes) return {};
+    RealTable values;
+    SimdKernels<PointwiseKernels>(isa_).dequantize(
+        bytes->data(), {FormatOf(input).is_signed, scales ? input.zero_point() : 0},
+        scales ? input.scale() : 1, values.data(), values.size());
+    return values;
+  }
+
+  std::optional<ByteTable> BytesOf(const BoundNode& node) const {
     ByteTable table;
-  };
+    const Operand& output = node.Output();
+    if (const std::optional<RealTable> values = Find(reals_, node.Input(0))) {
+      if (!node.Is<Quantize>() || !SupportsByteConversion(node, isa_)) return {};
+      SimdKernels<PointwiseKernels>(isa_).quantize(
+          values->data(), output.scale(), ByteRangeOf(output.zero_point(), RangeOf(output.dtype)),
+          table.data(), table.size());
+      return table;
+    }
+    const std::optional<ByteTable> first = FindBytes(node.Input(0));
+    if (first && IsByteBinary(node)) {
+      const std::optional<ByteTable> second = FindBytes(node.Input(1));
+      if (!second) return {};
+      BinaryKernelOf(node, isa_)(BinaryConstantsOf(node), first->data(), second->data(),
+                                 table.data(), table.size());
+      return table;
+    }
+    const StepMap map = first && node.input_count() == 1 ? QuantizedUnary(node) : StepMap();
+    if (!map) return {};
+    const ByteTable own = Tabulate(map, node.Input(0).dtype);
+    for (size_t i = 0; i < table.size(); ++i) table[i] = own[(*first)[i]];
+    return table;
+  }
+
   Isa isa_;
-  std::vector<Known> known_;
+  Known<ByteTable> bytes_;
+  Known<RealTable> reals_;
 };
 
 // The input that is not a constant scalar, if there is one.
@@ -112,14 +170,14 @@ std::optional<ByteFunction> FindByteFunction(const Operand& input, const BoundNo
     if (planner.Claimed(*node) || !tables.Add(*node)) break;
     std::erase(waiting, node);
     nodes.push_back(node);
-    if (waiting.empty()) function = {nodes, tables.last()};
+    if (waiting.empty() && Is8Bit(node->Output())) function = {nodes, tables.last()};
     if (!await_readers(node->Output())) break;
   }
   return function;
 }
 
 Support SupportsByteFunction(const BoundNode& node, Isa isa) {
-  return Tables(VariableInput(node), isa).Add(node)
+  return Is8Bit(node.Output()) && Tables(VariableInput(node), isa).Add(node)
              ? Support::Yes()
              : Support::No("it is not a function from one quantized 8-bit tensor to another");
 }
