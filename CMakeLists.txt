@@ -4,6 +4,7 @@ project(circlet VERSION 0.1.0 LANGUAGES C CXX
 
 option(CIRCLET_BUILD_CPU "Build the cpu back end" ON)
 option(CIRCLET_BUILD_CLI "Build the command line" ON)
+option(CIRCLET_PLUGINS "Load back ends from shared libraries" ON)
 option(CIRCLET_NNPACKAGE "Read nnpackage folders and archives, which needs libzip" ON)
 option(CIRCLET_BUILD_TESTS "Build the tests, examples and micro-benchmarks" OFF)
 set(CIRCLET_KERNELS "" CACHE FILEPATH

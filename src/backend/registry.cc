@@ -8,6 +8,12 @@
 namespace circlet {
 namespace {
 
+#ifdef CIRCLET_NO_PLUGINS
+constexpr bool kLoadsPlugins = false;
+#else
+constexpr bool kLoadsPlugins = true;
+#endif
+
 // Why `action` failed, or empty. A vendor's code may throw anything.
 std::string FailureOf(FunctionRef<void()> action) {
   try {
@@ -36,7 +42,9 @@ BackendStatus BackendRegistry::Open(const std::string& id) {
   BackendStatus& status = entry.status;
   if (entry.opened) return status;
   status.id = id;
-  if (!entry.backend) {
+  if (!kLoadsPlugins) {
+    if (!entry.backend) status.reason = "this build loads no plug-ins";
+  } else if (!entry.backend) {
     // A missing plug-in is looked for again next time: it may have been installed since.
     const std::string missing = FailureOf([&] { status.path = FindPlugin(id); });
     if (!missing.empty()) {
@@ -58,6 +66,7 @@ std::vector<std::string> BackendRegistry::Ids() const {
   std::unique_lock lock(mutex_);
   std::vector<std::string> ids = built_in_;
   lock.unlock();
+  if (!kLoadsPlugins) return ids;
   for (const std::string& id : FindPluginIds()) {
     if (std::find(ids.begin(), ids.end(), id) == ids.end()) ids.push_back(id);
   }

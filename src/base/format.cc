@@ -1,4 +1,7 @@
 #define FMT_HEADER_ONLY
+// We use neither locales nor long double, and small builds feel their code.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
+#define FMT_USE_LONG_DOUBLE 0
 #include "base/format.h"
 
 #include <fmt/format.h>
