@@ -65,6 +65,8 @@ void AddCompileOptions(CLI::App& command, Arguments& arguments) {
           "Resize an input, as in 1,224,224,3; repeat it for the next");
   AddMap(command, "--place", options.placement, "NODE=ID",
          "Put an operator (CONV_2D=ref) or a node (12=cpu) on a back end");
+  command.add_option("--timings", arguments.timings, "Place nodes by what `circlet tune` measured")
+      ->type_name("FILE");
   const auto set_executor = [&options](const std::string& name) {
     options.executor = name == "parallel" ? Executor::kParallel : Executor::kLinear;
   };
@@ -160,6 +162,14 @@ void AddInspect(CLI::App& app, Arguments& arguments) {
   command.footer("Example: circlet inspect model.tflite --dot | dot -Tsvg > plan.svg");
 }
 
+void AddTune(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      AddCommand(app, arguments, "tune", Tune, "Measure a model on each back end, for --timings");
+  AddRunOptions(command, arguments);
+  command.get_option("--timings")->description("The file to write")->required();
+  command.footer("Example: circlet tune model.tflite --timings model.timings");
+}
+
 void AddBackends(CLI::App& app, Arguments& arguments) {
   AddJsonFlag(AddCommand(app, arguments, "backends", ListBackends,
                          "List the back ends, with their devices and status"),
@@ -183,7 +193,7 @@ std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", "circlet " CIRCLET_VERSION);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
-  for (const auto add : {AddRun, AddBench, AddInspect, AddBackends}) add(app, arguments);
+  for (const auto add : {AddRun, AddBench, AddInspect, AddTune, AddBackends}) add(app, arguments);
   app.footer("`circlet COMMAND --help` lists a command's options.");
   try {
     app.parse(argc, argv);

@@ -23,6 +23,7 @@ struct Arguments {
   std::string model;
   CompileOptions compile;
   std::vector<std::string> custom_op_libraries;
+  std::string timings;
   std::string signature;
   std::vector<std::string> shapes;  // Each SHAPE or NAME=SHAPE.
 

@@ -9,6 +9,7 @@ namespace circlet::cli {
 void Run(const Arguments& arguments);
 void Bench(const Arguments& arguments);
 void Inspect(const Arguments& arguments);
+void Tune(const Arguments& arguments);
 void ListBackends(const Arguments& arguments);
 
 }  // namespace circlet::cli

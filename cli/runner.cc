@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "print.h"
+#include "scheduler/schedule.h"
 
 namespace circlet::cli {
 namespace {
@@ -25,6 +26,17 @@ void LoadCustomOps(const std::string& path, CustomOps& ops) {
   }
 }
 
+CompileOptions ScheduledOptions(const Model& model, const Arguments& arguments) {
+  CompileOptions options = CompileOptionsOf(arguments);
+  if (arguments.timings.empty()) return options;
+  try {
+    return Scheduled(model, options, arguments.timings);
+  } catch (const Error& error) {
+    PrintWarning(Format("{}; not using it", error.what()));
+    return options;
+  }
+}
+
 }  // namespace
 
 CompileOptions CompileOptionsOf(const Arguments& arguments) {
@@ -37,7 +49,7 @@ CompileOptions CompileOptionsOf(const Arguments& arguments) {
 
 Runner::Runner(const Model& model, const Arguments& arguments)
     : entry_(model, arguments.signature),
-      compiled_(model, CompileOptionsOf(arguments)),
+      compiled_(model, ScheduledOptions(model, arguments)),
       session_(compiled_),
       run_options_(arguments.run) {
   if (!arguments.signature.empty()) session_.SelectSignature(arguments.signature);

@@ -24,14 +24,15 @@ target_link_libraries(circlet_runtime PRIVATE circlet_ref)
 if(CIRCLET_BUILD_CPU)
   add_subdirectory(backends/cpu)
   target_link_libraries(circlet_runtime PRIVATE circlet_cpu)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/backends/cpu/cpu_backend.h)
-    target_compile_definitions(circlet_runtime PRIVATE CIRCLET_HAS_CPU)
-  endif()
+  target_compile_definitions(circlet_runtime PRIVATE CIRCLET_HAS_CPU)
 endif()
 # The whole core as a static library: for tests, and for programs built with a kernel list.
 circlet_add_layer(circlet_core api/cpp circlet_runtime circlet_formats)
 
-foreach(layer ops compiler core)
+circlet_add_layer(circlet_scheduler scheduler circlet_core)
+target_link_libraries(circlet_scheduler PRIVATE circlet_json)
+
+foreach(layer ops compiler core scheduler)
   circlet_optimize_for_size(circlet_${layer})
 endforeach()
 
@@ -56,7 +57,7 @@ target_include_directories(circlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(circlet PUBLIC cxx_std_20)
 set(whole "")
-foreach(layer core formats runtime compiler backend ops graph base)
+foreach(layer scheduler core formats runtime compiler backend ops graph base)
   list(APPEND whole $<TARGET_OBJECTS:circlet_${layer}>)
 endforeach()
 target_sources(circlet PRIVATE ${whole})
@@ -67,7 +68,7 @@ target_link_options(circlet PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOUR
 # For our own front ends: libcirclet.so with the core's headers, which are not installed.
 add_library(circlet_internals INTERFACE)
 target_link_libraries(circlet_internals INTERFACE circlet circlet_fmt)
-foreach(layer base graph ops formats backend compiler runtime core)
+foreach(layer base graph ops formats backend compiler runtime core scheduler)
   target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/layers/circlet_${layer})
 endforeach()
 target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/generated)

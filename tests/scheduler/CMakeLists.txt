@@ -1,0 +1,2 @@
+circlet_add_test(scheduler .)
+target_link_libraries(scheduler_test PRIVATE circlet_scheduler)
