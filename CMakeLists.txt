@@ -7,6 +7,7 @@ option(CIRCLET_BUILD_CLI "Build the command line" ON)
 option(CIRCLET_PLUGINS "Load back ends from shared libraries" ON)
 option(CIRCLET_NNPACKAGE "Read nnpackage folders and archives, which needs libzip" ON)
 option(CIRCLET_BUILD_TESTS "Build the tests, examples and micro-benchmarks" OFF)
+option(CIRCLET_BUILD_FUZZERS "Build the libFuzzer targets, with clang" OFF)
 set(CIRCLET_KERNELS "" CACHE FILEPATH
     "A list of the operators to build, as `circlet inspect --kernels` writes it; empty for all")
 

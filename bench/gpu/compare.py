@@ -63,10 +63,16 @@ def compare(program: str, network: str, batch: int, variants: list[str]) -> None
     for name in variants:  # One at a time, so that each tunes on an idle device.
         start = time.perf_counter()
         command = [program, network, str(batch), *VARIANTS[name]]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        print(network, batch, name, ask(process, ""), f"ready in {time.perf_counter() - start:.1f} s")
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        print(
+            network, batch, name, ask(process, ""), f"ready in {time.perf_counter() - start:.1f} s"
+        )
         processes[name] = process
-    rounds = [(cudnn(), {name: ask(processes[name], "\n") for name in variants}) for _ in range(ROUNDS)]
+    rounds = [
+        (cudnn(), {name: ask(processes[name], "\n") for name in variants}) for _ in range(ROUNDS)
+    ]
     peer = statistics.median(peer for peer, _ in rounds)
     print(f"{network} batch {batch}: cuDNN {peer:.3f} ms")
     for name, process in processes.items():
@@ -75,7 +81,10 @@ def compare(program: str, network: str, batch: int, variants: list[str]) -> None
             statistics.median(ours[name][key] for _, ours in rounds)
             for key in ("on_device_ms", "with_transfers_ms")
         )
-        print(f"  {name}: {resident:.3f} ms, {peer / resident:.2f}x; {whole:.3f} ms with transfers", flush=True)
+        print(
+            f"  {name}: {resident:.3f} ms, {peer / resident:.2f}x; {whole:.3f} ms with transfers",
+            flush=True,
+        )
 
 
 def main() -> None:
