@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <numeric>
 
 #include "backends/cpu/dispatch.h"
@@ -35,12 +36,19 @@ std::vector<int32_t> SumWeights(const ImageWindow& window, const uint8_t* data, 
   return sums;
 }
 
-// Moves as much of `weight` as fits into the place of row `row` of a lane.
-uint32_t TakeWeight(int16_t& weight, Index row, int group) {
-  const int16_t part = group == 2 ? weight : std::clamp<int16_t>(weight, INT8_MIN, INT8_MAX);
-  weight -= part;
-  return group == 2 ? uint32_t{static_cast<uint16_t>(part)} << 16 * row
-                    : uint32_t{static_cast<uint8_t>(part)} << 8 * row;
+// Moves as much of each weight as fits into the place of row `row` of its lane, and returns whether
+// anything is left.
+template <typename Part>
+bool TakeWeights(int16_t* weights, Index count, Index row, uint32_t* lanes) {
+  int left_over = 0;
+  for (Index c = 0; c < count; ++c) {
+    const int part = std::clamp<int>(weights[c], std::numeric_limits<Part>::min(),
+                                     std::numeric_limits<Part>::max());
+    lanes[c] |= uint32_t{static_cast<std::make_unsigned_t<Part>>(part)} << 8 * sizeof(Part) * row;
+    weights[c] = static_cast<int16_t>(weights[c] - part);
+    left_over |= weights[c];
+  }
+  return left_over != 0;
 }
 
 // A weight of nine bits does not fit a byte, so a tap is repeated until its weights are used up.
@@ -59,11 +67,11 @@ DepthwiseWeights::Set PackSet(const DotLayout& layout, const ImageWindow& window
         lanes.resize(lanes.size() + channels);
         uint32_t* lane = &lanes[lanes.size() - channels];
         for (Index row = top; row < bottom; ++row) {
-          int16_t* weight = &weights[(row * x.size + column) * channels];
-          for (Index c = 0; c < channels; ++c) {
-            lane[c] |= TakeWeight(weight[c], parity + row * y.dilation - 2 * band, layout.group);
-            left_over |= weight[c] != 0;
-          }
+          left_over |=
+              (layout.group == 4
+                   ? TakeWeights<int8_t>
+                   : TakeWeights<int16_t>)(&weights[(row * x.size + column) * channels], channels,
+                                           parity + row * y.dilation - 2 * band, lane);
         }
       }
     }
