@@ -29,11 +29,13 @@ Model Check(FloatGraph& graph, TensorId output, double tolerance = 1e-4) {
   return model;
 }
 
+// With --gtest_shuffle each repetition draws other graphs.
 template <typename Draw>
 void ForSeeds(int count, const Draw& draw) {
   for (int seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(Format("seed {}", seed));
-    FloatGraph graph(seed);
+    FloatGraph graph(seed + 1000 * testing::UnitTest::GetInstance()->random_seed() *
+                                GTEST_FLAG_GET(shuffle));
     draw(graph, graph.rng);
   }
 }
@@ -81,6 +83,35 @@ TEST(FloatLayers, DepthwiseConvolutionsMatch) {
     const DepthwiseConv2D op = {AnyWindow(rng), AnyClamp(rng)};
     Check(graph, graph.Depthwise(input, height, width, op, rng.Pick({1, 1, 1, 1, 2, 3})));
   });
+}
+
+TEST(FloatLayers, WindowsMayBeLargerThanTheImage) {
+  ForSeeds(90, [](FloatGraph& graph, Rng& rng) {
+    const TensorId input = graph.Image({1, rng.Int(1, 4), rng.Int(1, 6), Channels(rng)});
+    const int height = rng.Pick({1, 3, 5, 8}), width = rng.Pick({3, 5, 7});
+    const int64_t kind = rng.Int(0, 3);
+    Window window = AnyWindow(rng, kind < 2);
+    window.padding = Padding::kSame;
+    if (kind == 0) Check(graph, graph.Conv(input, height, width, Channels(rng), {window}));
+    if (kind == 1) Check(graph, graph.Depthwise(input, height, width, {window}));
+    if (kind == 2) Check(graph, graph.Add(MaxPool2D{{window, height, width}}, {input}));
+    if (kind == 3) Check(graph, graph.Add(AveragePool2D{{window, height, width}}, {input}));
+  });
+}
+
+TEST(FloatLayers, HalfPrecisionWeightsAreWidened) {
+  FloatGraph graph(1);
+  const TensorId weights = graph.Constant(Random(Type(DataType::kFloat16, {19, 33}), graph.rng));
+  Check(graph, graph.Add(FullyConnected{}, {graph.Image({5, 33}), weights}));
+}
+
+TEST(FloatLayers, AHugeConvolutionCanBeCancelled) {
+  FloatGraph graph(1);
+  const TensorId input = graph.Image({1, 512, 512, 4});
+  graph.Output(graph.Conv(input, 200, 200, 16));
+  Session session(CompiledModel(graph.Build(), On("cpu")));
+  EXPECT_THAT(ErrorOf([&] { session.Run({.timeout = std::chrono::milliseconds(20)}); }),
+              HasSubstr("time"));
 }
 
 TEST(FloatLayers, TransposedConvolutionsMatch) {

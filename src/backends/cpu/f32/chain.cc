@@ -79,9 +79,13 @@ void FinishMean(const Chain& chain, const Chain::Member& mean) {
 }  // namespace
 
 void Chain::operator()(StepContext& context) const {
-  context.ParallelFor(batch * parts, [&](size_t task, int thread) {
-    RunTask(*this, static_cast<Index>(task), thread);
-  });
+  const Index tasks = batch * parts;
+  for (Index first = 0; first < tasks; first += round_tasks) {
+    if (first > 0) context.CheckInterrupt();
+    context.ParallelFor(std::min(round_tasks, tasks - first), [&](size_t task, int thread) {
+      RunTask(*this, first + static_cast<Index>(task), thread);
+    });
+  }
   for (const Member& member : members) {
     if (member.sums) FinishMean(*this, member);
   }

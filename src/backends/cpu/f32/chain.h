@@ -41,6 +41,7 @@ struct Chain {
   std::vector<BandSchedule> bands;  // None for a lone stage.
   Index batch = 1;
   Index parts = 1;
+  Index round_tasks = 1;  // Between looks for a cancellation.
   Buffer scratch;
   Index scratch_stride = 0;  // A thread's rings, and then what its stages need.
   Index ring_floats = 0;

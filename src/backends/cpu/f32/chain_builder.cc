@@ -32,6 +32,8 @@ class ChainBuilder {
     Chain chain;
     chain.batch = network_.links[shape.begin].layer->batch;
     chain.parts = shape.parts;
+    chain.round_tasks =
+        builder_.threads() * static_cast<Index>(kRoundCycles / shape.task_cycles + 1);
     chain.members.resize(shape.size());
     // Packing may add steps, which must come before this one's buffers are declared.
     for (int s = 0; s < shape.size(); ++s) FindWeights(shape.begin + s, chain.members[s]);

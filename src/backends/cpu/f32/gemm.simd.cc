@@ -246,7 +246,7 @@ void MultiplyVectorBy(const PanelArgs& args) {
   VF32 ways[kWays][kVectors];
   StartTile(args.bias, sums);
   StartTile(nullptr, ways);
-  const auto step = [&](Index k, VF32(&to)[kVectors]) {
+  const auto step = [&](Index k, VF32(&to)[kVectors]) CIRCLET_INLINE_LAMBDA {
     const VF32 a = Splat(args.a.data[k]);
     CIRCLET_UNROLL
     for (int v = 0; v < kVectors; ++v) {

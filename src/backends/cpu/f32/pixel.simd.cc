@@ -51,7 +51,7 @@ void MapLinear(const MapArgs args) {
     const float* in = args.input + p * args.input_stride;
     const float* addend = kAdd ? args.addend + p * args.addend_stride : nullptr;
     float* out = args.output + p * args.output_stride;
-    const auto map = [&](Index c, Index count, Index addend_count) {
+    const auto map = [&](Index c, Index count, Index addend_count) CIRCLET_INLINE_LAMBDA {
       VF32 x = LoadUpTo(kF32, in + c, count);
       if constexpr (kScale) x = x * LoadUpTo(kF32, args.scale + c, count);
       if (kAdd && addend_count > 0) x = x + LoadUpTo(kF32, addend + c, addend_count);
@@ -131,7 +131,7 @@ void BlendPixels(std::span<const f32::Blend> blends, Index channels, const float
     const float* lower = input + blend.lower * input_stride;
     const float* upper = input + blend.upper * input_stride;
     const float fraction = blend.fraction;
-    const auto mix = [&](Index c, Index count) {
+    const auto mix = [&](Index c, Index count) CIRCLET_INLINE_LAMBDA {
       const VF32 rest = LoadUpTo(kF32, lower + c, count) * Splat(1 - fraction);
       StoreUpTo(hn::MulAdd(LoadUpTo(kF32, upper + c, count), Splat(fraction), rest), kF32,
                 output + c, count);

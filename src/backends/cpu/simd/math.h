@@ -99,9 +99,16 @@ HWY_INLINE VF32 Erf(VF32 x) {
                         hn::CopySign(Splat(1.0f) - ErfcOfPositive(magnitude), x));
 }
 
+// The gate is a rational minimax fit, within 2e-7. Beyond its range the gate is that near 0 or 1.
 HWY_INLINE VF32 Gelu(VF32 x) {
-  const VF32 tail = Splat(0.5f) * ErfcOfPositive(hn::Abs(x) * Splat(0.707106781f));
-  return AtLeast(x, Splat(-20.0f)) * hn::IfThenElse(x < hn::Zero(kF32), tail, Splat(1.0f) - tail);
+  constexpr float kRange = 5.4f;
+  const VF32 t = AtMost(x, Splat(kRange));
+  const VF32 square = t * t;
+  const VF32 ratio = Polynomial(square, 0.398942232f, 0.0333724394f, 0.00465086289f, 0.00016432369f,
+                                6.36001732e-06f, 2.3386459e-08f) /
+                     Polynomial(square, 1.0f, 0.250318378f, 0.0283788051f, 0.00185899273f,
+                                7.24007405e-05f, 1.21658275e-06f);
+  return hn::IfThenZeroElse(x < Splat(-kRange), x * hn::MulAdd(t, ratio, Splat(0.5f)));
 }
 
 // GELU's tanh approximation, by (1 + tanh(u)) / 2 = sigmoid(2u).
