@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "base/half.h"
 #include "cpu/checked_graph.h"
 #include "ops/nn/matmul.h"
+#include "ops/sequence/lstm.h"
 
 namespace circlet::test {
 namespace {
@@ -73,6 +75,33 @@ TEST(CpuHybrid, MatrixProducts) {
   g.Check(kRounding);
 }
 
+// Rows that are mostly small go through sums of 16 bits on some processors. Weights at their
+// extremes, with the signs of the inputs, would overflow those.
+TEST(CpuHybrid, SumsAreExactForRowsWithOutliers) {
+  HybridGraph g(5);
+  for (int i = 0; i < 24; ++i) {
+    const int64_t rows = g.rng.Pick({4, 37, 140}), depth = 16 * g.rng.Int(1, 20),
+                  columns = g.rng.Int(48, 70);
+    const double spread = g.rng.Pick({5, 20, 31, 33, 45}), offset = g.rng.Pick({0, 0, 100, -127});
+    std::vector<double> x(rows * depth), w(columns * depth);
+    for (int64_t at = 0; at < rows * depth; ++at) {
+      const double small = at / depth % 2 == 0 ? spread : g.rng.Real(-1.5f, 1.5f) * spread;
+      const double value = g.rng.Chance(0.01)         ? g.rng.Real(-255, 255)
+                           : at % depth / 16 % 8 == 0 ? 2 * small
+                                                      : small / 2;
+      x[at] = std::clamp(at % depth < 2 ? (at % 2 - 0.5) * 510 : value, offset - 128, offset + 127);
+    }
+    const int limit = g.rng.Pick({128, 128, 60});
+    for (int64_t at = 0; at < columns * depth; ++at) {
+      w[at] = at < depth ? -limit : at < 2 * depth ? limit - 1 : g.rng.Int(-limit, limit - 1);
+    }
+    g.Output(g.Add(FullyConnected{.asymmetric_quantize_inputs = i % 4 != 0},
+                   {g.Given(F32({rows, depth}, x)),
+                    g.Constant(Make(Type(kInt8, {columns, depth}, 1, 0), w)), g.Bias(columns)}));
+  }
+  g.Check(kRounding);
+}
+
 TEST(CpuHybrid, RoundsTiesAwayAndSpoilsOnlyRowsThatAreNotFinite) {
   HybridGraph g(2);
   const std::vector<double> rows = {127,    0.5, -0.5, 2.5,       0.49999997, 0, 0,     0, 0,
@@ -103,11 +132,52 @@ TEST(CpuHybrid, Convolutions) {
     const TensorId filter =
         g.Integers(kInt8, {outputs, height, width, image[3]}, g.rng.Pick<int64_t>({1, outputs}));
     g.Output(g.Add(Conv2D{window, g.AnyActivation()}, {x, filter, g.Bias(outputs)}));
+    g.Output(g.Add(Conv2D{{Padding::kValid}},
+                   {x, g.Integers(kInt8, image.With(0, outputs), 1), g.Bias(outputs)}));
     g.Output(
         g.Add(DepthwiseConv2D{window, g.AnyActivation()},
               {x, g.Integers(kInt8, {1, height, width, image[3]}, image[3], 3), g.Bias(image[3])}));
   }
   g.Check(kRounding);
+}
+
+void AddLstm(HybridGraph& g, DataType input, DataType weights, int64_t steps, int64_t cells) {
+  const bool integer = input == kInt8, time_major = g.rng.Chance(0.5);
+  const int64_t batches = g.rng.Int(1, 3), width = g.rng.Int(1, 70);
+  const auto type = [&](DataType dtype, const Shape& shape, float scale, int zero_point) {
+    return integer ? Type(dtype, shape, scale, zero_point) : Type(kFloat32, shape);
+  };
+  std::vector<TensorId> operands = {g.Noise(
+      type(kInt8, {time_major ? steps : batches, time_major ? batches : steps, width}, 0.01f, -9))};
+  for (int i = 0; i < 2 * kLstmGates; ++i) {
+    const Shape shape = {cells, i < kLstmGates ? width : cells};
+    operands.push_back(weights == kInt8 ? g.Integers(kInt8, shape, 1) : g.Weights(shape, shape[1]));
+  }
+  operands.insert(operands.end(), 3, kAbsent);
+  for (int i = 0; i < kLstmGates; ++i)
+    operands.push_back(g.Constant(Random(type(kInt32, {cells}, 1, 0), g.rng)));
+  const TensorType state = type(kInt8, {batches, cells}, 0x1p-7f, 2);
+  operands.insert(operands.end(), {kAbsent, kAbsent, g.Variable(state),
+                                   g.Variable(type(kInt16, {batches, cells}, 0x1p-11f, 0))});
+  const LstmOptions options = {.activation = Activation::kTanh,
+                               .cell_clip = g.rng.Pick({0.0f, 0.8f}),
+                               .asymmetric_quantize_inputs = g.rng.Chance(0.5)};
+  const TensorType output = type(kInt8, g.ShapeOf(operands[0]).With(2, cells), 0x1p-7f, 2);
+  std::vector<TensorId> intermediates;
+  for (int i = 0; integer && i <= kLstmGates; ++i)
+    intermediates.push_back(g.Constant(Zeros(state)));
+  g.Output(g.Add(SequenceLstm{options, time_major}, operands, output));
+  g.subgraph().nodes.back().intermediates = intermediates;
+}
+
+TEST(CpuHybrid, PlainLstms) {
+  HybridGraph g(6);
+  for (const int64_t cells : {1, 7, 20, 130}) {
+    AddLstm(g, kFloat32, kFloat32, 9, cells);
+    AddLstm(g, kInt8, kInt8, 9, cells);
+    AddLstm(g, kFloat32, kInt8, 3, cells);  // Short: each step's quantization magnifies a last bit.
+  }
+  g.Check();
 }
 
 TEST(CpuHybrid, BlockwiseWeights) {

@@ -22,7 +22,7 @@ struct Attention {
   Index keys = 0;
   Index depth = 0;
   Index value_depth = 0;
-  float scale = 1;  // Positive.
+  float scale = 1;  // IsModerate.
   // A row for each query or key. The columns of `key` and `value` may be spread if their rows are
   // adjacent; those of the others are adjacent. `mask` is optional.
   HeadMatrices query, key, value, mask, output;

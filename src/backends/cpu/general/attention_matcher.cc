@@ -1,13 +1,13 @@
 // Finds BATCH_MATMUL, scalings, a mask, SOFTMAX and BATCH_MATMUL, with reshapes between them that
 // keep the rows, and takes in the transposes before and after.
 
-#include <cmath>
 #include <utility>
 
 #include "backends/cpu/general/attention.h"
 #include "backends/cpu/general/kernels.h"
 #include "backends/cpu/general/map_functions.h"
 #include "backends/cpu/general/node_set.h"
+#include "backends/cpu/general/row_kernels.h"
 #include "ops/math/binary.h"
 #include "ops/math/normalization.h"
 #include "ops/nn/matmul.h"
@@ -62,7 +62,7 @@ class AttentionFinder {
     if (heads_ > kMaxHeads) return std::nullopt;
     set_.Insert(first);
     const BoundNode* second = FollowScores(first.Output());
-    if (second == nullptr || !(attention_.scale > 0) || !std::isfinite(attention_.scale)) return {};
+    if (second == nullptr || !IsModerate(attention_.scale)) return {};
     attention_.value_depth = second->Output().shape.back();
     attention_.query = Source(first, 0, false);
     attention_.key = Source(first, 1, !first.As<BatchMatMul>()->adj_y);

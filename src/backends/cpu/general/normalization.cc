@@ -76,7 +76,7 @@ void AddByteSoftmax(const Softmax& op, const BoundNode& node, Planner& planner) 
 
 Support SupportsSoftmax(const BoundNode& node, Isa) {
   const DataType type = node.Input(0).dtype;
-  if (!(node.As<Softmax>()->beta > 0)) return Support::No("beta is not positive");
+  if (!IsModerate(node.As<Softmax>()->beta)) return Support::No("beta is negative or extreme");
   if (type == DataType::kFloat32) return Support::Yes();
   return HasFixedPointSoftmax(node) && node.Output().dtype == type
              ? Support::Yes()

@@ -35,6 +35,9 @@ struct ReduceKernels {
   void (*columns)(const RowBlock& block, Index stride);
 };
 
+// Whether the softmax kernels take this as a beta or a scale.
+constexpr bool IsModerate(float factor) { return factor > 1e-20f && factor < 1e20f; }
+
 struct RowKernels {
   void (*normalize)(const RowBlock& block, const NormParameters& parameters);
   // Normalizes each column, with a gamma and a beta that are `step` apart from column to column.

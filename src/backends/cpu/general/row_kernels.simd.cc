@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
@@ -215,16 +216,22 @@ void NormalizeColumns(const RowBlock& block, Index stride, const NormParameters&
 
 // Stores e^((x - peak) * beta) and returns their sum. No exponent is positive.
 HWY_INLINE float StoreExps(const float* x, float* y, Index cols, float peak, float beta) {
+  const float factor = beta * std::numbers::log2e_v<float>;
+  const VF32 lowest = Splat(-127 / factor);
+  const auto exp = [&](VF32 value) CIRCLET_INLINE_LAMBDA {
+    const Exp2Parts parts = SplitExp2(AtLeast(value - Splat(peak), lowest), Splat(factor));
+    return parts.power * parts.scale;
+  };
   VF32 total = hn::Zero(kF32);
   Index i = 0;
 #pragma GCC unroll 2
   for (; i + kLanes <= cols; i += kLanes) {
-    const VF32 e = ExpOfNegative((hn::LoadU(kF32, x + i) - Splat(peak)) * Splat(beta));
+    const VF32 e = exp(hn::LoadU(kF32, x + i));
     hn::StoreU(e, kF32, y + i);
     total += e;
   }
   if (i < cols) {
-    const VF32 e = ExpOfNegative((LoadFirst(kF32, x + i, cols - i) - Splat(peak)) * Splat(beta));
+    const VF32 e = exp(LoadFirst(kF32, x + i, cols - i));
     StoreFirst(e, kF32, y + i, cols - i);
     total += hn::IfThenElseZero(hn::FirstN(kF32, cols - i), e);
   }
@@ -274,7 +281,6 @@ void LogSoftmax(const RowBlock& block, float beta) {
   }
 }
 
-// `scale` is positive.
 void Exponentiate(float* scores, Index rows, Index cols, float scale, const float* mask,
                   Index mask_stride, float* inverse_sums) {
   float* const peaks = inverse_sums;
@@ -284,7 +290,7 @@ void Exponentiate(float* scores, Index rows, Index cols, float scale, const floa
     const float* addend = mask + row * mask_stride;
     peaks[row] = Fold<Maximizing>(
         cols, CIRCLET_TERM {
-          const VF32 masked = At(x, i, count) * Splat(scale) + At(addend, i, count);
+          const VF32 masked = hn::MulAdd(At(x, i, count), Splat(scale), At(addend, i, count));
           StoreUpTo(masked, kF32, x + i, count);
           return masked;
         });

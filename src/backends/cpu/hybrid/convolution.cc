@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/hybrid/kernels.h"
+#include "backends/cpu/hybrid/packing.h"
 #include "backends/cpu/hybrid/quantizer.h"
 #include "backends/cpu/quant/convolver.h"
 
@@ -15,26 +16,19 @@ struct Weights {
   AlignedArray<int32_t> zeros;
 };
 
-Weights Pack(const Operand& weights, Index columns, bool column_major, const ImageWindow& window,
+Weights Pack(const WeightedOperands& operands, bool column_major, const ImageWindow& window,
              Isa isa) {
-  AlignedBytes widened;
-  const std::byte* data = weights.data.data();
-  if (weights.dtype == DataType::kInt4) {
-    widened = AlignedBytes(weights.elements());
-    for (Index i = 0; i < weights.elements(); ++i) {
-      widened.data()[i] = static_cast<std::byte>(Int4At(data, i));
-    }
-    data = widened.data();
-  }
+  const Index columns = operands.channels();
+  const Int8Weights weights(operands.weights);
   FilterSource source =
-      FilterSource::Of(data, {.is_signed = true, .zero_point = 0}, columns, window);
+      FilterSource::Of(weights.data(), {.is_signed = true, .zero_point = 0}, columns, window);
   if (!column_major) {
     source.column_stride = 1;
     source.element_stride = columns;
   }
-  Weights packed = {PackedFilter(isa, source), AlignedArray<float>(columns), {}};
+  Weights packed = {PackedFilter(isa, source), ChannelScalesOf(operands), {}};
   packed.zeros = AlignedArray<int32_t>(packed.filter.shape.padded_columns());
-  for (Index column = 0; column < columns; ++column) packed.scales[column] = weights.scale(column);
+
   return packed;
 }
 
@@ -52,30 +46,16 @@ class ConvolutionStep {
                   Isa isa, PlanBuilder& builder)
       : layout_(layout),
         columns_(operands.channels()),
-        weights_(builder.Packed(node, 0,
-                                [&] {
-                                  return Pack(operands.weights, columns_, layout.column_major,
-                                              layout.window, isa);
-                                })),
+        weights_(builder.Packed(
+            node, 0, [&] { return Pack(operands, layout.column_major, layout.window, isa); })),
         quantizer_(operands, layout.scales_rows ? height() : layout.images, isa, builder),
         convolver_(isa, layout.window, /*signed_input=*/false, weights_.filter.shape),
         range_(FloatRange(operands.activation)),
         bias_(builder.Read(operands.bias)),
-        output_(builder.Write(operands.output)) {
-    const Index rows = layout.images * height(), panels = weights_.filter.shape.panels();
-    const double row_cycles = convolver_.PixelCycles() * width();
-    const Index tasks = general::Tasks(builder, rows * panels, row_cycles / panels).size();
-    // A thread that keeps its rows finds them in its own cache, but must read all the weights.
-    constexpr Index kLeastPixels = 48;
-    row_parts_ = tasks;
-    while (row_parts_ > 1 &&
-           (tasks % row_parts_ != 0 || row_parts_ > rows ||
-            (rows * width() / row_parts_ < kLeastPixels && tasks / row_parts_ < panels))) {
-      --row_parts_;
-    }
-    column_parts_ = tasks / row_parts_;
-    scratch_ = general::TaskScratch(builder, tasks, static_cast<Index>(convolver_.scratch_bytes()));
-  }
+        output_(builder.Write(operands.output)),
+        grid_(builder, layout.images * height(), width(), weights_.filter.shape.panels(),
+              convolver_.PixelCycles() / weights_.filter.shape.panels()),
+        scratch_(builder, grid_.size(), static_cast<Index>(convolver_.scratch_bytes())) {}
 
   void operator()(StepContext& context) const {
     quantizer_.Run(context);
@@ -84,13 +64,8 @@ class ConvolutionStep {
     if (const int shift = weights_.filter.shape.layout.Multiplicand(0, false); shift != 0) {
       for (Index i = 0; i < entries; ++i) quantizer_.zero_points()[i] += shift;
     }
-    context.ParallelFor(row_parts_ * column_parts_, [&](size_t index, int) {
-      const auto task = static_cast<Index>(index);
-      const Interval rows =
-          Interval{0, layout_.images * height()}.Part(task / column_parts_, row_parts_);
-      const Interval panels =
-          Interval{0, weights_.filter.shape.panels()}.Part(task % column_parts_, column_parts_);
-      for (Index row = rows.begin, count = 0; row < rows.end && !panels.empty(); row += count) {
+    grid_.Run(context, [&](Interval rows, Interval panels, Index task) {
+      for (Index row = rows.begin, count = 0; row < rows.end; row += count) {
         const Index y = row % height();
         count = std::min(height() - y, rows.end - row);
         Convolve(row / height(), {y, y + count}, panels, scratch_.For(task));
@@ -134,7 +109,7 @@ class ConvolutionStep {
   Convolver convolver_;
   Range<float> range_;
   Buffer bias_, output_;
-  Index row_parts_, column_parts_;
+  Grid grid_;
   general::TaskScratch scratch_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/f32/window_stage.h"
 #include "backends/cpu/hybrid/kernels.h"
+#include "backends/cpu/hybrid/packing.h"
 #include "backends/cpu/hybrid/quantizer.h"
 
 namespace circlet::cpu::hybrid {
@@ -17,10 +18,9 @@ f32::Slide SlideOf(const WindowAxis& axis) {
 AlignedArray<float> Pack(const f32::Stage& stage, const WeightedOperands& operands) {
   const Operand& weights = operands.weights;
   const AlignedArray<float> real(weights.elements());
+  const Int8Weights stored(weights);
   for (Index i = 0; i < weights.elements(); ++i) {
-    const int8_t stored = weights.dtype == DataType::kInt4 ? Int4At(weights.data.data(), i)
-                                                           : weights.Values<int8_t>()[i];
-    real[i] = weights.scale(i % operands.channels()) * stored;
+    real[i] = weights.scale(i % operands.channels()) * stored.data()[i];
   }
   AlignedArray<float> packed(stage.traits().packed_floats);
   stage.Pack(real.data(), operands.bias ? operands.bias->Values<float>().data() : nullptr,

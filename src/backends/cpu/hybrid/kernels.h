@@ -20,10 +20,12 @@ struct Product {
   bool column_major;  // Whether each column's weights are adjacent.
 };
 
-// For Arithmetic::kHybrid. The first reads the weights where they lie, and the second packs them.
+// For Arithmetic::kHybrid. The first reads the weights where they lie; the others pack them.
 bool SuitsMatrixVector(const Product& product);
 void PlanMatrixVector(const Product& product, Planner& planner);
 void PlanMatrixProduct(const Product& product, Planner& planner);
+bool SuitsShortSums(const Product& product, Isa isa);
+void PlanShortSums(const Product& product, Planner& planner);
 void PlanConvolution(const BoundNode& node, const WeightedOperands& operands,
                      const WindowGeometry& geometry, Planner& planner);
 void PlanDepthwise(const BoundNode& node, const WeightedOperands& operands,

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "backends/cpu/dispatch.h"
-#include "ops/nn/hybrid.h"
 
 namespace circlet::cpu::hybrid {
 namespace {
@@ -12,6 +11,14 @@ namespace {
 constexpr double kElementCycles = 0.4;
 
 }  // namespace
+
+void QuantizeToBytes(const QuantizeKernels& kernels, const RowQuantization& chosen,
+                     const float* values, Index count, uint8_t* bytes) {
+  if (std::isfinite(chosen.scale) && std::isfinite(chosen.inverse_scale)) {
+    return kernels.quantize(values, count, chosen.inverse_scale, chosen.zero_point + 128, bytes);
+  }
+  for (Index i = 0; i < count; ++i) bytes[i] = chosen.Quantize(values[i]) + 128;
+}
 
 Quantizer::Quantizer(const WeightedOperands& operands, Index rows, Isa isa, PlanBuilder& builder)
     : kernels_(SimdKernels<QuantizeKernels>(isa)),
@@ -36,13 +43,8 @@ Interval Quantizer::Piece(Index piece) const {
 void Quantizer::Quantize(Index piece, Range<float> range) const {
   const RowQuantization chosen = ChooseRowQuantization(range, asymmetric_);
   const Interval mine = Piece(piece);
-  const float* values = input_.data<float>() + mine.begin;
-  uint8_t* bytes = bytes_.data<uint8_t>() + mine.begin;
-  if (std::isfinite(chosen.scale) && std::isfinite(chosen.inverse_scale)) {
-    kernels_.quantize(values, mine.size(), chosen.inverse_scale, chosen.zero_point + 128, bytes);
-  } else {
-    for (Index i = 0; i < mine.size(); ++i) bytes[i] = chosen.Quantize(values[i]) + 128;
-  }
+  QuantizeToBytes(kernels_, chosen, input_.data<float>() + mine.begin, mine.size(),
+                  bytes_.data<uint8_t>() + mine.begin);
   if (piece % row_pieces_ != 0) return;
   scales()[piece / row_pieces_] = chosen.scale;
   zero_points()[piece / row_pieces_] = chosen.zero_point + 128;

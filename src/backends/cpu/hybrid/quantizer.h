@@ -5,9 +5,14 @@
 #include "backends/cpu/general/tasks.h"
 #include "backends/cpu/hybrid/quantize_kernels.h"
 #include "backends/cpu/isa.h"
+#include "ops/nn/hybrid.h"
 #include "ops/nn/weights.h"
 
 namespace circlet::cpu::hybrid {
+
+// Each byte is chosen.Quantize(value) + 128.
+void QuantizeToBytes(const QuantizeKernels& kernels, const RowQuantization& chosen,
+                     const float* values, Index count, uint8_t* bytes);
 
 // Quantizes each row of a step's input as QuantizeRow does, but to uint8, into scratch memory.
 class Quantizer {

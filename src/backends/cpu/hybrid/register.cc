@@ -33,16 +33,20 @@ Support SupportsProduct(const BoundNode& node, Isa) {
   return suits ? Support::Yes() : Refusal();
 }
 
-void BuildProduct(const BoundNode& node, Planner& planner) {
+void PlanProduct(const Product& product, Planner& planner) {
   // With more rows, the matrix kernels make up for packing the weights.
   constexpr Index kMaxVectorRows = 3;
-  const Product product = *ProductOf(node);
   if (SuitsBlockwise(product)) return PlanBlockwise(product, planner);
   if (SuitsMatrixVector(product) &&
       (product.rows <= kMaxVectorRows || !CanPack(product.operands))) {
     return PlanMatrixVector(product, planner);
   }
+  if (SuitsShortSums(product, planner.isa())) return PlanShortSums(product, planner);
   PlanMatrixProduct(product, planner);
+}
+
+void BuildProduct(const BoundNode& node, Planner& planner) {
+  PlanProduct(*ProductOf(node), planner);
 }
 
 // The input is staged with its padding, which must therefore stay in proportion.
@@ -65,7 +69,18 @@ Support SupportsWindow(const BoundNode& node, Isa) {
 }
 
 void BuildConv(const Conv2D& op, const BoundNode& node, Planner& planner) {
-  PlanConvolution(node, op.Operands(node), op.Geometry(node), planner);
+  const WindowGeometry geometry = op.Geometry(node);
+  const auto whole = [](const WindowAxis& axis) {
+    return axis.output == 1 && axis.size == axis.input && axis.extent() == axis.input &&
+           axis.pad_before == 0;
+  };
+  if (whole(geometry.height) && whole(geometry.width)) {  // Each image is then a row.
+    const Index depth = node.Input(0).elements() / geometry.batches;
+    return PlanProduct(
+        {node, op.Operands(node), geometry.batches, depth, geometry.output_channels, true},
+        planner);
+  }
+  PlanConvolution(node, op.Operands(node), geometry, planner);
 }
 
 void BuildDepthwise(const DepthwiseConv2D& op, const BoundNode& node, Planner& planner) {

@@ -25,6 +25,7 @@ struct VectorProduct {
   const float* bias;  // Optional.
   Range<float> range;
   float* output;
+  int32_t* sums;  // An IntegerFormat writes the sums here instead, unless this is null.
 };
 
 // For int8 and int4 weights with a scale for each column. Their sums are exact. A column of int4

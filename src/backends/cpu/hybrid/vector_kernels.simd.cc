@@ -33,6 +33,7 @@ HWY_INLINE void ForEachColumn(const VectorProduct& product, const Sum& sum) {
     }
     float sums[kStreams];
     sum(columns, sums);
+    if (product.sums != nullptr) continue;
     CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
       const float result = product.bias ? sums[s] + product.bias[columns[s]] : sums[s];
       product.output[columns[s]] = product.range.Clamp(result);
@@ -106,8 +107,10 @@ struct Fields {
         CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at, bytes - at);
       }
       CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
-        const auto total = static_cast<float>(hn::GetLane(hn::SumOfLanes(kI32, totals[s])));
-        sums[s] = total * (product.row_scale * product.scales[columns[s] * product.scale_step]);
+        const int32_t total = hn::GetLane(hn::SumOfLanes(kI32, totals[s]));
+        if (product.sums != nullptr) product.sums[columns[s]] = total;
+        sums[s] = static_cast<float>(total) *
+                  (product.row_scale * product.scales[columns[s] * product.scale_step]);
       }
     });
   }

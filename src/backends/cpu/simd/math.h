@@ -62,17 +62,27 @@ HWY_INLINE VF32 Exp(VF32 x) {
   return hn::MulAdd(parts.fraction, scale, scale) * PowerOfTwo(sum - half);
 }
 
-// 1 + e^-x in half the instructions of Exp, and within 2e-7 + |x| * 2e-8 of it relatively.
-HWY_INLINE VF32 SigmoidDenominator(VF32 x) {
+// 2^(x * factor) = power * scale, for a product in [-127, 128], at whose ends the scale is 0 and
+// infinity. It takes half the instructions of Exp, and is within 2e-7 relatively.
+struct Exp2Parts {
+  VF32 power;
+  VF32 scale;
+};
+
+HWY_INLINE Exp2Parts SplitExp2(VF32 x, VF32 factor) {
   const VF32 rounder = Splat(0x1.8p23f + 127);
-  const VF32 minus_log2e = Splat(-1.44269504f);
-  x = Clamp(x, Splat(-88.7f), Splat(88.0f));  // There the power of two is infinity and zero.
-  const VF32 biased = hn::MulAdd(x, minus_log2e, rounder);
-  const VF32 fraction = hn::MulAdd(x, minus_log2e, rounder - biased);
+  const VF32 biased = hn::MulAdd(x, factor, rounder);
+  const VF32 fraction = hn::MulAdd(x, factor, rounder - biased);
   // A Chebyshev fit of 2^f for |f| <= 1/2.
-  const VF32 power = Polynomial(fraction, 1.0f, 0.693146856f, 0.24022238f, 0.0555089295f,
-                                0.00967169794f, 0.00132186725f);
-  return hn::MulAdd(power, PowerOfTwo(hn::BitCast(kI32, biased)), Splat(1.0f));
+  return {Polynomial(fraction, 1.0f, 0.693146856f, 0.24022238f, 0.0555089295f, 0.00967169794f,
+                     0.00132186725f),
+          PowerOfTwo(hn::BitCast(kI32, biased))};
+}
+
+// 1 + e^-x, within 2e-7 + |x| * 2e-8 relatively.
+HWY_INLINE VF32 SigmoidDenominator(VF32 x) {
+  const Exp2Parts parts = SplitExp2(Clamp(x, Splat(-88.7f), Splat(88.0f)), Splat(-1.44269504f));
+  return hn::MulAdd(parts.power, parts.scale, Splat(1.0f));
 }
 
 HWY_INLINE VF32 Sigmoid(VF32 x) { return Splat(1.0f) / SigmoidDenominator(x); }

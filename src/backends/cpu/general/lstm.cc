@@ -1,0 +1,172 @@
+#include "backends/cpu/general/lstm.h"
+
+#include <algorithm>
+
+#include "backends/cpu/dispatch.h"
+#include "backends/cpu/f32/gemm.h"
+#include "backends/cpu/general/kernels.h"
+#include "backends/cpu/general/map_kernels.h"
+#include "backends/cpu/general/tasks.h"
+#include "backends/cpu/hybrid/lstm.h"
+#include "base/memory.h"
+
+namespace circlet::cpu::general {
+namespace {
+
+struct FloatWeights {
+  AlignedArray<float> input, recurrent, bias;
+};
+
+AlignedArray<float> PackGates(const f32::Gemm& gemm, const LstmPass& pass,
+                              const Operand* LstmGate::*matrix) {
+  const AlignedArray<float> joined(gemm.cols() * gemm.depth());
+  float* next = joined.data();
+  for (const int gate : kGateOrder) {
+    const auto values = (pass.gates[gate].*matrix)->Values<float>();
+    next = std::copy(values.begin(), values.end(), next);
+  }
+  AlignedArray<float> packed(gemm.packed_floats());
+  gemm.Pack(joined.data(), 1, gemm.depth(), packed.data(), gemm.panels());
+  return packed;
+}
+
+// The inputs of all times are multiplied at once, which leaves only the state to each time.
+FloatGates PlanFloatGates(const BoundNode& node, const LstmPass& pass, const LstmRows& rows,
+                          Isa isa, PlanBuilder& builder) {
+  const Index width = kLstmGates * rows.cells, count = rows.steps * rows.batches;
+  const f32::Gemm by_input(isa, rows.width, width), by_state(isa, rows.cells, width);
+  const FloatWeights* weights = &builder.Packed(node, 0, [&] {
+    return FloatWeights{PackGates(by_input, pass, &LstmGate::weights),
+                        PackGates(by_state, pass, &LstmGate::recurrent_weights),
+                        PackGates(f32::Gemm(isa, 1, width), pass, &LstmGate::bias)};
+  });
+  const auto tasks_for = [&](const f32::Gemm& gemm, Index height) {
+    const Index panels = gemm.panels().size();
+    return Tasks(builder, panels,
+                 (height + 2.0) * gemm.packed_floats() / gemm.lanes() / 2 / panels);
+  };
+  const Tasks input_tasks = tasks_for(by_input, count),
+              state_tasks = tasks_for(by_state, rows.batches);
+  const Buffer all = builder.Scratch(count * width * sizeof(float));
+  return [=](StepContext& context, Index time) {
+    if (time == 0) {
+      input_tasks.Run(context, [&](Interval panels, Index) {
+        by_input.Run({.rows = count,
+                      .a = {.data = rows.input.data<float>(), .stride = rows.width},
+                      .b = weights->input.data(),
+                      .c = all.data<float>(),
+                      .c_stride = width,
+                      .bias = weights->bias.data()},
+                     panels);
+      });
+    }
+    const GateSums sums = {all.data<float>() + rows.Row(time, 0) * width,
+                           rows.batch_stride * width};
+    state_tasks.Run(context, [&](Interval panels, Index) {
+      by_state.Run({.rows = rows.batches,
+                    .a = {.data = rows.state.data<float>(), .stride = rows.cells},
+                    .b = weights->recurrent.data(),
+                    .c = sums.data,
+                    .c_stride = sums.stride,
+                    .addend = sums.data,
+                    .addend_stride = sums.stride,
+                    .addend_cols = width},
+                   panels);
+    });
+    return sums;
+  };
+}
+
+void UpdateCell(const MapKernels& map, float clip, Index cells, float* sums, float* cell,
+                float* state) {
+  float *const admitted = sums, *const kept = sums + cells, *const shown = sums + 2 * cells;
+  float* const candidate = sums + 3 * cells;
+  map.logistic({{sums}, sums, 3 * cells});
+  map.tanh({{candidate}, candidate, cells});
+  map.multiply({{admitted, candidate}, candidate, cells});
+  map.multiply({{kept, cell}, cell, cells});
+  map.add({{cell, candidate}, cell, cells});
+  if (clip > 0) map.clamp({{cell}, cell, cells, {-clip, clip}});
+  map.tanh({{cell}, candidate, cells});
+  map.multiply({{shown, candidate}, state, cells});
+}
+
+bool IsPlain(const LstmOptions& options, const LstmPass& pass) {
+  const DataType type = pass.gates[kForgetGate].weights->dtype;
+  const auto suits = [&](const Operand* matrix) {
+    return matrix != nullptr && matrix->constant() && matrix->rank() == 2 &&
+           matrix->dtype == type &&
+           (type == DataType::kFloat32 ||
+            (k8BitTypes.Contains(type) && FloatArithmetic(*matrix) == Arithmetic::kHybrid));
+  };
+  for (const LstmGate& gate : pass.gates) {
+    if (!suits(gate.weights) || !suits(gate.recurrent_weights) || gate.aux_weights ||
+        gate.peephole || gate.norm || !gate.bias || !gate.bias->constant()) {
+      return false;
+    }
+  }
+  for (const RecurrentState& state : pass.states) {
+    if (!state.tensor->is_variable || state.final_value != nullptr) return false;
+  }
+  return options.activation == Activation::kTanh && !pass.projection && !pass.last_step_only &&
+         pass.states[0].tensor != pass.states[1].tensor && !pass.input->is_variable;
+}
+
+template <typename T>
+Support SupportsLstm(const BoundNode& node, Isa) {
+  const T& op = *node.As<T>();
+  if constexpr (std::is_same_v<T, Lstm>) {
+    if (op.kernel_type != Lstm::Kernel::kFull) return Support::No("it is the basic kernel");
+  }
+  return IsPlain(op, op.Passes(node)[0]) ? Support::Yes() : Support::No("its cell is not plain");
+}
+
+template <typename T>
+void BuildLstm(const T& op, const BoundNode& node, Planner& planner) {
+  PlanBuilder& builder = planner.builder();
+  const Isa isa = planner.isa();
+  const LstmPass pass = op.Passes(node)[0];
+  const LstmRows rows(pass, builder);
+  if (pass.input->dtype == DataType::kInt8)
+    return hybrid::PlanIntegerLstm(op, node, pass, rows, planner);
+  FloatGates gates = pass.gates[kForgetGate].weights->dtype == DataType::kFloat32
+                         ? PlanFloatGates(node, pass, rows, isa, builder)
+                         : hybrid::PlanLstmGates(op, pass, rows, planner);
+  AddStep(
+      builder, "lstm", node,
+      [rows, isa, gates = std::move(gates), clip = op.cell_clip](StepContext& context) {
+        const Index cells = rows.cells;
+        for (Index time = 0; time < rows.steps; ++time) {
+          context.CheckInterrupt();
+          const GateSums sums = gates(context, time);
+          for (Index batch = 0; batch < rows.batches; ++batch) {
+            float* state = rows.state.data<float>() + batch * cells;
+            UpdateCell(SimdKernels<MapKernels>(isa), clip, cells, sums.data + batch * sums.stride,
+                       rows.cell.data<float>() + batch * cells, state);
+            std::copy_n(state, cells, rows.output.data<float>() + rows.Row(time, batch) * cells);
+          }
+        }
+      });
+}
+
+}  // namespace
+
+LstmRows::LstmRows(const LstmPass& pass, PlanBuilder& builder)
+    : steps(pass.steps()),
+      batches(pass.batches()),
+      width(pass.input->shape.back()),
+      cells(pass.cells),
+      time_stride(pass.time_major ? batches : 1),
+      batch_stride(pass.time_major ? 1 : steps),
+      input(builder.Read(*pass.input)),
+      state(builder.Update(*pass.states[0].tensor)),
+      cell(builder.Update(*pass.states[1].tensor)),
+      output(builder.Write(*pass.output)) {}
+
+void RegisterLstms(KernelRegistry& registry) {
+  constexpr TypeSet kTypes = {DataType::kFloat32, DataType::kInt8};
+  registry.Add<Lstm, BuildLstm<Lstm>>(kTypes, SupportsLstm<Lstm>);
+  registry.Add<SequenceLstm, BuildLstm<SequenceLstm>>(kTypes, SupportsLstm<SequenceLstm>);
+}
+
+}  // namespace circlet::cpu::general
