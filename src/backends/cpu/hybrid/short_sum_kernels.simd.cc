@@ -170,13 +170,23 @@ HWY_INLINE void PrefetchAhead(const uint8_t* weights) {
   }
 }
 
+// Processors without the instruction take it as a no-op.
+HWY_INLINE void PrefetchToWrite(const float* line) { asm("prefetchw %0" : : "m"(*line)); }
+
 // A chunk's weights stay in registers while all rows pass, and the sums are in L1.
-HWY_NOINLINE void MultiplyBytes(const ShortSumBlock& block, const uint8_t* panel) {
+HWY_NOINLINE void MultiplyBytes(const ShortSumBlock& block, const ShortSumPanel& target) {
+  const uint8_t* panel = target.weights;
   const std::byte* staged = block.staged;
   int32_t *const first = block.sums, *const end = first + block.rows * kPanelLanes;
   VI16 ones = hn::Set(kI16, 1);
   KeepInRegister(ones);
-  for (Index chunks = block.depth / kChunk; chunks > 0; --chunks) {
+  const Index chunks = block.depth / kChunk, fetched_rows = DivideUp(block.rows, chunks);
+  for (Index chunk = 0; chunk < chunks; ++chunk) {
+    // Each row of the output is a cache line of its own, perhaps in another core's cache.
+    for (Index row = chunk * fetched_rows; row < std::min((chunk + 1) * fetched_rows, block.rows);
+         ++row) {
+      PrefetchToWrite(target.output + row * target.stride);
+    }
     VI32 weights[kGroups][kVectors];
     CIRCLET_UNROLL for (int g = 0; g < kGroups; ++g, panel += kGroupBytes) {
       PrefetchAhead(panel);
@@ -280,7 +290,7 @@ void Multiply(const ShortSumBlock& block, const ShortSumPanel& panel) {
   if (block.large_count < 0) {
     MultiplyWords(block, panel.weights);
   } else {
-    MultiplyBytes(block, panel.weights);
+    MultiplyBytes(block, panel);
     MultiplyLarge(block, panel.weights);
   }
   panel.columns == kPanelLanes ? StoreResults<true>(block, panel)
