@@ -5,7 +5,7 @@ BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev 
                   libbenchmark-dev libexif-dev python3-venv
 PYTEST := build/venv/dev/bin/python -m pytest -q
 
-.PHONY: build demo test test-cpp test-cli test-asan test-tsan configure dev-venv lint format clean
+.PHONY: build demo test test-cpp test-cli configure dev-venv lint format clean
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
 

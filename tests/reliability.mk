@@ -1,0 +1,33 @@
+FUZZ_SECONDS ?= 900
+CORRUPTIONS ?= 20000
+# ThreadSanitizer in GCC 12 cannot start under the wide address randomization of newer kernels.
+WITHOUT_ASLR := setarch -R
+
+.PHONY: configure-asan test-asan test-tsan test-corruptions fuzz
+
+configure-asan:
+	@tools/apt.sh $(BUILD_PACKAGES) clang libclang-rt-dev llvm
+	@cmake --preset asan --log-level=WARNING >/dev/null
+
+test-asan: configure-asan
+	cmake --build build/asan
+	$(WITHOUT_ASLR) ctest --test-dir build/asan --output-on-failure -j2
+
+test-tsan:
+	@tools/apt.sh $(BUILD_PACKAGES)
+	@cmake --preset tsan --log-level=WARNING >/dev/null
+	cmake --build build/tsan --target core_test plugins_test shared_test
+	$(WITHOUT_ASLR) ctest --test-dir build/tsan --output-on-failure -j2 -R '^(core|plugins)$$'
+	$(WITHOUT_ASLR) build/tsan/bin/shared_test --gtest_brief=1 --gtest_filter='Models.*/default_parallel'
+
+# Needs CIRCLET_SHARED_DIR.
+test-corruptions: configure
+	cmake --build build/release --target corrupt_models
+	build/release/bin/corrupt_models 0 $(CORRUPTIONS) $(CIRCLET_SHARED_DIR)/models/*/model.*
+
+# The seeds are the models and arrays that the conformance tests build.
+fuzz: configure-asan
+	$(MAKE) conformance CONFORMANCE_FLAGS=--basetemp=build/fuzz-written
+	python3 tests/fuzz/gather_seeds.py build/fuzz-written build/fuzz/seeds
+	cmake --build build/asan --target $(addsuffix _fuzzer,graph model nnpackage npy timings)
+	$(WITHOUT_ASLR) tests/fuzz/fuzz.sh $(FUZZ_SECONDS)
