@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <bit>
+
 #include "cpu/every_isa.h"
 #include "cpu/float_graph.h"
 #include "ops/math/binary.h"
@@ -112,6 +114,13 @@ TEST(FloatLayers, AHugeConvolutionCanBeCancelled) {
   Session session(CompiledModel(graph.Build(), On("cpu")));
   EXPECT_THAT(ErrorOf([&] { session.Run({.timeout = std::chrono::milliseconds(20)}); }),
               HasSubstr("time"));
+}
+
+TEST(FloatLayers, TheCallerKeepsItsSubnormalNumbers) {
+  FloatGraph graph(1);
+  Check(graph, graph.Conv(graph.Image({1, 4, 4, 4}), 1, 1, 4));
+  const volatile float smallest_normal = 0x1p-126f;
+  EXPECT_NE(std::bit_cast<uint32_t>(smallest_normal / 2), 0u);
 }
 
 TEST(FloatLayers, TransposedConvolutionsMatch) {

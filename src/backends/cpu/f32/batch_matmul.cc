@@ -90,7 +90,7 @@ void BuildBatchMatMul(const BatchMatMul& op, const BoundNode& node, Planner& pla
   step.scratch =
       builder.Scratch((step.tasks > 1 ? builder.threads() : 1) * step.scratch_stride * kFloatBytes);
   const BoundNode* const nodes[] = {&node};
-  builder.AddStep("f32_batch_matmul", nodes, std::move(step));
+  builder.AddStep("f32_batch_matmul", nodes, step);
 }
 
 }  // namespace circlet::cpu::f32

@@ -1,7 +1,27 @@
 #include "backends/cpu/f32/chain.h"
 
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
 namespace circlet::cpu::f32 {
 namespace {
+
+// While it lives, this thread takes subnormal numbers for zero. Trained weights often hold some,
+// and on Intel's processors each costs a hundred cycles.
+class FlushSubnormals {
+#if defined(__x86_64__)
+ public:
+  FlushSubnormals() { _mm_setcsr(saved_ | kFlushInputsAndResults); }
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+  ~FlushSubnormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned kFlushInputsAndResults = 0x8040;
+  const unsigned saved_ = _mm_getcsr();
+#endif
+};
 
 struct ChainTask {
   Index index;
@@ -40,6 +60,7 @@ StageCall MakeCall(const Chain& chain, const Chain::Member& member, const ChainT
 }
 
 void RunTask(const Chain& chain, Index index, int thread) {
+  [[maybe_unused]] const FlushSubnormals flush;
   const Index part = index % chain.parts;
   const ChainTask task = {index, index / chain.parts,
                           chain.bands.empty() ? nullptr : &chain.bands[part],

@@ -62,7 +62,7 @@ bool FindRows(const Network& network, const ChainShape& chain, Index band, Chain
 double StoreCost(const Network& network, const Link& link, double share) {
   if (link.is_mean()) return 0;
   const double bytes = share * network.values[link.output].extent.floats() * kFloatBytes;
-  return bytes / (bytes > MachineCaches().l2 / 3 ? kFarRate : kNearRate);
+  return bytes / (bytes > MachineCaches().l2 / 3.0 ? kFarRate : kNearRate);
 }
 
 double StepCost(Index parts) { return parts > 1 ? kParallelStepCost : kStepCost; }

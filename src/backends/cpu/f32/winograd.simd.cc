@@ -189,7 +189,7 @@ void TransformFilter(int row, const float* taps, Index depth, Index width, float
                      Index point_stride) {
   const Index stride = Y::kTaps * X::kTaps * width;
   // The points 0 and infinity pick the first and the last row of taps.
-  const bool picks = row == 0 || row == Y::kSize - 1;
+  const bool picks = row == 0 || row + 1 == Y::kSize;
   if (picks && row > 0) taps += stride - X::kTaps * width;
   const VF32 point = Splat(
       picks ? 0.0f : static_cast<float>(row % 2 == 1 ? kPoints[row / 2] : -kPoints[row / 2 - 1]));
