@@ -23,8 +23,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-file(GLOB parts CONFIGURE_DEPENDS cli/CMakeLists.txt python/CMakeLists.txt
-     src/api/*/CMakeLists.txt plugins/*/CMakeLists.txt)
+file(GLOB parts CONFIGURE_DEPENDS cli/CMakeLists.txt src/api/*/CMakeLists.txt
+     plugins/*/CMakeLists.txt)
 foreach(part IN LISTS parts)
   cmake_path(GET part PARENT_PATH folder)
   add_subdirectory(${folder})
@@ -35,8 +35,11 @@ add_custom_target(product)
 circlet_depend_on_targets_so_far(product ${PROJECT_SOURCE_DIR})
 
 # A wheel has its own layout.
-if(NOT SKBUILD)
+if(SKBUILD)
+  add_subdirectory(python)
+else()
   include(cmake/Install.cmake)
+  include(cmake/Package.cmake)
 endif()
 
 if(CIRCLET_BUILD_TESTS)

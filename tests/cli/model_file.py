@@ -22,6 +22,7 @@ class Tensor:
     data: object = None
     quantization: tuple = None  # Scale and zero point.
     shape_signature: list = None
+    is_variable: bool = False
 
 
 @dataclass
@@ -78,6 +79,7 @@ def _ints(values):
 
 def _tensor(tensor, buffers):
     table = {0: _ints(tensor.shape), 1: np.int8(TYPE_CODES[tensor.dtype]), 3: tensor.name}
+    table[5] = np.uint8(tensor.is_variable)
     table[7] = _ints(tensor.shape_signature)
     if tensor.data is not None:
         table[2] = np.uint32(len(buffers))

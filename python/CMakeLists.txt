@@ -1,0 +1,47 @@
+# The wheel's compiled parts: the extension, and bin/ and lib/ as in any other installation.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             ${SKBUILD_SABI_COMPONENT})
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_native PRIVATE circlet_internals)
+target_compile_definitions(_native PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
+
+add_custom_target(wheel_contents)
+function(circlet_put_in_wheel target folder rpath)
+  add_dependencies(wheel_contents ${target})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${rpath}")
+  install(TARGETS ${target} RUNTIME DESTINATION ${folder}
+          LIBRARY DESTINATION ${folder} NAMELINK_SKIP)
+endfunction()
+
+# A wheel holds no links, so the library's file bears the name that it is loaded by.
+get_target_property(soversion circlet SOVERSION)
+set_target_properties(circlet PROPERTIES VERSION ${soversion})
+
+circlet_put_in_wheel(_native circlet "$ORIGIN/lib")
+circlet_put_in_wheel(circlet circlet/lib "")
+if(CIRCLET_BUILD_CLI)
+  circlet_put_in_wheel(circlet_cli circlet/bin "$ORIGIN/../lib")
+endif()
+
+get_directory_property(folders DIRECTORY ${PROJECT_SOURCE_DIR} SUBDIRECTORIES)
+list(FILTER folders INCLUDE REGEX "/plugins/[^/]+$")
+foreach(folder IN LISTS folders)
+  get_directory_property(plugins DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  list(FILTER plugins INCLUDE REGEX "^circlet_backend_")
+  foreach(plugin IN LISTS plugins)
+    circlet_put_in_wheel(${plugin} circlet/lib "")
+  endforeach()
+endforeach()
+
+set(CIRCLET_BUNDLED_PACKAGES "" CACHE STRING
+    "Debian packages whose code the wheel will carry, and so their licences")
+foreach(package IN LISTS CIRCLET_BUNDLED_PACKAGES)
+  file(REAL_PATH /usr/share/doc/${package}/copyright licence)
+  install(FILES ${licence} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME ${package})
+endforeach()
+install(FILES ${nanobind_DIR}/../../nanobind-${nanobind_VERSION}.dist-info/licenses/LICENSE
+        DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME nanobind OPTIONAL)

@@ -1,0 +1,195 @@
+"""`load`, and the callable that it returns."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from circlet import _native
+from circlet._custom_op import CustomOp
+from circlet._options import Options
+from circlet._outputs import Outputs, outputs_named
+from circlet._source import ModelFile, Source
+from circlet._tensors import TensorInfo, fit
+
+
+class _Program:
+    """What all the sessions of a model share."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.file = ModelFile(source)
+        self.options = options
+        self.compiled = options.compile(self.file.native)
+
+
+class _Session:
+    def __init__(self, program: _Program) -> None:
+        self.program = program
+        self.native = program.options.new_session(program.compiled)
+        # Re-entrant, so that a custom operator which calls its own model fails and does not hang.
+        self.lock = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that it takes to make a model again. Unlike a Model, it unpickles without compiling."""
+
+    content: bytes
+    options: Options
+    signature: str | None
+
+    def build(self) -> "Model":
+        return Model(_Session(_Program(self.content, self.options)), self.signature)
+
+
+def _find_signature(
+    model: _native.Model, key: str | None
+) -> tuple[int, dict[str, int], dict[str, int]]:
+    """The subgraph, and the signature's names for its inputs and outputs."""
+    signatures = model.signatures()
+    if key is None:
+        return next((found for found in signatures.values() if found[0] == 0), (0, {}, {}))
+    if key not in signatures:
+        raise ValueError(f"there is no signature '{key}': the model has {list(signatures)}")
+    return signatures[key]
+
+
+def _renamed(tensors: list[TensorInfo], aliases: dict[str, int]) -> tuple[TensorInfo, ...]:
+    """A tensor that is listed twice takes its names in turn."""
+    names: dict[int, list[str]] = {}
+    for name, index in aliases.items():
+        names.setdefault(index, []).append(name)
+    return tuple(
+        replace(tensor, name=names[tensor.index].pop(0)) if names.get(tensor.index) else tensor
+        for tensor in tensors
+    )
+
+
+class Model:
+    """A compiled model with a session of its own. `load` makes one.
+
+    `inputs` and `outputs` are in the order of a call, under the signature's names if there are any.
+    Threads that share a Model take turns; for them to run at once, give each a `clone()`.
+    """
+
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+
+    def __init__(self, session: _Session, signature: str | None) -> None:
+        native = session.program.file.native
+        self._session = session
+        self._signature = signature
+        self._subgraph, input_names, output_names = _find_signature(native, signature)
+        inputs, outputs = (
+            [TensorInfo(*native.tensor(self._subgraph, index)) for index in indices]
+            for indices in native.subgraphs()[self._subgraph][1:]
+        )
+        self.inputs = _renamed(inputs, input_names)
+        self.outputs = _renamed(outputs, output_names)
+        self._positions = {
+            tensor.name: i for named in (inputs, self.inputs) for i, tensor in enumerate(named)
+        }
+        self._make_outputs = outputs_named(tuple(tensor.name for tensor in self.outputs))
+        self._lock = session.lock
+        self._run = session.native.run
+
+    def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Outputs:
+        """Runs the model, resized to the inputs' shapes. The outputs are new arrays."""
+        if named:
+            inputs = self._arrange(inputs, named)
+        with self._lock:
+            outputs = self._run(self._subgraph, inputs)
+            if outputs is None:
+                fitted = tuple(map(fit, self._arrange(inputs, {}), self.inputs))
+                outputs = self._run(self._subgraph, fitted)
+                assert outputs is not None
+        return self._make_outputs(outputs)
+
+    def _arrange(
+        self, inputs: tuple[ArrayLike, ...], named: dict[str, ArrayLike]
+    ) -> tuple[ArrayLike, ...]:
+        values = dict(enumerate(inputs))
+        for name, value in named.items():
+            position = self._positions.get(name)
+            if position is None:
+                raise TypeError(f"there is no input '{name}': the model takes {self._names()}")
+            if position in values:
+                raise TypeError(f"input '{name}' was given twice")
+            values[position] = value
+        if len(values) != len(self.inputs):
+            raise TypeError(f"the model takes {self._names()}, but {len(values)} were given")
+        return tuple(map(values.__getitem__, range(len(values))))
+
+    def _names(self) -> list[str]:
+        return [tensor.name for tensor in self.inputs]
+
+    @property
+    def signatures(self) -> tuple[str, ...]:
+        return tuple(self._session.program.file.native.signatures())
+
+    def signature(self, key: str) -> "Model":
+        """Another way into the same session: it shares this one's variables."""
+        return Model(self._session, key)
+
+    def clone(self) -> "Model":
+        """A new session, in the initial state, that shares this one's weights."""
+        return Model(_Session(self._session.program), self._signature)
+
+    def reset(self) -> None:
+        """Returns all state to how it was before the first call."""
+        with self._lock:
+            self._session.native.reset()
+
+    def _recipe(self) -> Recipe:
+        program = self._session.program
+        return Recipe(program.file.content(), program.options, self._signature)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recipe.build, (self._recipe(),)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{each.name}: {each.dtype}{list(each.shape_signature)}" for each in tensors)
+            for tensors in (self.inputs, self.outputs)
+        )
+        return f"<circlet.Model ({inputs}) -> ({outputs})>"
+
+
+def load(
+    source: Source,
+    *,
+    threads: int = 1,
+    backends: str | Sequence[str] = (),
+    placement: Mapping[str | int, str] | None = None,
+    backend_options: Mapping[str, object] | None = None,
+    executor: Literal["linear", "parallel"] = "linear",
+    custom_ops: Mapping[str, CustomOp | Callable[..., object]] | None = None,
+    memory_limit: int | None = None,
+    timeout: float | None = None,
+) -> Model:
+    """Compiles a TFLite model, Circle model or nnpackage, from its path or its bytes.
+
+    threads: for each call, the caller's included; 0 is every core.
+    backends: in order of preference. `cpu` and then `ref` take what they decline.
+    placement: a back end for an operator ("CONV_2D") or a node (12).
+    backend_options: keyed "<back end>.<name>".
+    custom_ops: by the operator's custom code. A plain function stands for CustomOp(function).
+    memory_limit: in bytes, for the weights and one session together.
+    timeout: in seconds, for each call.
+    """
+    options = Options(
+        backends=tuple(backends.split(",") if isinstance(backends, str) else backends),
+        placement={str(key): backend for key, backend in (placement or {}).items()},
+        backend_options={key: str(value) for key, value in (backend_options or {}).items()},
+        threads=threads,
+        executor=executor,
+        custom_ops={
+            code: op if isinstance(op, CustomOp) else CustomOp(op)
+            for code, op in (custom_ops or {}).items()
+        },
+        memory_limit=memory_limit,
+        timeout=timeout,
+    )
+    return Model(_Session(_Program(source, options)), None)

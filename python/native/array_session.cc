@@ -1,0 +1,198 @@
+#include "array_session.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "api/cpp/internals.h"
+#include "base/error.h"
+#include "errors.h"
+#include "gil.h"
+
+namespace circlet::python {
+namespace {
+
+Session NewSession(const CompiledModel& model) {
+  const WithoutGil released;
+  return Session(model);
+}
+
+std::string_view KeyOf(const Graph& graph, int subgraph) {
+  if (subgraph == 0) return "";
+  for (const SignatureDef& signature : graph.signatures) {
+    if (signature.subgraph == subgraph && !signature.key.empty()) return signature.key;
+  }
+  Fail(ErrorCode::kInvalidArgument, "no signature leads to subgraph {}", subgraph);
+}
+
+}  // namespace
+
+// One call's use of the session. It ends with no array bound.
+class ArraySession::Turn {
+ public:
+  Turn(ArraySession& owner, int subgraph) : owner_(owner) {
+    RequireValue(!owner.busy_, "the model is already running");
+    owner.busy_ = true;
+    try {
+      entry_ = &owner.Select(subgraph);
+    } catch (...) {
+      owner.busy_ = false;
+      throw;
+    }
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    owner_.Unbind(*entry_);
+    owner_.busy_ = false;
+  }
+
+  Entry& entry() const { return *entry_; }
+
+ private:
+  ArraySession& owner_;
+  Entry* entry_;
+};
+
+ArraySession::Entry::Entry(const Subgraph& subgraph)
+    : inputs(subgraph.inputs.size()), outputs(subgraph.outputs.size()) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& tensor = subgraph.tensors[subgraph.inputs[i]];
+    inputs[i].type = tensor.type.dtype;
+    inputs[i].is_variable = tensor.is_variable;
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].type = subgraph.tensors[subgraph.outputs[i]].type.dtype;
+  }
+}
+
+ArraySession::ArraySession(const CompiledModel& model, double timeout_seconds)
+    : model_(model.model()),
+      session_(NewSession(model)),
+      options_{.timeout = std::chrono::ceil<std::chrono::nanoseconds>(
+                   std::chrono::duration<double>(timeout_seconds)),
+               .should_stop = SignalRaised} {}
+
+ArraySession::Entry& ArraySession::Select(int subgraph) {
+  const Graph& graph = Internals::GraphOf(model_);
+  if (subgraph != selected_) session_.SelectSignature(KeyOf(graph, subgraph));
+  selected_ = subgraph;
+  return entries_.try_emplace(subgraph, graph.subgraphs[subgraph]).first->second;
+}
+
+void ArraySession::Plan(Entry& entry, const Shapes& shapes) {
+  entry.planned = false;
+  {
+    const WithoutGil released;
+    session_.ResizeInputs(shapes);
+  }
+  entry.shapes = shapes;
+  const bool known = Internals::OutputShapesKnown(session_);
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    Port& output = entry.outputs[i];
+    output.shape.reset();
+    if (known && output.type != DataType::kString) output.shape = ToTuple(session_.output(i).shape);
+  }
+  entry.planned = true;
+}
+
+void ArraySession::FitInputs(Entry& entry) {
+  const auto fits = [](const Port& input, const std::vector<int64_t>& shape) {
+    const auto given = input.held.shape();
+    return std::equal(given.begin(), given.end(), shape.begin(), shape.end());
+  };
+  if (entry.planned &&
+      std::equal(entry.inputs.begin(), entry.inputs.end(), entry.shapes.begin(), fits)) {
+    return;
+  }
+  Shapes shapes;
+  for (const Port& input : entry.inputs) {
+    shapes.emplace_back(input.held.shape().begin(), input.held.shape().end());
+  }
+  Plan(entry, shapes);
+}
+
+// Returns the outputs, with None for those whose size only the run can tell.
+nb::list ArraySession::Bind(Entry& entry) {
+  for (size_t i = 0; i < entry.inputs.size(); ++i) {
+    const Port& input = entry.inputs[i];
+    if (input.is_variable) {  // Kernels write to it.
+      session_.SetInput(i, input.held.bytes());
+    } else {
+      session_.BindInput(i, input.held.bytes());
+    }
+  }
+  nb::list arrays;
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    Port& output = entry.outputs[i];
+    if (!output.shape.is_valid()) {
+      arrays.append(nb::none());
+      continue;
+    }
+    const nb::object array = EmptyArray(output.type, nb::borrow<nb::tuple>(output.shape));
+    output.held.Require(array, output.type);
+    session_.BindOutput(i, output.held.bytes());
+    arrays.append(array);
+  }
+  return arrays;
+}
+
+void ArraySession::Unbind(Entry& entry) {
+  for (size_t i = 0; i < entry.inputs.size(); ++i) {
+    Port& input = entry.inputs[i];
+    if (input.held.Release() && !input.is_variable) session_.BindInput(i, {});
+  }
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    if (entry.outputs[i].held.Release()) session_.BindOutput(i, {});
+  }
+}
+
+nb::object ArraySession::Run(int subgraph, const nb::tuple& inputs) {
+  const Turn turn(*this, subgraph);
+  Entry& entry = turn.entry();
+  if (inputs.size() != entry.inputs.size()) return nb::none();
+  for (size_t i = 0; i < entry.inputs.size(); ++i) {
+    if (!entry.inputs[i].held.Hold(inputs[i], entry.inputs[i].type)) return nb::none();
+  }
+  FitInputs(entry);
+  nb::list arrays = Bind(entry);
+  {
+    const WithoutGil released;
+    session_.Run(options_);
+  }
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    if (!entry.outputs[i].shape.is_valid()) arrays[i] = CopyToArray(session_.output(i));
+  }
+  return arrays;
+}
+
+void ArraySession::Resize(int subgraph, const Shapes& shapes) {
+  const Turn turn(*this, subgraph);
+  Plan(turn.entry(), shapes);
+}
+
+nb::object ArraySession::Read(int subgraph, int tensor) {
+  const Turn turn(*this, subgraph);
+  return CopyToArray(session_.tensor(tensor));
+}
+
+nb::tuple ArraySession::ShapeOf(int subgraph, int tensor) {
+  const Turn turn(*this, subgraph);
+  return ToTuple(session_.tensor(tensor).shape);
+}
+
+void ArraySession::WriteVariable(int subgraph, int tensor, nb::handle array) {
+  const Turn turn(*this, subgraph);
+  const MutableTensorView variable = Internals::Variable(session_, tensor);
+  HeldArray held;
+  held.Require(array, variable.type);
+  RequireArgument(held.bytes().size() == variable.bytes.size(), "tensor {} takes {} bytes, not {}",
+                  tensor, variable.bytes.size(), held.bytes().size());
+  std::copy(held.bytes().begin(), held.bytes().end(), variable.bytes.begin());
+}
+
+void ArraySession::Reset() {
+  const Turn turn(*this, selected_);
+  session_.ResetState();
+}
+
+}  // namespace circlet::python

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <map>
+#include <vector>
+
+#include "arrays.h"
+#include "circlet/session.h"
+#include "graph/graph.h"
+
+namespace circlet::python {
+
+// A Session that takes and gives NumPy arrays, and holds none between calls. `subgraph` is the main
+// one or a signature's. A call made while another is in progress is refused.
+class ArraySession {
+ public:
+  using Shapes = std::vector<std::vector<int64_t>>;
+
+  ArraySession(const CompiledModel& model, double timeout_seconds);
+  ArraySession(const ArraySession&) = delete;
+  ArraySession& operator=(const ArraySession&) = delete;
+
+  // Runs in the arrays' own memory and returns a list of new ones, or None without running if an
+  // input is not as HeldArray needs it.
+  nb::object Run(int subgraph, const nb::tuple& inputs);
+
+  void Resize(int subgraph, const Shapes& shapes);
+  nb::object Read(int subgraph, int tensor);
+  nb::tuple ShapeOf(int subgraph, int tensor);
+  void WriteVariable(int subgraph, int tensor, nb::handle array);
+  void Reset();
+
+ private:
+  struct Port {
+    DataType type = DataType::kFloat32;
+    bool is_variable = false;
+    nb::object shape;  // Of an output, where it is known before the run.
+    HeldArray held;
+  };
+  struct Entry {
+    explicit Entry(const Subgraph& subgraph);
+
+    std::vector<Port> inputs;
+    std::vector<Port> outputs;
+    Shapes shapes;         // Of the inputs, as the session has them.
+    bool planned = false;  // Whether the outputs' `shape` is up to date.
+  };
+  class Turn;
+
+  Entry& Select(int subgraph);
+  void Plan(Entry& entry, const Shapes& shapes);
+  void FitInputs(Entry& entry);
+  nb::list Bind(Entry& entry);
+  void Unbind(Entry& entry);
+
+  Model model_;
+  Session session_;
+  RunOptions options_;
+  std::map<int, Entry> entries_;
+  int selected_ = 0;
+  bool busy_ = false;  // Guarded by the interpreter's lock.
+};
+
+}  // namespace circlet::python

@@ -1,0 +1,95 @@
+# The wheel and the Debian package, which land in dist/, and their tests. See docs/installing.md.
+
+.PHONY: wheel deb test-python test-python-clients test-deb test-pip-source bench-python \
+        arm64-root wheel-aarch64 deb-aarch64 test-wheel-aarch64
+
+# What auditwheel copies into the wheel: libzip, libexif and their own dependencies.
+BUNDLED_PACKAGES := libzip4;libexif12;libssl3;libbz2-1.0
+WHEEL_TOOLS := PATH="$(CURDIR)/build/venv/wheel/bin:$$PATH"
+
+# $(call make_wheel,ARCHITECTURE,ENVIRONMENT,PIP_FLAGS). CC and CXX are CMake's own defaults, so
+# that ccache finds what the presets compiled.
+define make_wheel
+	@tools/apt.sh $(BUILD_PACKAGES) python3-dev opencl-c-headers
+	@tools/venv.sh wheel
+	rm -f build/raw-wheel/*.whl dist/*_$(1).whl
+	$(WHEEL_TOOLS) CC=cc CXX=c++ $(2) pip wheel --quiet --no-build-isolation --no-deps \
+	    --wheel-dir build/raw-wheel '-Ccmake.define.CIRCLET_BUNDLED_PACKAGES=$(BUNDLED_PACKAGES)' $(3) .
+	$(WHEEL_TOOLS) $(2) auditwheel repair --wheel-dir dist build/raw-wheel/*.whl
+	@test -n "$$(find dist -name '*_$(1).whl' -size -10000000c)" || { echo 'The wheel is over 10 MB'; exit 1; }
+endef
+
+WHEEL = dist/*_$(shell uname -m).whl
+
+# $(call install_wheel,ENVIRONMENT). Python imports the installed package, never the checkout's.
+define install_wheel
+	@tools/venv.sh $(1)
+	build/venv/$(1)/bin/pip install --quiet --force-reinstall --no-deps $(WHEEL)
+endef
+
+wheel:
+	$(call make_wheel,$(shell uname -m))
+
+deb: build
+	@tools/apt.sh dpkg-dev file
+	cpack --config build/release/CPackConfig.cmake -B build/release/package
+	mkdir -p dist && mv build/release/package/*.deb dist
+
+test-python: wheel
+	tests/python/run_installed.sh pip $(WHEEL)
+	$(call install_wheel,python-tests)
+	build/venv/python-tests/bin/pytest -q tests/python --ignore tests/python/clients
+
+test-python-clients: wheel
+	@tools/apt.sh dataset-fashion-mnist
+	@tools/venv.sh oracle
+	$(call install_wheel,clients)
+	build/venv/clients/bin/pip install --quiet --no-deps basic-pitch==0.4.0
+	build/venv/clients/bin/pytest -q tests/python/clients
+
+test-deb: deb
+	tests/python/run_installed.sh deb dist/*_$(shell dpkg --print-architecture).deb
+
+# Builds the last commit from nothing.
+test-pip-source:
+	@tools/apt.sh $(BUILD_PACKAGES) python3-dev git
+	tests/python/run_installed.sh pip git+file://$(CURDIR)
+
+bench-python: wheel
+	$(call install_wheel,python-tests)
+	cd tests/cli && ../../build/venv/python-tests/bin/python -c 'import model_file as m; \
+	    open("../../build/one_node.tflite", "wb").write(m.encode(m.unary(m.NEG)))'
+	build/venv/python-tests/bin/python bench/python_overhead.py build/one_node.tflite \
+	    examples/demo/model.tflite
+
+ARM64_ROOT := $(CURDIR)/build/arm64-root
+ARM64_LIBRARIES := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM64_ROOT)/lib/aarch64-linux-gnu
+ARM64_DEFINES := CIRCLET_ZIP_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libzip.so \
+                 CIRCLET_EXIF_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libexif.so \
+                 CMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$(ARM64_LIBRARIES) \
+                 CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64.cmake
+# The wheel is for the version of Python that builds it, which Debian must have too.
+PYTHON_VERSION = $(shell python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
+ARM64_PYTHON_HEADERS = $(ARM64_ROOT)/usr/include/python$(PYTHON_VERSION)
+ARM64_WHEEL_ENVIRONMENT = _PYTHON_HOST_PLATFORM=linux-aarch64 AUDITWHEEL_LD_LIBRARY_PATH=$(ARM64_LIBRARIES) \
+    SETUPTOOLS_EXT_SUFFIX=.cpython-$(subst .,,$(PYTHON_VERSION))-aarch64-linux-gnu.so
+ARM64_WHEEL_FLAGS = $(addprefix -Ccmake.define.,$(ARM64_DEFINES) Python_INCLUDE_DIR=$(ARM64_PYTHON_HEADERS))
+
+arm64-root:
+	@tools/apt.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu qemu-user
+	tools/arm64_root.sh $(ARM64_ROOT) libzip-dev libexif-dev libstdc++6 python$(PYTHON_VERSION) \
+	    libpython$(PYTHON_VERSION)-dev
+	@# Debian's own pyconfig.h only includes this one, from a folder that is not on our path.
+	cp $(ARM64_ROOT)/usr/include/aarch64-linux-gnu/python$(PYTHON_VERSION)/pyconfig.h $(ARM64_PYTHON_HEADERS)
+
+wheel-aarch64: arm64-root
+	$(call make_wheel,aarch64,$(ARM64_WHEEL_ENVIRONMENT),$(ARM64_WHEEL_FLAGS))
+
+deb-aarch64: arm64-root
+	cmake --preset release -B build/deb-aarch64 --log-level=WARNING -DCIRCLET_BUILD_TESTS=OFF \
+	    $(addprefix -D,$(ARM64_DEFINES))
+	cmake --build build/deb-aarch64 --target package
+	mkdir -p dist && mv build/deb-aarch64/*.deb dist
+
+test-wheel-aarch64: wheel-aarch64
+	tests/python/run_installed.sh qemu dist/*_aarch64.whl $(ARM64_ROOT) $(PYTHON_VERSION)
