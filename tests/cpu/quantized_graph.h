@@ -76,8 +76,9 @@ class QuantizedGraph {
     const TensorType output = Activations();
     const float input_scale = builder.TypeOf(inputs.back()).scale();
     const int64_t channels = shape[axis];
-    const float reach = std::sqrt(static_cast<float>(shape.elements() / channels)) *
-                        (signed_weights == DataType::kInt4 ? 8 : 128);
+    const int64_t depth = shape.elements() / channels;
+    const float reach =
+        std::sqrt(static_cast<float>(depth)) * (signed_weights == DataType::kInt4 ? 8 : 128);
     std::vector<float> scales(dtype == DataType::kUint8 ? 1 : channels);
     for (float& scale : scales) {
       scale = output.scale() / input_scale / reach * std::exp2(rng.Real(-1, 1) * multiplier_spread);

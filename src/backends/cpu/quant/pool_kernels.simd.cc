@@ -59,7 +59,7 @@ void Average(const PixelWindows& given, const ByteRange& range, uint8_t* out) {
   const PixelWindows windows = given;
   const Index pixels = windows.rows * windows.columns;
   const VF32 divisor = Splat(static_cast<float>(pixels));
-  const VF32 half = Splat(static_cast<float>(pixels / 2));
+  const VF32 half = Splat(static_cast<float>(pixels >> 1));
   const VI32 min = hn::Set(kI32, range.min);
   const VI32 max = hn::Set(kI32, range.max);
   for (Index w = 0; w < windows.count; ++w, out += windows.column_stride) {
