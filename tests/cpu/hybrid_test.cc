@@ -141,6 +141,21 @@ TEST(CpuHybrid, Convolutions) {
   g.Check(kRounding);
 }
 
+// An image of the filter's size is taken as one row, whose weights are packed in another way.
+TEST(CpuHybrid, OneConvolutionServesImagesOfAnySize) {
+  HybridGraph g(7);
+  const TensorId image = g.Image({5, 3, 3, 3});
+  g.Output(g.Add(Conv2D{{Padding::kValid}}, {image, g.Integers(kInt8, {4, 3, 3, 3}, 1)}));
+  g.subgraph().tensors[image].shape_signature = {5, -1, -1, 3};
+  Session reference(CompiledModel(g.Build(), On("ref"))),
+      session(CompiledModel(g.Build(), On("cpu")));
+  for (const int64_t size : {3, 6}) {
+    const Value x = Random(Type(kFloat32, {5, size, size, 3}), g.rng);
+    EXPECT_EQ(Difference(RunSession(session, {x})[0], RunSession(reference, {x})[0], kRounding),
+              "");
+  }
+}
+
 void AddLstm(HybridGraph& g, DataType input, DataType weights, int64_t steps, int64_t cells) {
   const bool integer = input == kInt8, time_major = g.rng.Chance(0.5);
   const int64_t batches = g.rng.Int(1, 3), width = g.rng.Int(1, 70);

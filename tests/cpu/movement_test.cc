@@ -10,6 +10,7 @@
 #include "ops/tensor/rearrange.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slice.h"
+#include "ops/tensor/space_batch.h"
 
 namespace circlet::test {
 namespace {
@@ -95,6 +96,17 @@ TEST(CpuMovement, JoinsAndCuts) {
   });
 }
 
+TEST(CpuMovement, RescalesWhatItJoins) {
+  CheckedGraph g(3);
+  for (const int32_t axis : {0, 1}) {
+    const auto piece = [&](float scale, int zero_point) {
+      return g.Noise(Type(kUint8, {300, 170}, scale, zero_point));
+    };
+    g.Output(g.Add(Concatenation{axis}, {piece(0.5f, 7), piece(0.3f, 100), piece(0.9f, 7)}));
+  }
+  g.Check(0);
+}
+
 TEST(CpuMovement, GathersAndUpdates) {
   CheckRandom(34, [](CheckedGraph& g, TensorId x, const Shape& shape) {
     const auto below = [&](const Shape& count, int64_t limit) {
@@ -137,6 +149,11 @@ TEST(CpuMovement, ResizesAndRearrangesImages) {
     const TensorId deep = g.Add(SpaceToDepth{2}, {i % 2 == 0 ? image : bytes});
     g.Output(deep);
     g.Output(g.Add(DepthToSpace{2}, {deep}));
+    const TensorId block = g.Indices({2, 2}),
+                   margins = g.Constant(I32({2, 2}, {0, 0, 1.0 * (i % 3), 3.0 * (i % 3)}));
+    const TensorId stacked = g.Add(SpaceToBatchNd{}, {i % 2 == 0 ? image : bytes, block, margins});
+    g.Output(stacked);
+    g.Output(g.Add(BatchToSpaceNd{}, {stacked, block, margins}));
   }
   g.Check(1e-6);
 }

@@ -3,14 +3,18 @@
 #include <array>
 #include <cstring>
 
+#include "backends/cpu/dispatch.h"
 #include "backends/cpu/general/copier.h"
 #include "backends/cpu/general/kernels.h"
 #include "backends/cpu/general/tasks.h"
+#include "backends/cpu/quant/pointwise_kernels.h"
 #include "ops/tensor/join.h"
 #include "ops/tensor/pad.h"
+#include "ops/tensor/piece_rescaling.h"
 #include "ops/tensor/rearrange.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slice.h"
+#include "ops/tensor/space_batch.h"
 
 namespace circlet::cpu::general {
 namespace {
@@ -27,9 +31,9 @@ class MoveStep {
   void Add(Buffer source, Buffer target, const StridedCopy& copy) {
     if (copy.elements() > 0) moves_.push_back({source, target, Copier(isa_, copy, size_)});
   }
-  // For a copy that reads what those before it wrote.
-  void AddDependent(Buffer tensor, const StridedCopy& copy) {
-    if (copy.elements() > 0) dependent_.push_back({tensor, tensor, Copier(isa_, copy, size_)});
+  // For a copy that must wait for those before it.
+  void AddDependent(Buffer source, Buffer target, const StridedCopy& copy) {
+    if (copy.elements() > 0) dependent_.push_back({source, target, Copier(isa_, copy, size_)});
   }
 
   // With `interleaved`, the moves share cache lines, and so take turns in pieces that stay in L1.
@@ -112,7 +116,32 @@ StridedCopy PieceOf(const TensorType& whole, const TensorType& piece, Index rows
 }
 
 Support SupportsJoin(const BoundNode& node, Isa) {
-  return AnyNeedsRescaling(node) ? Support::No("the inputs need rescaling") : Support::Yes();
+  return AnyNeedsRescaling(node) && !k8BitTypes.Contains(node.Output().dtype)
+             ? Support::No("its int16 inputs need rescaling")
+             : Support::Yes();
+}
+
+// Adds a step that converts an 8-bit piece to the scale of the whole, and returns where it is then.
+Buffer RescalePiece(const Operand& piece, const BoundNode& node, Planner& planner) {
+  PlanBuilder& builder = planner.builder();
+  const PieceRescaling convert(piece, node.Output());
+  std::array<uint8_t, 256> table;
+  for (int byte = 0; byte < std::ssize(table); ++byte) {
+    table[byte] = static_cast<uint8_t>(
+        convert(piece.dtype == DataType::kInt8 ? static_cast<int8_t>(byte) : byte));
+  }
+  const auto look_up = SimdKernels<PointwiseKernels>(planner.isa()).look_up;
+  const Buffer input = builder.Read(piece);
+  const Buffer converted = builder.NewPrivate(piece.bytes());
+  const Buffer output = builder.WritePrivate(converted);
+  const Tasks tasks(builder, piece.elements(), 0.5);
+  AddStep(builder, "rescale", node, [=](StepContext& context) {
+    tasks.Run(context, [&](Interval mine, Index) {
+      look_up(table.data(), input.data<uint8_t>() + mine.begin, output.data<uint8_t>() + mine.begin,
+              mine.size());
+    });
+  });
+  return converted;
 }
 
 template <typename T>
@@ -120,12 +149,18 @@ void BuildJoin(const T& op, const BoundNode& node, Planner& planner) {
   PlanBuilder& builder = planner.builder();
   const Operand& whole = node.Output();
   const Index rows = whole.shape.Product(0, op.Axis(node));
-  if (rows == 1) return builder.AddConcatenation(node);
+  if (rows == 1 && !AnyNeedsRescaling(node)) return builder.AddConcatenation(node);
+  std::vector<Buffer> rescaled(node.input_count());
+  for (int i = 0; i < node.input_count(); ++i) {
+    if (NeedsRescaling(node.Input(i), whole))
+      rescaled[i] = RescalePiece(node.Input(i), node, planner);
+  }
   MoveStep step(planner.isa(), whole);
   const Buffer output = builder.Write(whole);
   for (Index i = 0, offset = 0; i < node.input_count(); ++i) {
     const Operand& piece = node.Input(static_cast<int>(i));
-    step.Add(builder.Read(piece), output, PieceOf(whole, piece, rows, offset).Inverse());
+    const Buffer input = rescaled[i] ? builder.ReadPrivate(rescaled[i]) : builder.Read(piece);
+    step.Add(input, output, PieceOf(whole, piece, rows, offset).Inverse());
     offset += piece.elements() / rows;
   }
   std::move(step).Finish("join", node, builder, HasShortRows(whole, whole.elements() / rows));
@@ -208,7 +243,7 @@ void BuildPad(const BoundNode& node, Planner& planner) {
     for (const bool after : {false, true}) {
       if (mirror != nullptr) {
         const int skip = mirror->mode == MirrorPad::Mode::kReflect ? 1 : 0;
-        step.AddDependent(output, padding.Mirror(axis, after, skip));
+        step.AddDependent(output, output, padding.Mirror(axis, after, skip));
       } else {
         step.Add(value, output, padding.Fill(axis, after));
       }
@@ -217,6 +252,31 @@ void BuildPad(const BoundNode& node, Planner& planner) {
   const Index row = padded.shape.back();
   std::move(step).Finish("pad", node, builder,
                          row != node.Input(0).shape.back() && HasShortRows(padded, row));
+}
+
+// Each piece has a copy of its own.
+template <typename T>
+Support SupportsPieces(const BoundNode& node, Isa) {
+  constexpr Index kMaxPieces = 4096;
+  return node.As<T>()->Pieces(node).count <= kMaxPieces ? Support::Yes()
+                                                        : Support::No("the block is too large");
+}
+
+template <typename T>
+void BuildPieces(const T& op, const BoundNode& node, Planner& planner) {
+  constexpr bool kStacks = std::is_same_v<T, SpaceToBatchNd>;
+  PlanBuilder& builder = planner.builder();
+  const BlockPieces pieces = op.Pieces(node);
+  const Buffer input = builder.Read(node.Input(0));
+  const Buffer output = builder.Write(node.Output());
+  const bool pads = node.Output().elements() > node.Input(0).elements();
+  MoveStep step(planner.isa(), node.Output());
+  if (pads) step.Add({}, output, {.depth = 1, .loops = {{{node.Output().elements(), 0, 1}}}});
+  for (Index i = 0; i < pieces.count; ++i) {
+    const StridedCopy copy = kStacks ? pieces.Placement(i).Inverse() : pieces.Placement(i);
+    pads ? step.AddDependent(input, output, copy) : step.Add(input, output, copy);
+  }
+  std::move(step).Finish("copy", node, builder);
 }
 
 template <typename... Ops>
@@ -237,6 +297,10 @@ void RegisterMovement(KernelRegistry& registry) {
   AddCopies<Transpose, Tile, BroadcastTo, ReverseV2, SpaceToDepth, DepthToSpace>(registry);
   registry.Add<Slice, BuildCopy<Slice>>(kPlainTypes, SupportsSlice<Slice>);
   registry.Add<StridedSlice, BuildCopy<StridedSlice>>(kPlainTypes, SupportsSlice<StridedSlice>);
+  registry.Add<SpaceToBatchNd, BuildPieces<SpaceToBatchNd>>(kPlainTypes,
+                                                            SupportsPieces<SpaceToBatchNd>);
+  registry.Add<BatchToSpaceNd, BuildPieces<BatchToSpaceNd>>(kPlainTypes,
+                                                            SupportsPieces<BatchToSpaceNd>);
   registry.Add<Concatenation, BuildJoin<Concatenation>>(kPlainTypes, SupportsJoin);
   registry.Add<Pack, BuildJoin<Pack>>(kPlainTypes, SupportsJoin);
   registry.Add<Unpack, BuildCut<Unpack>>(kPlainTypes);

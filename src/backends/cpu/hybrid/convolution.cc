@@ -47,7 +47,8 @@ class ConvolutionStep {
       : layout_(layout),
         columns_(operands.channels()),
         weights_(builder.Packed(
-            node, 0, [&] { return Pack(operands, layout.column_major, layout.window, isa); })),
+            node, /*variant=*/layout.scales_rows,
+            [&] { return Pack(operands, layout.column_major, layout.window, isa); })),
         quantizer_(operands, layout.scales_rows ? height() : layout.images, isa, builder),
         convolver_(isa, layout.window, /*signed_input=*/false, weights_.filter.shape),
         range_(FloatRange(operands.activation)),

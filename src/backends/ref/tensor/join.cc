@@ -1,43 +1,30 @@
 #include "ops/tensor/join.h"
 
-#include <cmath>
 #include <optional>
 
 #include "backends/ref/dispatch.h"
 #include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
+#include "ops/tensor/piece_rescaling.h"
 
 namespace circlet::ref {
 namespace {
 
-// From the scale and zero point of a piece to those of the whole, in float32 as in TFLite.
 class Rescaling {
  public:
   Rescaling(const TensorType& piece, const TensorType& whole)
-      : factor_(piece.scale() * (1 / whole.scale())),
-        bias_(static_cast<float>(-piece.zero_point()) * factor_),
-        zero_point_(static_cast<float>(whole.zero_point())),
-        range_(RangeOf(whole.dtype)),
-        type_(whole.dtype) {}
+      : convert_(piece, whole), type_(whole.dtype) {}
 
   void Run(const Transfer& transfer, int64_t from, int64_t to, int64_t count) const {
     Dispatch<int8_t, uint8_t, int16_t>(type_, [&]<typename T>(T) {
       const T* source = reinterpret_cast<const T*>(transfer.source) + from;
       T* target = reinterpret_cast<T*>(transfer.target) + to;
-      for (int64_t i = 0; i < count; ++i) target[i] = static_cast<T>(Convert(source[i]));
+      for (int64_t i = 0; i < count; ++i) target[i] = static_cast<T>(convert_(source[i]));
     });
   }
 
  private:
-  // fmax also turns the NaN that absurd scales can give into a number.
-  float Convert(float value) const {
-    const float steps = std::round(value * factor_ + bias_) + zero_point_;
-    return std::fmin(std::fmax(steps, static_cast<float>(range_.min)),
-                     static_cast<float>(range_.max));
-  }
-
-  float factor_, bias_, zero_point_;
-  Range<int32_t> range_;
+  PieceRescaling convert_;
   DataType type_;
 };
 
