@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <new>
@@ -11,6 +13,14 @@ namespace {
 
 thread_local const std::shared_ptr<MemoryBudget>* current_budget = nullptr;
 alignas(kAlignment) std::byte no_bytes[1];
+
+// Huge pages make large weights quicker both to pack and to stream. Only whole ones are asked
+// for, so they cost no memory.
+constexpr size_t kHugePage = size_t{2} << 20;
+
+std::align_val_t AlignmentFor(size_t size) {
+  return std::align_val_t{size >= kHugePage ? kHugePage : kAlignment};
+}
 
 }  // namespace
 
@@ -38,10 +48,12 @@ AlignedBytes::AlignedBytes(size_t size) : data_(no_bytes), size_(size) {
   if (size == 0) return;
   if (current_budget != nullptr) budget_ = *current_budget;
   if (budget_) budget_->Charge(size);
-  data_ = static_cast<std::byte*>(operator new (size, std::align_val_t{kAlignment}, std::nothrow));
-  if (data_ != nullptr) return;
-  if (budget_) budget_->Refund(size);
-  Fail(ErrorCode::kOutOfMemory, "out of memory: the system refused {} bytes", size);
+  data_ = static_cast<std::byte*>(operator new(size, AlignmentFor(size), std::nothrow));
+  if (data_ == nullptr) {
+    if (budget_) budget_->Refund(size);
+    Fail(ErrorCode::kOutOfMemory, "out of memory: the system refused {} bytes", size);
+  }
+  if (size >= kHugePage) madvise(data_, size / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 AlignedBytes AlignedBytes::Zeroed(size_t size) {
@@ -69,7 +81,7 @@ AlignedBytes& AlignedBytes::operator=(AlignedBytes&& other) noexcept {
 
 AlignedBytes::~AlignedBytes() {
   if (size_ == 0) return;
-  operator delete (data_, std::align_val_t{kAlignment});
+  operator delete(data_, AlignmentFor(size_));
   if (budget_) budget_->Refund(size_);
 }
 
