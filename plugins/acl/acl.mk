@@ -7,7 +7,10 @@ ACL_NEON_PRESET := release
 else
 ACL_NEON_PRESET := aarch64
 ACL_NEON_PACKAGES := g++-aarch64-linux-gnu qemu-user
-ACL_NEON_EMULATOR := qemu-aarch64 -L /usr/aarch64-linux-gnu
+ACL_NEON_EMULATOR := qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu
+# The newest core, with SVE and SME, is slow to emulate, so it gets only the small tests.
+ACL_NEON_ALSO := CIRCLET_TEST_ACL=acl_neon qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu \
+    build/aarch64/bin/acl_test --gtest_brief=1 --gtest_filter='Acl/Operator.*'
 endif
 # Runs a GoogleTest program in two halves at once.
 ACL_IN_HALVES := seq 0 1 | xargs -P2 -I{} env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX={} GTEST_BRIEF=1
@@ -39,3 +42,4 @@ test-acl-neon: acl-neon
 	cmake --build build/$(ACL_NEON_PRESET) --target acl_test
 	ctest --test-dir build/$(ACL_NEON_PRESET) --output-on-failure -R unpack_cases
 	$(ACL_IN_HALVES) CIRCLET_TEST_ACL=acl_neon $(ACL_NEON_EMULATOR) build/$(ACL_NEON_PRESET)/bin/acl_test
+	$(ACL_NEON_ALSO)

@@ -17,6 +17,8 @@ std::string OpenDevice();
 // ACL's scheduler is global, so every use of ACL is an `action` of this. `run` is null in planning.
 void WithDevice(int threads, CircletRun* run, const std::function<void()>& action);
 
+bool CanMultiplyInt8();
+
 // Waits for the tensor, and makes its buffer() an address on the host until Unmap.
 void Map(AclTensor& tensor);
 void Unmap(AclTensor& tensor);

@@ -126,6 +126,8 @@ void WithDevice(int, CircletRun*, const std::function<void()>& action) {
   }
 }
 
+bool CanMultiplyInt8() { return true; }
+
 void Map(AclTensor& tensor) { tensor.map(); }
 void Unmap(AclTensor& tensor) { tensor.unmap(); }
 

@@ -67,6 +67,9 @@ void WithDevice(int threads, CircletRun* run, const std::function<void()>& actio
   action();
 }
 
+// On a core with SME, ACL 24.11 validates an int8 multiplication and then crashes in it.
+bool CanMultiplyInt8() { return !arm::CPUInfo::get().has_sme(); }
+
 void Map(AclTensor&) {}
 void Unmap(AclTensor&) {}
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "device.h"
 #include "lowering.h"
 
 namespace circlet::acl {
@@ -90,17 +91,24 @@ struct Operands {
 void LowerArithmetic(const Node& node, Lowering& acl) {
   const Operands in(node, acl);
   RequireReal(in.output);
-  Value* result = acl.New(in.output, in.layout);
+  const bool as_reals =
+      Is(node, "MUL") && node.inputs[0]->type == CIRCLET_INT8 && !CanMultiplyInt8();
+  Value* result =
+      as_reals ? acl.NewReal(DimsOf(in.output), in.layout) : acl.New(in.output, in.layout);
   constexpr arm::ConvertPolicy kSaturate = arm::ConvertPolicy::SATURATE;
   if (Is(node, "ADD")) {
     acl.Add<ACL(ArithmeticAddition)>(in.a, in.b, result, kSaturate);
   } else if (Is(node, "SUB")) {
     acl.Add<ACL(ArithmeticSubtraction)>(in.a, in.b, result, kSaturate);
   } else {
-    acl.Add<ACL(PixelWiseMultiplication)>(in.a, in.b, result, 1.0f, kSaturate,
+    Value* a = as_reals ? acl.Real(in.a) : in.a;
+    Value* b = as_reals ? acl.Real(in.b) : in.b;
+    acl.Add<ACL(PixelWiseMultiplication)>(a, b, result, 1.0f, kSaturate,
                                           arm::RoundingPolicy::TO_ZERO);
   }
-  acl.Define(in.output, acl.Activated(result, FusedActivation(node)), in.layout);
+  result = acl.Activated(result, FusedActivation(node));
+  as_reals ? acl.DefineFromReal(in.output, result, in.layout)
+           : acl.Define(in.output, result, in.layout);
 }
 
 void LowerDivision(const Node& node, Lowering& acl) {
@@ -134,10 +142,10 @@ void LowerComparison(const Node& node, Lowering& acl) {
   NormalizeTruth(acl, truth, acl.Out(in.output, in.layout));
 }
 
+// ACL's own 8-bit softmax is two steps off on long rows.
 void LowerSoftmax(const Node& node, Lowering& acl) {
   Require(Float(node, "beta") > 0, "beta is not positive");
-  acl.Add<ACL(SoftmaxLayer)>(acl.In(*node.inputs[0], kRowMajor),
-                             acl.Out(*node.outputs[0], kRowMajor), Float(node, "beta"));
+  OnReals<ACL(SoftmaxLayer)>(node, acl, kRowMajor, Float(node, "beta"));
 }
 
 void LowerL2Normalization(const Node& node, Lowering& acl) {
@@ -191,7 +199,7 @@ std::vector<Rule> MathRules() {
       {"SQRT", kFloat, LowerSqrt},
       {"QUANTIZE", kReals, LowerConversion<ACL(QuantizationLayer)>},
       {"DEQUANTIZE", kBytes, LowerConversion<ACL(DequantizationLayer)>},
-      {"CAST", kNumbers | kBool, LowerCast},
+      {"CAST", kFloat | kBool | 1 << CIRCLET_INT32 | 1 << CIRCLET_UINT8, LowerCast},
       {"ADD", kReals, LowerArithmetic},
       {"SUB", kReals, LowerArithmetic},
       {"MUL", kReals, LowerArithmetic},

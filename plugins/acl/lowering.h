@@ -139,7 +139,6 @@ struct Rule {
 inline constexpr uint32_t kFloat = 1 << CIRCLET_FLOAT32;
 inline constexpr uint32_t kBytes = 1 << CIRCLET_INT8 | 1 << CIRCLET_UINT8;
 inline constexpr uint32_t kReals = kFloat | kBytes;
-inline constexpr uint32_t kNumbers = kReals | 1 << CIRCLET_INT32;
 inline constexpr uint32_t kBool = 1 << CIRCLET_BOOL;
 
 std::vector<Rule> ImageRules();

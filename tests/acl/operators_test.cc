@@ -2,7 +2,6 @@
 
 #include "acl/cases.h"
 #include "acl/on_acl.h"
-#include "ops/math/normalization.h"
 #include "ops/math/unary.h"
 #include "ops/nn/conv.h"
 #include "ops/tensor/gather.h"
@@ -71,7 +70,7 @@ std::string RefusalsOf(Sketch& sketch) {
 
 TEST(Acl, DeclinesWithTheLibrarysOwnReason) {
   Sketch sketch(DataType::kInt8);
-  sketch.Out(Softmax{.beta = 1}, {sketch.In()}, Type(DataType::kInt8, {}, 1 / 256.01f, -128));
+  sketch.Out(Tanh{}, {sketch.In()});  // ACL wants an output scale of 1/128.
   EXPECT_THAT(RefusalsOf(sketch), HasSubstr("ACL: in validate"));
 }
 

@@ -13,9 +13,9 @@
 namespace circlet::test {
 namespace {
 
-// The rounding of each layer adds up. TFLite's own optimized kernels are up to 3 steps from its
-// reference kernels on this model's logits.
-constexpr int kModelSteps = 3;
+// The rounding of each layer adds up. On this model's logits XNNPACK is up to 5 steps from TFLite's
+// reference kernels, as the data's index records.
+constexpr int kModelSteps = 5;
 
 struct CountedCopy : CustomKernel {
   explicit CountedCopy(int& runs) : runs(runs) {}
@@ -117,7 +117,7 @@ void ExpectCaseWithinAStep(const OperatorCase& test, const char* layout, int& ac
 class SharedCases : public testing::TestWithParam<int> {};
 
 TEST_P(SharedCases, AreWithinAStepWhereTheyAreAccepted) {
-  const auto folders = OperatorCases();
+  static const auto folders = OperatorCases();
   if (folders.empty()) GTEST_SKIP() << "CIRCLET_SHARED_DIR is not set";
   const auto folder = folders.find(AclCases()[GetParam()].op);
   if (folder == folders.end()) GTEST_SKIP() << "there are none for this operator";
