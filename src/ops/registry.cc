@@ -19,6 +19,7 @@ const OpRegistry& OpRegistry::Get() {
     RegisterDetectionOps(all);
     RegisterMathOps(all);
     RegisterNnOps(all);
+    RegisterNnapiOps(all);
     RegisterResourceOps(all);
     RegisterSequenceOps(all);
     RegisterStablehloOps(all);

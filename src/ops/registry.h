@@ -37,6 +37,7 @@ void RegisterControlOps(OpRegistry& registry);
 void RegisterDetectionOps(OpRegistry& registry);
 void RegisterMathOps(OpRegistry& registry);
 void RegisterNnOps(OpRegistry& registry);
+void RegisterNnapiOps(OpRegistry& registry);
 void RegisterResourceOps(OpRegistry& registry);
 void RegisterSequenceOps(OpRegistry& registry);
 void RegisterStablehloOps(OpRegistry& registry);

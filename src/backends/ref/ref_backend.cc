@@ -41,6 +41,7 @@ class RefBackend final : public Backend {
     RegisterDetectionKernels(kernels_);
     RegisterMathKernels(kernels_);
     RegisterNnKernels(kernels_);
+    RegisterNnapiKernels(kernels_);
     RegisterResourceKernels(kernels_);
     RegisterSequenceKernels(kernels_);
     RegisterStablehloKernels(kernels_);

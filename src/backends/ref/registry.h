@@ -41,6 +41,7 @@ void RegisterAudioKernels(KernelRegistry& registry);
 void RegisterDetectionKernels(KernelRegistry& registry);
 void RegisterMathKernels(KernelRegistry& registry);
 void RegisterNnKernels(KernelRegistry& registry);
+void RegisterNnapiKernels(KernelRegistry& registry);
 void RegisterResourceKernels(KernelRegistry& registry);
 void RegisterSequenceKernels(KernelRegistry& registry);
 void RegisterStablehloKernels(KernelRegistry& registry);
