@@ -184,7 +184,7 @@ int ANeuralNetworksExecution_getOutputOperandRank(ANeuralNetworksExecution* exec
   return Guard(__func__, [&] {
     RequirePointers(rank);
     const Port& output = Of(execution).Result(index);
-    *rank = static_cast<uint32_t>(output.shape.size());
+    *rank = static_cast<uint32_t>(output.shape.rank());
     RequireFit(output);
   });
 }
@@ -194,8 +194,8 @@ int ANeuralNetworksExecution_getOutputOperandDimensions(ANeuralNetworksExecution
   return Guard(__func__, [&] {
     RequirePointers(dimensions);
     const Port& output = Of(execution).Result(index);
-    RequireArgument(!output.shape.empty(), "output {} is a scalar", index);
-    std::copy(output.shape.begin(), output.shape.end(), dimensions);
+    RequireArgument(output.shape.rank() > 0, "output {} is a scalar", index);
+    std::copy_n(output.shape.dims().begin(), output.shape.rank(), dimensions);
     RequireFit(output);
   });
 }

@@ -51,7 +51,7 @@ bool ReadShapes(const Session& session, std::span<Port> outputs) {
       Fail(ErrorCode::kInvalidModel, "output {} has shape {}, but is declared as {}", i,
            Shape(result.shape), port.type.dims);
     }
-    port.shape.assign(result.shape.begin(), result.shape.end());
+    port.shape = result.shape;
     port.too_small = !port.omitted() && result.bytes.size() > port.bytes.size();
     fit &= !port.too_small;
   }

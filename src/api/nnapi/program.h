@@ -21,7 +21,7 @@ struct Port {
   std::shared_ptr<Memory> memory;
 
   // Of an output, after a run.
-  std::vector<int64_t> shape;
+  Shape shape;
   bool too_small = false;
 
   bool omitted() const { return bytes.data() == nullptr; }

@@ -14,6 +14,9 @@
 
 namespace circlet {
 
+// An activation for cells alone. NNAPI has it, with this number; the schema does not.
+inline constexpr auto kSigmoidActivation = static_cast<Activation>(6);
+
 struct RecurrentState {
   const Operand* tensor = nullptr;  // Has `size` values for each sequence.
   int64_t size = 0;

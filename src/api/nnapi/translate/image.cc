@@ -179,7 +179,8 @@ Results NormalizeInstances(Translator& at) {
 }
 
 constexpr std::string_view kPoolForms = "Xi6>X Xi6b>X Xi9>X Xi9b>X";
-constexpr std::string_view kResizeForms = "Xii>X Xiib>X Xiib2>X Xiib3>X Xffb>X Xffb2>X Xffb3>X";
+constexpr std::string_view kResizeForms =
+    "Xii>X Xiib>X Xiib2>X Xiib3>X Xff>X Xffb>X Xffb2>X Xffb3>X";
 
 constexpr OperationRule kRules[] = {
     {CIRCLET_OPERATION(CONV_2D), kReals, "XTTi4>X XTTi4b>X XTTi4bii>X XTTi7>X XTTi7b>X XTTi7bii>X",

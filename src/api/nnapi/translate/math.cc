@@ -11,6 +11,7 @@
 #include "ops/nn/matmul.h"
 #include "ops/tensor/gather.h"
 #include "ops/tensor/rearrange.h"
+#include "ops/tensor/reshape.h"
 #include "translate/translator.h"
 
 namespace circlet::nnapi {
@@ -22,15 +23,19 @@ Results WithActivation(Translator& at) {
   return at.Apply(T{.activation = at.Fused(last)}, at.Ins(0, last), at.Out());
 }
 
+// 1 where the two are equal, and otherwise 0.
+TensorId Matches(Translator& at, TensorId a, TensorId b) {
+  return at.CastTo(at.Apply(Equal{}, {a, b}, Builder::Plain(DataType::kBool)), DataType::kInt32);
+}
+
 // Integers round down, and a divisor of zero gives zero.
 Results Divide(Translator& at) {
   if (at.Declared(0).dtype() != DataType::kInt32) return WithActivation<Div>(at);
   Require(at.Fused(2) == Activation::kNone, "integers take no fused activation");
-  const TensorId zero = at.IntScalar(0);
-  const TensorId undefined = at.Apply(Equal{}, {at.In(1), zero}, Builder::Plain(DataType::kBool));
-  const TensorId divisor = at.Apply(SelectV2{}, {undefined, at.IntScalar(1), at.In(1)}, at.Out());
-  const TensorId quotient = at.Apply(FloorDiv{}, {at.In(0), divisor});
-  return at.Apply(SelectV2{}, {undefined, zero, quotient}, at.Out());
+  const TensorId undefined = Matches(at, at.In(1), at.IntScalar(0));
+  const TensorId quotient =
+      at.Apply(FloorDiv{}, {at.In(0), at.Apply(Add{}, {at.In(1), undefined})});
+  return at.Apply(Mul{}, {quotient, at.Apply(Sub{}, {at.IntScalar(1), undefined})}, at.Out());
 }
 
 // Our operators of this kind pick among stored values, so the last two inputs get the output's
@@ -40,6 +45,11 @@ Results Pick(Translator& at) {
   std::vector<TensorId> inputs = at.Ins(0, at.input_count());
   for (TensorId& value : std::span(inputs).last(2)) value = at.Convert(value, at.Out());
   return at.Apply(T{}, inputs, at.Out());
+}
+
+// For single values, SELECT gives the shape that its output is declared with.
+Results Choose(Translator& at) {
+  return at.Apply(Reshape{}, {Pick<Select>(at)[0], at.DimsOf(at.In(1))});
 }
 
 // NNAPI compares the real values exactly, where TFLite's arithmetic rounds them.
@@ -89,11 +99,9 @@ TensorId AlongAxis(Translator& at, const Op& op, TensorId x, int32_t axis) {
   const TensorId axes = at.CountTo(at.Rank(x));
   const TensorId chosen = at.Apply(Gather{}, {axes, at.AxisOf(x, axis)});  // Checks its range.
   const TensorId last = at.AxisOf(x, -1);
-  const auto replace = [&](TensorId order, TensorId place, TensorId value) {
-    const TensorId there = at.Apply(Equal{}, {axes, place}, Builder::Plain(DataType::kBool));
-    return at.Apply(SelectV2{}, {there, value, order}, at.TypeOf(order));
-  };
-  const TensorId order = replace(replace(axes, chosen, last), last, chosen);
+  const TensorId sign = at.Apply(Sub{}, {Matches(at, axes, chosen), Matches(at, axes, last)});
+  const TensorId moves = at.Apply(Mul{}, {sign, at.Apply(Sub{}, {last, chosen})});
+  const TensorId order = at.Apply(Add{}, {axes, moves});
   const TensorId y = at.Apply(op, {at.Apply(Transpose{}, {x, order})}, at.Out());
   return at.Apply(Transpose{}, {y, order});
 }
@@ -139,7 +147,7 @@ constexpr OperationRule kRules[] = {
     {CIRCLET_OPERATION(PRELU), kReals, "XX>X", Direct<Prelu>},
     {CIRCLET_OPERATION(MAXIMUM), kNumbers, "XX>X", Pick<Maximum>},
     {CIRCLET_OPERATION(MINIMUM), kNumbers, "XX>X", Pick<Minimum>},
-    {CIRCLET_OPERATION(SELECT), kNumbers, "BXX>X", Pick<Select>},
+    {CIRCLET_OPERATION(SELECT), kNumbers, "BXX>X", Choose},
 
     {CIRCLET_OPERATION(EQUAL), kNumbers | kBools, "XX>B", Compare<Equal>},
     {CIRCLET_OPERATION(NOT_EQUAL), kNumbers | kBools, "XX>B", Compare<NotEqual>},

@@ -14,9 +14,11 @@
 namespace circlet::nnapi {
 namespace {
 
-// The fused activations, and tanh.
+// The fused activations, tanh and sigmoid.
 Activation CellActivation(const Translator& at, int input) {
-  return at.Int(input) == static_cast<int>(Activation::kTanh) ? Activation::kTanh : at.Fused(input);
+  const auto activation = static_cast<Activation>(at.Int(input));
+  const bool smooth = activation == Activation::kTanh || activation == kSigmoidActivation;
+  return smooth ? activation : at.Fused(input);
 }
 
 // With the activation and the two clips, which start at input `first`.

@@ -43,10 +43,21 @@ Results TransposeAxes(Translator& at) {
   return at.Apply(Transpose{}, {x, order}, at.Out());
 }
 
+// An axis that shrinks must be sliced forwards and to one element. Our operator would take its
+// first.
 Results SliceWithStrides(Translator& at) {
-  const StridedSlice op = {
-      .begin_mask = at.Int(4), .end_mask = at.Int(5), .shrink_axis_mask = at.Int(6)};
-  return at.AtLeastVector(at.Apply(op, at.Ins(0, 4), at.Out()));
+  const StridedSlice op = {.begin_mask = at.Int(4), .end_mask = at.Int(5)};
+  const TensorId y = at.Apply(op, at.Ins(0, 4), at.Out());
+  const int32_t shrink_mask = at.Int(6);
+  if (shrink_mask == 0) return y;
+  const std::vector<int64_t> strides = at.IntList(3);
+  std::vector<int64_t> shrunk;
+  for (int axis = 0; axis < std::min<int64_t>(std::ssize(strides), kMaxRank); ++axis) {
+    if ((shrink_mask >> axis & 1) == 0) continue;
+    Require(strides[axis] > 0, "axis {} shrinks, and cannot have stride {}", axis, strides[axis]);
+    shrunk.push_back(axis);
+  }
+  return shrunk.empty() ? y : at.AtLeastVector(at.Apply(Squeeze{shrunk}, {y}));
 }
 
 Results GatherAlong(Translator& at) {

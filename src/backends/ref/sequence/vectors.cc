@@ -9,6 +9,7 @@ namespace circlet::ref {
 
 float Activate(Activation activation, float x) {
   if (activation == Activation::kTanh) return std::tanh(x);
+  if (activation == kSigmoidActivation) return 1 / (1 + std::exp(-x));
   if (activation == Activation::kSignBit) return std::signbit(x) ? 1 : 0;
   return FloatRange(activation).Clamp(x);
 }

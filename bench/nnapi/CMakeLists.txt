@@ -1,0 +1,3 @@
+add_executable(nnapi_bench nnapi_bench.cc)
+target_link_libraries(nnapi_bench PRIVATE neuralnetworks circlet_internals)
+circlet_optimize_for_size(nnapi_bench)
