@@ -7,16 +7,27 @@ circlet_find_headers(circlet_stb stb/stb_image.h)
 circlet_find_headers(circlet_exif libexif/exif-data.h)
 find_library(CIRCLET_EXIF_LIBRARY exif REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(circlet_cli ${sources})
 set_target_properties(circlet_cli PROPERTIES OUTPUT_NAME circlet)
+target_include_directories(circlet_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(circlet_cli PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(circlet_cli PRIVATE circlet_internals circlet_cli11 circlet_json circlet_stb
                       circlet_exif ${CIRCLET_EXIF_LIBRARY} ${CMAKE_DL_LIBS})
 
-# Only pictures are worth optimizing for here, and the rest builds twice as fast without it.
-file(GLOB unoptimized CONFIGURE_DEPENDS arguments.cc bench.cc inspection_json.cc list_backends.cc)
+# The profile's page is built into the program.
+foreach(part html css js)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS profile/page/page.${part})
+  file(READ profile/page/page.${part} page_${part})
+endforeach()
+string(CONFIGURE "${page_html}" page @ONLY)
+file(CONFIGURE OUTPUT page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
+
+# CLI11 and JSON are not worth optimizing for, and build twice as fast without it.
+set(unoptimized arguments.cc bench/bench.cc compare/compare.cc inspect/inspection_json.cc
+    inspect/list_backends.cc profile/profile_json.cc)
 set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
 circlet_optimize_for_size(circlet_cli)
 # stb's decoders rely on shifts and sums that wrap.
-set_source_files_properties(stb.cc PROPERTIES COMPILE_OPTIONS "-O2;-fwrapv;-fno-sanitize=undefined")
+set_source_files_properties(inputs/stb.cc PROPERTIES
+                            COMPILE_OPTIONS "-O2;-fwrapv;-fno-sanitize=undefined")

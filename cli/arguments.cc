@@ -99,7 +99,7 @@ void AddRunOptions(CLI::App& command, Arguments& arguments) {
           "A picture's values are (pixel - mean) / std, for pixels from 0 to 255")
       ->delimiter(',');
   AddList(command, "--std", arguments.normalization.deviation, "X[,X,X]",
-          "With neither, 8-bit inputs get the pixels and float inputs 0 to 1")
+          "Default: the model's metadata, or else pixels for 8-bit inputs and 0 to 1 for floats")
       ->delimiter(',');
   const auto set_timeout = [&arguments](double seconds) {
     if (!(seconds > 0 && seconds <= kMaxTimeoutSeconds)) {
@@ -116,8 +116,15 @@ CLI::Option* AddJsonFlag(CLI::App& command, Arguments& arguments) {
   return command.add_flag("--json", arguments.json, "Print JSON");
 }
 
+void AddRunsOption(CLI::App& command, Arguments& arguments) {
+  command.add_option("--runs", arguments.runs, "Timed runs (default: about a second's worth)")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMaxRuns).description(""));
+}
+
 void AddRun(CLI::App& app, Arguments& arguments) {
-  CLI::App& command = AddCommand(app, arguments, "run", Run, "Run a model on input files");
+  CLI::App& command =
+      AddCommand(app, arguments, "run", Run, "Run a model on input files, or on a folder of them");
   AddRunOptions(command, arguments);
   command.add_option("--output-dir", arguments.output_dir, "Write DIR/output_<i>.npy")
       ->type_name("DIR");
@@ -128,6 +135,7 @@ void AddRun(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
   command.add_flag("--sequence", arguments.sequence,
                    "Run once for each step along the inputs' first axis, keeping the state");
+  AddJsonFlag(command, arguments);
   command.footer("Example: circlet run model.tflite --input photo.jpg --labels labels.txt");
 }
 
@@ -135,11 +143,46 @@ void AddBench(CLI::App& app, Arguments& arguments) {
   CLI::App& command = AddCommand(app, arguments, "bench", Bench,
                                  "Time a model, on seeded inputs unless you give some");
   AddRunOptions(command, arguments);
-  command.add_option("--runs", arguments.runs, "Timed runs (default: about a second's worth)")
-      ->type_name("N")
-      ->check(CLI::Range(1, kMaxRuns).description(""));
+  AddRunsOption(command, arguments);
   AddJsonFlag(command, arguments);
   command.footer("Example: circlet bench model.tflite --threads 2 --json");
+}
+
+void AddProfile(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = AddCommand(app, arguments, "profile", Profile,
+                                 "Show each step's time, share of peak and back end");
+  AddRunOptions(command, arguments);
+  AddRunsOption(command, arguments);
+  AddJsonFlag(command, arguments);
+  command.add_option("--trace", arguments.trace, "Write a trace of one run, for Perfetto")
+      ->type_name("FILE");
+  command.add_option("--html", arguments.html, "Write a page of hot spots, placement and memory")
+      ->type_name("FILE");
+  command.footer("Example: circlet profile model.tflite --html profile.html");
+}
+
+void AddCompare(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = AddCommand(app, arguments, "compare", Compare,
+                                 "Find the first tensor where two back ends or two models differ");
+  AddRunOptions(command, arguments);
+  command.add_option("TWIN", arguments.twin, "Another form of MODEL, such as a quantized one")
+      ->type_name("");
+  AddList(command, "--against", arguments.against, "ID,...",
+          "The baseline's back ends (default: ref; with TWIN, those of --backends)")
+      ->delimiter(',');
+  const auto set_tolerance = [&arguments](double tolerance) {
+    if (!(tolerance >= 0) || std::isinf(tolerance)) {
+      throw UsageError("--tolerance: expected a finite number, 0 or more");
+    }
+    arguments.tolerance = tolerance;
+  };
+  command
+      .add_option_function<double>(
+          "--tolerance", set_tolerance,
+          "Relative error to allow (default: 1e-4, and 0 for integers; with TWIN, 0.1)")
+      ->type_name("X");
+  AddJsonFlag(command, arguments);
+  command.footer("Example: circlet compare float.tflite int8.tflite --input photo.jpg");
 }
 
 void AddInspect(CLI::App& app, Arguments& arguments) {
@@ -193,7 +236,10 @@ std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", "circlet " CIRCLET_VERSION);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
-  for (const auto add : {AddRun, AddBench, AddInspect, AddTune, AddBackends}) add(app, arguments);
+  for (const auto add :
+       {AddRun, AddBench, AddProfile, AddCompare, AddInspect, AddTune, AddBackends}) {
+    add(app, arguments);
+  }
   app.footer("`circlet COMMAND --help` lists a command's options.");
   try {
     app.parse(argc, argv);

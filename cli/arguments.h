@@ -38,6 +38,13 @@ struct Arguments {
   int runs = 0;  // 0 leaves it to the command.
   bool json = false;
 
+  std::string trace;
+  std::string html;
+
+  std::string twin;
+  std::vector<std::string> against;
+  std::optional<double> tolerance;
+
   std::vector<std::string> models;  // For `inspect`, which can take several.
   bool kernels = false;
   bool plan = false;

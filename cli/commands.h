@@ -8,6 +8,8 @@ namespace circlet::cli {
 
 void Run(const Arguments& arguments);
 void Bench(const Arguments& arguments);
+void Profile(const Arguments& arguments);
+void Compare(const Arguments& arguments);
 void Inspect(const Arguments& arguments);
 void Tune(const Arguments& arguments);
 void ListBackends(const Arguments& arguments);

@@ -3,7 +3,7 @@
 #include <new>
 
 #include "arguments.h"
-#include "print.h"
+#include "common/print.h"
 
 namespace {
 

@@ -4,7 +4,7 @@ find_program(CIRCLET_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 # circlet_schema: the headers that flatc makes, as "schema/<name>_generated.h".
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set(options_flags --reflect-names)
-foreach(name model operators options)
+foreach(name metadata model operators options)
   set(schema ${CMAKE_CURRENT_SOURCE_DIR}/tflite/${name}.fbs)
   set(header ${generated}/schema/${name}_generated.h)
   add_custom_command(OUTPUT ${header} DEPENDS ${schema} VERBATIM

@@ -11,7 +11,13 @@ TYPE_CODES = {
 }  # fmt: skip
 ADD, RELU, CUSTOM, GATHER, SUB, NEG, WHILE = 0, 19, 32, 36, 41, 59, 119
 VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE, CALL_ONCE = 142, 143, 144, 129
-WHILE_OPTIONS, CALL_ONCE_OPTIONS = 93, 103
+CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED, LESS, BATCH_MATMUL = 3, 4, 9, 58, 126
+CONV_2D_OPTIONS, DEPTHWISE_CONV_2D_OPTIONS, WHILE_OPTIONS, CALL_ONCE_OPTIONS = 1, 2, 93, 103
+
+HOSTILE_NAMES = [
+    '</script><img src=x onerror="document.title=1"><!--<script>',
+    '"\\\n\x1b[31m{} &amp; PROFILE_JSON \u2028',
+]
 
 
 @dataclass
@@ -107,7 +113,13 @@ def _signature(key, index, subgraph):
     return {0: inputs, 1: outputs, 2: key, 4: np.uint32(index)}
 
 
-def encode(*subgraphs, signatures=(), identifier=b"TFL3"):
+def flatbuffer(root, identifier):
+    writer = _Writer()
+    writer.builder.Finish(writer.write(root), identifier)
+    return bytes(writer.builder.Output())
+
+
+def encode(*subgraphs, signatures=(), identifier=b"TFL3", metadata=None):
     """`signatures` name the subgraphs in order; their aliases are in0, in1... and out0..."""
     buffers, codes = [{}], []
     tables = [
@@ -120,10 +132,11 @@ def encode(*subgraphs, signatures=(), identifier=b"TFL3"):
         for subgraph in subgraphs
     ]
     entries = [_signature(key, i, subgraphs[i]) for i, key in enumerate(signatures)]
-    writer = _Writer()
-    root = writer.write({0: np.uint32(3), 1: codes, 2: tables, 4: buffers, 7: entries})
-    writer.builder.Finish(root, identifier)
-    return bytes(writer.builder.Output())
+    root = {0: np.uint32(3), 1: codes, 2: tables, 4: buffers, 7: entries}
+    if metadata is not None:
+        root[6] = [{0: "TFLITE_METADATA", 1: np.uint32(len(buffers))}]
+        buffers.append({0: np.frombuffer(metadata, np.uint8)})
+    return flatbuffer(root, identifier)
 
 
 def identity(shape, dtype="float32", **fields):
@@ -139,6 +152,15 @@ def difference():
     """relu(a - b), with the difference in tensor 2."""
     tensors = [Tensor(name, [1, 3]) for name in ("a", "b", "a-b", "y")]
     return Subgraph(tensors, [0, 1], [3], [Node(SUB, [0, 1], [2]), Node(RELU, [2], [3])])
+
+
+def dense_layers(names=("hidden", "y"), size=64):
+    """Two products in a row, of 8 rows each. Tensors 1 and 2 are their results."""
+    random = np.random.default_rng(0)
+    tensors = [Tensor(name, [8, size]) for name in ("x", *names)]
+    tensors += [Tensor(w, [size, size], data=random.normal(size=(size, size))) for w in "vw"]
+    nodes = [Node(FULLY_CONNECTED, [i, 3 + i, -1], [i + 1]) for i in range(2)]
+    return Subgraph(tensors, [0], [2], nodes)
 
 
 def accumulator(start):

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace circlet::cli {
+
+struct Difference {
+  // The norm of the difference over that of the baseline. Infinite if only one side has a NaN or an
+  // infinity somewhere, or the baseline alone is all zeros.
+  double relative_error = 0;
+  int64_t differing = 0;  // Values that are not equal. Two NaNs are.
+  double max_error = 0;
+  // Where that is, in row order, and the two values there.
+  int64_t worst = 0;
+  double baseline = 0;
+  double candidate = 0;
+};
+
+// The two are equally long.
+Difference DifferenceOf(std::span<const double> baseline, std::span<const double> candidate);
+
+}  // namespace circlet::cli
