@@ -15,6 +15,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
 include(cmake/CircletBackend.cmake)
+include(cmake/Replacement.cmake)
 
 add_subdirectory(src)
 

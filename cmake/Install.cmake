@@ -4,7 +4,6 @@
 include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/circlet)
 
 # Installs a folder's programs and plug-ins, and its shared libraries as circlet::<target>.
@@ -44,5 +43,4 @@ write_basic_package_version_file(circletConfigVersion.cmake COMPATIBILITY SameMa
 install(FILES cmake/circletConfig.cmake cmake/CircletBackend.cmake
               ${PROJECT_BINARY_DIR}/circletConfigVersion.cmake DESTINATION ${package_folder})
 
-configure_file(cmake/circlet.pc.in circlet.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/circlet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+circlet_install_pkg_config(circlet ${PROJECT_VERSION} circlet "")

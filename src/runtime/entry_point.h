@@ -17,6 +17,7 @@ class EntryPoint {
   PlanCache& plans() { return plans_; }
   size_t input_count() const { return inputs_.size(); }
   size_t output_count() const { return outputs_.size(); }
+  const Shape& output_shape(size_t index) const { return outputs_[index].value->shape(); }
   bool output_shapes_known() const { return output_shapes_known_; }
 
   std::vector<Shape> InputShapes() const;

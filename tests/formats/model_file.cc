@@ -38,7 +38,8 @@ void ModelFile::SetOnlyNode(int options_kind, Offset<void> options,
 std::vector<std::byte> ModelFile::Finish(const char* identifier) {
   const std::vector subgraphs = {
       schema::CreateSubGraphDirect(builder, &tensors, &inputs, &outputs, &nodes)};
-  builder.Finish(schema::CreateModelDirect(builder, 3, &codes, &subgraphs, nullptr, &buffers),
+  builder.Finish(schema::CreateModelDirect(builder, 3, &codes, &subgraphs, nullptr, &buffers,
+                                           nullptr, &signatures),
                  identifier);
   const auto* begin = reinterpret_cast<const std::byte*>(builder.GetBufferPointer());
   return {begin, begin + builder.GetSize()};

@@ -47,6 +47,7 @@ struct ModelFile {
   std::vector<Offset<schema::OperatorCode>> codes;
   std::vector<Offset<schema::Tensor>> tensors;
   std::vector<Offset<schema::Operator>> nodes;
+  std::vector<Offset<schema::SignatureDef>> signatures;
   std::vector<int32_t> inputs;
   std::vector<int32_t> outputs;
 };

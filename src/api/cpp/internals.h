@@ -30,6 +30,8 @@ struct Internals {
   // Whether the outputs' shapes follow from the inputs' shapes, so `output` tells them before a
   // run.
   static bool OutputShapesKnown(Session& session);
+  // Unlike `output`, this gives an output no memory before a run.
+  static std::span<const int64_t> OutputShape(const Session& session, size_t index);
 };
 
 }  // namespace circlet

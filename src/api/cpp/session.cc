@@ -115,6 +115,10 @@ MutableTensorView Internals::Variable(Session& session, int tensor) {
   return session.impl_->With([&](EntryPoint& entry) { return entry.Variable(tensor); });
 }
 
+std::span<const int64_t> Internals::OutputShape(const Session& session, size_t index) {
+  return session.impl_->engine->entry().output_shape(index).dims();
+}
+
 bool Internals::OutputShapesKnown(Session& session) {
   return session.impl_->engine->entry().output_shapes_known();
 }

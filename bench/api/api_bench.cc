@@ -1,0 +1,101 @@
+// Usage: api_bench MODEL...
+// What the C libraries add to a run. The three APIs take turns, and each is given as the median of
+// its time over the C++ API's in the same turn, which cancels the machine's changes of pace.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <functional>
+#include <memory>
+
+#include "circlet/circlet.h"
+#include "nnfw/nnfw.h"
+#include "tensorflow/lite/c/c_api.h"
+
+namespace {
+
+using Run = std::function<void()>;
+
+// Where a session's memory happens to lie moves its time by a few percent, so several are tried.
+constexpr int kSessions = 6;
+constexpr double kSecondsPerSession = 0.3;
+
+void Check(int status) {
+  if (status != 0) throw std::runtime_error("a call failed");
+}
+
+Run ThroughCpp(const char* path) {
+  const circlet::CompiledModel model(circlet::Model::Load(path));
+  return [session = std::make_shared<circlet::Session>(model)] { session->Run(); };
+}
+
+Run ThroughNnfw(const char* path) {
+  nnfw_session* session = nullptr;
+  Check(nnfw_create_session(&session));
+  const std::shared_ptr<nnfw_session> owner(session, nnfw_close_session);
+  Check(nnfw_load_model_from_file(session, path));
+  Check(nnfw_prepare(session));
+  // An idle session's buffers serve as the caller's.
+  const auto idle =
+      std::make_shared<circlet::Session>(circlet::CompiledModel(circlet::Model::Load(path)));
+  nnfw_tensorinfo info{};
+  for (uint32_t i = 0; i < idle->input_count(); ++i) {
+    const std::span<std::byte> bytes = idle->input(i).bytes;
+    Check(nnfw_input_tensorinfo(session, i, &info));
+    Check(nnfw_set_input(session, i, info.dtype, bytes.data(), bytes.size()));
+  }
+  for (uint32_t i = 0; i < idle->output_count(); ++i) {
+    const std::span<const std::byte> bytes = idle->output(i).bytes;
+    Check(nnfw_output_tensorinfo(session, i, &info));
+    Check(nnfw_set_output(session, i, info.dtype, const_cast<std::byte*>(bytes.data()),
+                          bytes.size()));
+  }
+  return [owner, idle] { Check(nnfw_run(owner.get())); };
+}
+
+Run ThroughTfLite(const char* path) {
+  TfLiteModel* model = TfLiteModelCreateFromFile(path);
+  const std::shared_ptr<TfLiteInterpreter> interpreter(TfLiteInterpreterCreate(model, nullptr),
+                                                       TfLiteInterpreterDelete);
+  TfLiteModelDelete(model);
+  Check(TfLiteInterpreterAllocateTensors(interpreter.get()));
+  return [interpreter] { Check(TfLiteInterpreterInvoke(interpreter.get())); };
+}
+
+// Of a run that follows another, so that the caches hold its own weights.
+double Seconds(const Run& run) {
+  using Clock = std::chrono::steady_clock;
+  run();
+  const Clock::time_point start = Clock::now();
+  run();
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+double Median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+void Compare(const char* path) {
+  std::vector<double> cpp, nnfw, tflite;
+  for (int i = 0; i < kSessions; ++i) {
+    const Run runs[] = {ThroughCpp(path), ThroughNnfw(path), ThroughTfLite(path)};
+    for (double spent = 0; spent < kSecondsPerSession; spent += 2 * std::size(runs) * cpp.back()) {
+      cpp.push_back(Seconds(runs[0]));
+      nnfw.push_back(Seconds(runs[1]) / cpp.back());
+      tflite.push_back(Seconds(runs[2]) / cpp.back());
+    }
+  }
+  std::printf("%10.4f %+7.1f%% %+7.1f%%  %s\n", Median(cpp) * 1e3, (Median(nnfw) - 1) * 100,
+              (Median(tflite) - 1) * 100, path);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  std::printf("%10s %8s %8s\n", "C++ ms", "nnfw", "TFLite C");
+  for (const char* path : std::span(argv + 1, argc - 1)) Compare(path);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "api_bench: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,77 @@
+#include "operator_classes.h"
+
+namespace circlet::nnfw {
+namespace {
+
+constexpr OperatorClass kClasses[] = {
+    {"AddN", "ADD_N"},
+    {"ArgMinMax", "ARG_MAX; ARG_MIN"},
+    {"Attention", "ATTENTION"},
+    {"BatchMatMul", "BATCH_MATMUL; BatchMatMulV2"},
+    {"BatchToSpaceND", "BATCH_TO_SPACE_ND"},
+    {"BinaryArithmetic", "ADD; MUL; SUB; DIV; AddV2"},
+    {"BroadcastTo", "BROADCAST_TO; BroadcastTo"},
+    {"Comparison", "LESS; GREATER; GREATER_EQUAL; LESS_EQUAL; EQUAL; NOT_EQUAL"},
+    {"Concat", "CONCATENATION"},
+    {"Conv2D", "CONV_2D"},
+    {"DepthToSpace", "DEPTH_TO_SPACE"},
+    {"DepthwiseConv2D", "DEPTHWISE_CONV_2D"},
+    {"DetectionPostProcess", "TFLite_Detection_PostProcess"},
+    {"DynamicUpdateSlice", "DYNAMIC_UPDATE_SLICE"},
+    {"ElementwiseActivation", "LOGISTIC; RELU; RELU_N1_TO_1; RELU6; TANH; LEAKY_RELU; ELU; GELU"},
+    {"ElementwiseBinary", "MAXIMUM; MINIMUM; LOGICAL_OR; LOGICAL_AND; FLOOR_DIV; FLOOR_MOD"},
+    {"ElementwiseUnary",
+     "DEQUANTIZE; FLOOR; EXP; CAST; NEG; SIN; LOG; SQRT; RSQRT; LOGICAL_NOT; SQUARE; ZEROS_LIKE; "
+     "ABS; COS; QUANTIZE; ROUND; Erf"},
+    {"EmbeddingLookup", "EMBEDDING_LOOKUP"},
+    {"ExpandDims", "EXPAND_DIMS"},
+    {"Fill", "FILL"},
+    {"FullyConnected", "FULLY_CONNECTED"},
+    {"FusedBatchNorm", "FusedBatchNormV3"},
+    {"Gather", "GATHER"},
+    {"HashtableLookup", "HASHTABLE_LOOKUP"},
+    {"InstanceNorm", "INSTANCE_NORM"},
+    {"L2Normalization", "L2_NORMALIZATION"},
+    {"LSTM", "LSTM; UNIDIRECTIONAL_SEQUENCE_LSTM"},
+    {"LocalResponseNormalization", "LOCAL_RESPONSE_NORMALIZATION"},
+    {"LogSoftmax", "LOG_SOFTMAX"},
+    {"OneHot", "ONE_HOT"},
+    {"PReLU", "PRELU"},
+    {"Pack", "PACK"},
+    {"Pad", "PAD; PADV2"},
+    {"Pool2D", "AVERAGE_POOL_2D; L2_POOL_2D; MAX_POOL_2D"},
+    {"Pow", "POW"},
+    {"RNN", "RNN"},
+    {"Range", "RANGE"},
+    {"Rank", "RANK"},
+    {"Reduce", "MEAN; SUM; REDUCE_PROD; REDUCE_MAX; REDUCE_MIN; REDUCE_ANY; REDUCE_ALL; All"},
+    {"Reshape", "RESHAPE"},
+    {"ResizeBilinear", "RESIZE_BILINEAR"},
+    {"ResizeNearestNeighbor", "RESIZE_NEAREST_NEIGHBOR"},
+    {"Reverse", "REVERSE_V2"},
+    {"RmsNorm", "RMS_NORM"},
+    {"RoPE", "ROPE"},
+    {"Select", "SELECT; SELECT_V2"},
+    {"Shape", "SHAPE"},
+    {"Slice", "SLICE"},
+    {"Softmax", "SOFTMAX"},
+    {"SpaceToBatchND", "SPACE_TO_BATCH_ND"},
+    {"SpaceToDepth", "SPACE_TO_DEPTH"},
+    {"Split", "SPLIT"},
+    {"SplitV", "SPLIT_V"},
+    {"SquaredDifference", "SQUARED_DIFFERENCE"},
+    {"Squeeze", "SQUEEZE"},
+    {"StatelessRandomUniform", "StatelessRandomUniform"},
+    {"StridedSlice", "STRIDED_SLICE"},
+    {"Tile", "TILE"},
+    {"TopKV2", "TOPK_V2"},
+    {"Transpose", "TRANSPOSE"},
+    {"TransposeConv", "TRANSPOSE_CONV"},
+    {"Unpack", "UNPACK"},
+};
+
+}  // namespace
+
+std::span<const OperatorClass> OperatorClasses() { return kClasses; }
+
+}  // namespace circlet::nnfw

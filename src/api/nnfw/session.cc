@@ -1,0 +1,172 @@
+#include "session.h"
+
+#include <bit>
+
+#include "api/cpp/internals.h"
+
+namespace circlet::nnfw {
+namespace {
+
+void NoteFailure(nnfw_session& session, const char* function, const char* cause) noexcept {
+  try {
+    session.last_error = Format("{}: {}", function, cause);
+    Log(session.last_error);
+  } catch (const std::bad_alloc&) {
+    session.last_error.clear();
+  }
+}
+
+}  // namespace
+
+NNFW_STATUS Call(nnfw_session* session, const char* function, unsigned states,
+                 FunctionRef<void()> body) noexcept {
+  if (session == nullptr) return NNFW_STATUS_UNEXPECTED_NULL;
+  try {
+    session->RequireState(states);
+    body();
+    return NNFW_STATUS_NO_ERROR;
+  } catch (const Refusal& refusal) {
+    NoteFailure(*session, function, refusal.what());
+    return refusal.status;
+  } catch (const std::exception& error) {
+    NoteFailure(*session, function, error.what());
+  } catch (...) {
+    NoteFailure(*session, function, "a custom operator threw an exception");
+  }
+  return NNFW_STATUS_ERROR;
+}
+
+}  // namespace circlet::nnfw
+
+using namespace circlet;        // NOLINT(google-build-using-namespace): the API names this class.
+using namespace circlet::nnfw;  // NOLINT(google-build-using-namespace)
+
+nnfw_session::~nnfw_session() {
+  if (pending_.valid()) pending_.wait();
+  if (trace_.empty()) return;
+  Call(this, "nnfw_close_session", kAnyState, [&] { trace_.Write(TracePath()); });
+}
+
+void nnfw_session::RequireState(unsigned states) const {
+  if ((states & state_) != 0) return;
+  constexpr const char* kDescriptions[] = {"has no model", "is not prepared",
+                                           "is prepared and has not run", "is running",
+                                           "is prepared and has run"};
+  throw Refusal(NNFW_STATUS_INVALID_STATE,
+                Format("the session {}", kDescriptions[std::countr_zero<unsigned>(state_)]));
+}
+
+const Graph& nnfw_session::graph() const { return Internals::GraphOf(*model_); }
+
+void nnfw_session::Load(const Model& model) {
+  const Graph& source = Internals::GraphOf(model);
+  std::map<int, Ports> entries;
+  entries.try_emplace(0, source.subgraphs[0], "");
+  for (const SignatureDef& signature : source.signatures) {
+    if (signature.key.empty()) continue;
+    entries.try_emplace(signature.subgraph, source.subgraphs[signature.subgraph], signature.key);
+  }
+  config.AddPackage(source);
+  model_ = model;
+  entries_ = std::move(entries);
+  state_ = kLoaded;
+}
+
+void nnfw_session::Prepare() {
+  CompileOptions options = CompileOptionsOf(config, graph());
+  options.custom_ops = custom_ops;
+  const CompiledModel compiled(*model_, options);
+  auto execution =
+      std::make_unique<Execution>(compiled, entries_, config.Flag("INTERNAL_OUTPUT_ALLOC"));
+  for (const std::string& warning : compiled.warnings()) Log(warning);
+  if (config.Flag("ENABLE_LOG")) LogPlacement(compiled, execution->session());
+  if (config.Number("GRAPH_DOT_DUMP") > 0) {
+    WriteDot(compiled, execution->session(), InWorkspace("graph.dot"));
+  }
+  execution_ = std::move(execution);
+  SetTracing(TracesByDefault());
+  state_ = kPrepared;
+}
+
+void nnfw_session::Run() {
+  execution_->Begin();
+  execution_->Compute();
+  execution_->End();
+  state_ = kFinished;
+}
+
+// As in ONE, starting succeeds whatever the buffers are. Await tells how the run went.
+void nnfw_session::Start() {
+  try {
+    execution_->Begin();
+    pending_ = std::async(std::launch::async, [this] { execution_->Compute(); });
+  } catch (...) {
+    std::promise<void> failure;
+    failure.set_exception(std::current_exception());
+    pending_ = failure.get_future();
+  }
+  state_ = kRunning;
+}
+
+void nnfw_session::Await() {
+  RequireArgument(state_ == kRunning, "no run was started");
+  state_ = kPrepared;
+  pending_.get();
+  execution_->End();
+  state_ = kFinished;
+}
+
+int nnfw_session::SubgraphOf(std::string_view signature) const {
+  std::vector<std::string_view> keys;
+  for (const SignatureDef& entry : graph().signatures) {
+    if (entry.key == signature && !signature.empty()) return entry.subgraph;
+    keys.push_back(entry.key);
+  }
+  Fail(ErrorCode::kInvalidArgument, "there is no signature '{}': the model has {}", signature,
+       keys.empty() ? "none" : Join(keys));
+}
+
+void nnfw_session::ConfigureSignature(std::string_view key) { configured_ = SubgraphOf(key); }
+
+void nnfw_session::SelectSignature(std::string_view key) {
+  execution_->Select(SubgraphOf(key));
+  SetTracing(TracesByDefault());
+}
+
+const std::vector<Port>& nnfw_session::ports(Side side) const {
+  return (execution_ ? execution_->ports() : entries_.at(configured_.value_or(0))).*side.member;
+}
+
+const Port& nnfw_session::port(Side side, uint32_t index) const {
+  const std::vector<Port>& all = ports(side);
+  RequireArgument(index < all.size(), "there is no {} {}: the model has {}", side.name, index,
+                  all.size());
+  return all[index];
+}
+
+Port& nnfw_session::ChangePort(Side side, uint32_t index) {
+  port(side, index);
+  Ports& all = execution_ ? execution_->ChangePorts() : entries_.at(configured_.value_or(0));
+  return (all.*side.member)[index];
+}
+
+std::string nnfw_session::InWorkspace(std::string_view name) const {
+  const std::string folder = config.Text("WORKSPACE_DIR");
+  RequireArgument(!folder.empty(), "the session has no workspace to write {} to", name);
+  return Format("{}/{}", folder, name);
+}
+
+std::string nnfw_session::TracePath() const {
+  return config.Has("TRACE_FILEPATH") ? config.Text("TRACE_FILEPATH")
+                                      : InWorkspace("trace.chrome.json");
+}
+
+bool nnfw_session::TracesByDefault() const {
+  return config.Has("TRACE_FILEPATH") ||
+         (config.Flag("TRACING_MODE") && !config.Text("WORKSPACE_DIR").empty());
+}
+
+void nnfw_session::SetTracing(bool on) {
+  if (on) TracePath();
+  Internals::Observe(execution_->session(), on ? &trace_ : nullptr);
+}

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <future>
+#include <optional>
+#include <string>
+
+#include "base/function.h"
+#include "config.h"
+#include "diagnostics.h"
+#include "execution.h"
+#include "status.h"
+
+namespace circlet::nnfw {
+
+// Bits, so that a call can name the states that it allows.
+enum State : unsigned {
+  kCreated = 1,
+  kLoaded = 2,
+  kPrepared = 4,
+  kRunning = 8,
+  kFinished = 16,
+};
+inline constexpr unsigned kReady = kPrepared | kFinished;
+inline constexpr unsigned kHasModel = kLoaded | kReady | kRunning;
+inline constexpr unsigned kAnyState = kCreated | kHasModel;
+
+// Picks the inputs or the outputs.
+struct Side {
+  std::vector<Port> Ports::*member;
+  const char* name;
+};
+inline constexpr Side kInputs = {&Ports::inputs, "input"};
+inline constexpr Side kOutputs = {&Ports::outputs, "output"};
+
+// The C boundary: checks the session and its state, and turns an exception into a status.
+NNFW_STATUS Call(nnfw_session* session, const char* function, unsigned states,
+                 FunctionRef<void()> body) noexcept;
+
+}  // namespace circlet::nnfw
+
+// Its methods assume the state that their API call requires.
+struct nnfw_session {
+ public:
+  nnfw_session() = default;
+  nnfw_session(const nnfw_session&) = delete;
+  nnfw_session& operator=(const nnfw_session&) = delete;
+  ~nnfw_session();
+
+  circlet::nnfw::State state() const { return state_; }
+  void RequireState(unsigned states) const;
+  const circlet::Graph& graph() const;
+
+  void Load(const circlet::Model& model);
+  void Prepare();
+  void Run();
+  void Start();
+  void Await();
+
+  void ConfigureSignature(std::string_view key);
+  bool signature_configured() const { return configured_.has_value(); }
+  void SelectSignature(std::string_view key);
+
+  const std::vector<circlet::nnfw::Port>& ports(circlet::nnfw::Side side) const;
+  const circlet::nnfw::Port& port(circlet::nnfw::Side side, uint32_t index) const;
+  circlet::nnfw::Port& ChangePort(circlet::nnfw::Side side, uint32_t index);
+  const void* OwnOutput(uint32_t index) const { return execution_->OwnOutput(index); }
+
+  // Throws if there is no workspace.
+  std::string InWorkspace(std::string_view name) const;
+  void SetTracing(bool on);
+
+  circlet::nnfw::Config config;
+  circlet::CustomOps custom_ops;
+  std::string last_error;
+
+ private:
+  int SubgraphOf(std::string_view signature) const;
+  std::string TracePath() const;
+  bool TracesByDefault() const;
+
+  circlet::nnfw::State state_ = circlet::nnfw::kCreated;
+  std::optional<circlet::Model> model_;
+  std::map<int, circlet::nnfw::Ports> entries_;  // By subgraph, until prepare.
+  std::optional<int> configured_;
+  circlet::nnfw::Trace trace_;
+  std::unique_ptr<circlet::nnfw::Execution> execution_;
+  std::future<void> pending_;
+};

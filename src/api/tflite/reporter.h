@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdarg>
+
+#include "base/function.h"
+#include "tensorflow/lite/c/c_api_types.h"
+
+namespace circlet::tflite_c {
+
+// Where the causes of failures go: the caller's function, or stderr.
+struct Reporter {
+  void (*callback)(void* user_data, const char* format, va_list args) = nullptr;
+  void* user_data = nullptr;
+
+  // The C boundary: an exception is reported, and becomes a status.
+  TfLiteStatus Try(FunctionRef<void()> body) const noexcept;
+};
+
+}  // namespace circlet::tflite_c
