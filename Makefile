@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev libkissfft-dev \
                   nlohmann-json3-dev libzip-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
-                  libbenchmark-dev libexif-dev libhdf5-dev python3-venv
+                  libbenchmark-dev libexif-dev libhdf5-dev python3-venv xz-utils
 PYTEST := build/venv/dev/bin/python -m pytest -q
 
 .PHONY: build demo test test-cpp test-cli configure dev-venv lint format clean
