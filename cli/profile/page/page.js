@@ -148,14 +148,17 @@ function arenaPicture(arena, buffers, numbers) {
   }
   for (const buffer of buffers) {
     const { first_step: first, last_step: last, offset, tensor } = buffer;
+    const scratch = tensor < 0 && first === last;
     const box = {
-      class: tensor < 0 ? "scratch" : "buffer",
+      class: scratch ? "scratch" : "buffer",
       x: x(first),
       y: y(offset + buffer.bytes),
       width: x(last + 1) - x(first),
       height: Math.max(1, y(0) - y(buffer.bytes)),
     };
-    const what = tensor < 0 ? "scratch" : `tensor ${tensor} ${buffer.name}`;
+    // A back end may keep a result in a layout of its own, under no tensor's number.
+    const unnamed = scratch ? "scratch" : `result of ${steps[numbers[first]].name}`;
+    const what = tensor < 0 ? unnamed : `tensor ${tensor} ${buffer.name}`;
     const when = `${bytes(buffer.bytes)}, steps ${numbers[first]} to ${numbers[last]}`;
     parts.push(svg("rect", box, svg("title", {}, `${what}\n${when}`)));
   }
