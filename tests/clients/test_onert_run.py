@@ -111,3 +111,14 @@ def test_a_trace_and_a_drawing_go_to_the_workspace(run):
     run("-r", "2", model=encode(difference()), **variables)
     assert len(json.loads(Path("w/trace.chrome.json").read_text())["traceEvents"]) == 4
     assert "0 -> 1" in Path("w/graph.dot").read_text()
+
+
+def test_the_scheduler_uses_what_profiling_recorded(run):
+    variables = {"USE_SCHEDULER": "1", "BACKENDS": "cpu;ref", "ENABLE_LOG": "1"}
+    assert "no timings" in run(**variables).stderr
+    run(PROFILING_MODE="1", EXECUTOR="Dataflow", **variables)
+    timings = json.loads(Path("exec_time.json").read_text())
+    for slow, fast in (("cpu", "ref"), ("ref", "cpu")):
+        timings["backends"][slow]["whole_us"], timings["backends"][fast]["whole_us"] = 100, 1
+        Path("exec_time.json").write_text(json.dumps(timings))
+        assert re.findall(r" on (\w+)", run(**variables).stderr) == [fast]

@@ -12,10 +12,4 @@ target_link_options(neuralnetworks PRIVATE
 set_target_properties(neuralnetworks PROPERTIES
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 circlet_optimize_for_size(neuralnetworks)
-
-if(NOT SKBUILD)
-  file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-  configure_file(neuralnetworks.pc.in neuralnetworks.pc @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/neuralnetworks.pc
-          DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-endif()
+circlet_install_pkg_config(neuralnetworks ${PROJECT_VERSION} neuralnetworks /android)

@@ -190,9 +190,7 @@ CompileOptions CompileOptionsOf(const Config& config, const Graph& graph) {
   RequireArgument(!config.Flag("PROFILING_MODE") ||
                       (config.Flag("USE_SCHEDULER") && config.Text("EXECUTOR") == "Dataflow"),
                   "profiling needs USE_SCHEDULER=1 and EXECUTOR=Dataflow");
-  for (const char* key : {"USE_SCHEDULER", "MINMAX_DUMP"}) {
-    if (config.Flag(key)) Log(Format("{} is not implemented, and has no effect", key));
-  }
+  if (config.Flag("MINMAX_DUMP")) Log("MINMAX_DUMP is not implemented, and has no effect");
   return options;
 }
 

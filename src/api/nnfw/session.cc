@@ -3,6 +3,9 @@
 #include <bit>
 
 #include "api/cpp/internals.h"
+#include "base/output_files.h"
+#include "scheduler/measure.h"
+#include "scheduler/schedule.h"
 
 namespace circlet::nnfw {
 namespace {
@@ -72,9 +75,33 @@ void nnfw_session::Load(const Model& model) {
   state_ = kLoaded;
 }
 
+// With the shapes set so far, and inputs of zeros.
+void nnfw_session::RecordTimings(const CompileOptions& options, const std::string& path) const {
+  const auto with_session = [&](const CompileOptions& trial, SessionUse use) {
+    const CompiledModel compiled(*model_, trial);
+    Execution execution(compiled, entries_, true);
+    use(compiled, execution.session());
+  };
+  OutputFiles files;
+  files.Add(path, WriteTimings(MeasureModel(*model_, options, {}, with_session)));
+  files.Commit();
+}
+
+CompileOptions nnfw_session::WithSchedule(const CompileOptions& options) const {
+  const std::string path = InWorkspace("exec_time.json");
+  if (config.Flag("PROFILING_MODE")) RecordTimings(options, path);
+  try {
+    return Scheduled(*model_, options, path);
+  } catch (const Error& error) {
+    Log(Format("USE_SCHEDULER has no timings to use: {}", error.what()));
+    return options;
+  }
+}
+
 void nnfw_session::Prepare() {
   CompileOptions options = CompileOptionsOf(config, graph());
   options.custom_ops = custom_ops;
+  if (config.Flag("USE_SCHEDULER")) options = WithSchedule(options);
   const CompiledModel compiled(*model_, options);
   auto execution =
       std::make_unique<Execution>(compiled, entries_, config.Flag("INTERNAL_OUTPUT_ALLOC"));

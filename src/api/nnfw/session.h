@@ -75,6 +75,8 @@ struct nnfw_session {
 
  private:
   int SubgraphOf(std::string_view signature) const;
+  void RecordTimings(const circlet::CompileOptions& options, const std::string& path) const;
+  circlet::CompileOptions WithSchedule(const circlet::CompileOptions& options) const;
   std::string TracePath() const;
   bool TracesByDefault() const;
 
