@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 
 # Read as Ray is imported: report nothing, and stay on the loopback interface.
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+os.environ["RAY_worker_niceness"] = "0"  # Or the workers starve on a busy machine.
 
 import circlet.ray  # noqa: E402
 import ray  # noqa: E402
@@ -66,8 +67,8 @@ def cluster(tmp_path_factory):
             object_store_memory=200 << 20,
             _node_ip_address="127.0.0.1",
         )
-    yield
-    ray.shutdown()
+        yield
+        ray.shutdown()
 
 
 def test_locally(demo, pictures, expected):
