@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 # Read as Ray is imported: report nothing, and stay on the loopback interface.
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-os.environ["RAY_worker_niceness"] = "0"  # Or the workers starve on a busy machine.
+os.environ |= {"RAY_worker_niceness": "0"}  # Or the workers starve on a busy machine.
 
 import circlet.ray  # noqa: E402
 import ray  # noqa: E402
