@@ -43,9 +43,9 @@ test-python: wheel
 test-python-clients: wheel
 	@tools/apt.sh dataset-fashion-mnist
 	@tools/venv.sh oracle
-	$(call install_wheel,clients)
-	build/venv/clients/bin/pip install --quiet --no-deps basic-pitch==0.4.0
-	build/venv/clients/bin/pytest -q tests/python/clients
+	$(call install_wheel,python-clients)
+	build/venv/python-clients/bin/pip install --quiet --no-deps basic-pitch==0.4.0
+	build/venv/python-clients/bin/pytest -q tests/python/clients
 
 test-deb: deb
 	tests/python/run_installed.sh deb dist/*_$(shell dpkg --print-architecture).deb
