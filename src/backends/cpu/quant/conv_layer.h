@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "backends/cpu/quant/convolver.h"
 #include "backends/cpu/quant/channel_constants.h"
+#include "backends/cpu/quant/convolver.h"
 #include "backends/cpu/quant/row_layer.h"
 
 namespace circlet::cpu {

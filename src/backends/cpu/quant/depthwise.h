@@ -9,8 +9,8 @@
 #include <array>
 #include <vector>
 
-#include "backends/cpu/quant/depthwise_kernels.h"
 #include "backends/cpu/quant/channel_constants.h"
+#include "backends/cpu/quant/depthwise_kernels.h"
 #include "backends/cpu/quant/row_layer.h"
 
 namespace circlet::cpu {

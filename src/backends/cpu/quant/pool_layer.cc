@@ -23,7 +23,8 @@ PoolLayer::PoolLayer(Isa isa, Kind kind, const ImageWindow& window, bool is_sign
 
 LayerPlan PoolLayer::plan() const {
   const auto& [y, x, channels] = window_;
-  const double vectors = 1.0 * x.output * DivideUp(channels, lanes_ * (kind_ == Kind::kMax ? 4 : 1));
+  const double vectors =
+      1.0 * x.output * DivideUp(channels, lanes_ * (kind_ == Kind::kMax ? 4 : 1));
   return {.y = y,
           .input_row_bytes = x.input * channels,
           .output_width = x.output,
@@ -34,7 +35,8 @@ LayerPlan PoolLayer::plan() const {
           .row_cycles = vectors * (4 + 1.0 * y.size * x.size)};
 }
 
-void PoolLayer::AverageLargeWindows(const PixelWindows& windows, int32_t* sums, uint8_t* out) const {
+void PoolLayer::AverageLargeWindows(const PixelWindows& windows, int32_t* sums,
+                                    uint8_t* out) const {
   const Index pixels = windows.rows * windows.columns;
   PixelWindows window = windows;
   for (Index w = 0; w < windows.count; ++w, out += windows.column_stride) {
@@ -77,7 +79,8 @@ void PoolLayer::Run(const LayerCall& call) const {
       } else if (windows.rows * windows.columns <= kMaxAveragedPixels) {
         kernels_.average(windows, range_, out + column * channels);
       } else {
-        AverageLargeWindows(windows, reinterpret_cast<int32_t*>(call.scratch), out + column * channels);
+        AverageLargeWindows(windows, reinterpret_cast<int32_t*>(call.scratch),
+                            out + column * channels);
       }
     }
     out += x.output * channels;
