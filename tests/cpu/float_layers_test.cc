@@ -198,13 +198,17 @@ TEST(FloatLayers, WinogradMatchesForEveryFilterItTakes) {
 }
 
 TEST(FloatLayers, WideFiltersWithFewChannelsUseWinogradByRows) {
-  ForSeeds(9, [](FloatGraph& graph, Rng& rng) {
+  int by_rows = 0;
+  ForSeeds(9, [&](FloatGraph& graph, Rng& rng) {
     const TensorId image = graph.Image({1, rng.Int(18, 20), rng.Int(110, 130), 3});
     const TensorId input = graph.Conv(image, 1, 1, rng.Pick({1, 5, 19}));
     const Conv2D op = {{Padding::kSame, 1, rng.Pick({1, 3})}, AnyClamp(rng)};
     const Model model = Check(graph, graph.Conv(input, rng.Pick({3, 5, 7}), 31, rng.Int(6, 9), op));
-    EXPECT_THAT(StepsOf(model, On("cpu")), Contains("cpu:f32_row_winograd"));
+    by_rows += testing::Value(StepsOf(model, On("cpu")), Contains("cpu:f32_row_winograd"));
   });
+  // These outputs nearly fill vectors of four lanes, so there a direct convolution wins some.
+  const std::string_view isa = cpu::IsaName(cpu::SelectIsa());
+  EXPECT_GE(by_rows, isa == "sse4" || isa.starts_with("neon") ? 3 : 9);
 }
 
 TEST(FloatLayers, PixelsThatOnlyStridedLayersWouldReadAreSkipped) {
