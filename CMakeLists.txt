@@ -24,7 +24,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-foreach(part cli plugins/acl plugins/opencl python src/api/nnapi src/api/nnfw src/api/tflite)
+foreach(part cli plugins/acl plugins/opencl src/api/nnapi src/api/nnfw src/api/tflite)
   add_subdirectory(${part})
 endforeach()
 

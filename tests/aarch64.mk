@@ -1,9 +1,8 @@
-# The cpu back end's tests on emulated Arm cores: with i8mm, with the dot product, and with neither.
-AARCH64_CPUS ?= max cortex-a76 cortex-a53
-AARCH64_TEST = qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu $$cpu build/aarch64/bin/cpu_test --gtest_brief=1
-# `max` runs every test on all three sets of kernels. The lesser cores only have to show that no
-# instruction beyond theirs is reached.
-AARCH64_SHORT_FILTER := QuantizedChain.MatchesRef*:QuantizedPool.MatchesRef:QuantizedResize.*
+# The cpu back end's tests on emulated Arm cores. Emulated floats are slow, so every test runs on a
+# core with plain NEON, and only those of the dot-product kernels on one that has them all. A core
+# without i8mm shows that none of its instructions is reached there.
+AARCH64_TEST = seq 0 1 | xargs -P2 -I{} env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX={} \
+    qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu $(1) build/aarch64/bin/cpu_test --gtest_brief=1 --gtest_filter='$(2)'
 
 .PHONY: test-aarch64
 
@@ -11,8 +10,6 @@ test-aarch64:
 	@tools/apt.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu qemu-user googletest
 	@cmake --preset aarch64 --log-level=WARNING >/dev/null
 	cmake --build build/aarch64 --target cpu_test
-	@for cpu in $(AARCH64_CPUS); do \
-	  echo "qemu-aarch64 -cpu $$cpu"; \
-	  filter='$(AARCH64_SHORT_FILTER)'; [ $$cpu != max ] || filter='*'; \
-	  $(AARCH64_TEST) --gtest_filter="$$filter" || exit; \
-	done
+	$(call AARCH64_TEST,cortex-a53,*)
+	$(call AARCH64_TEST,max,Quantized*:*Hybrid*:*MatrixVector*)
+	$(call AARCH64_TEST,cortex-a76,QuantizedChain.MatchesRef*:QuantizedPool.MatchesRef:QuantizedResize.*)
