@@ -11,5 +11,5 @@ test-aarch64:
 	@cmake --preset aarch64 --log-level=WARNING >/dev/null
 	cmake --build build/aarch64 --target cpu_test
 	$(call AARCH64_TEST,cortex-a53,*)
-	$(call AARCH64_TEST,max,Quantized*:*Hybrid*:*MatrixVector*)
+	$(call AARCH64_TEST,max,Quantized*:CpuHybrid.*)
 	$(call AARCH64_TEST,cortex-a76,QuantizedChain.MatchesRef*:QuantizedPool.MatchesRef:QuantizedResize.*)
