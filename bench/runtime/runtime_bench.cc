@@ -56,7 +56,7 @@ void MeasureStepCost() {
 void MeasureParallelGain() {
   Rng rng(1);
   GraphBuilder g;
-  const TensorId input = g.Input(Floats({1, 32, 32, 16}));
+  const TensorId input = g.Input(Floats({1, 96, 96, 16}));
   std::vector<TensorId> branches(2, input);
   for (TensorId& x : branches) {
     for (int layer = 0; layer < 4; ++layer) {
