@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <thread>
 
 #include "api/cpp/internals.h"
 #include "compiler/compilation.h"
@@ -26,13 +27,12 @@ double Seconds(FunctionRef<void()> action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-// The median time of a run of each session, taking turns.
-std::vector<double> MedianRuns(const std::vector<Session*>& sessions) {
+// The median time of each action, taking turns.
+std::vector<double> MedianRuns(const std::vector<std::function<void()>>& actions) {
   constexpr int kRuns = 51;
-  std::vector<std::vector<double>> times(sessions.size());
+  std::vector<std::vector<double>> times(actions.size());
   for (int run = 0; run < kRuns; ++run) {
-    for (size_t i = 0; i < sessions.size(); ++i)
-      times[i].push_back(Seconds([&] { sessions[i]->Run(); }));
+    for (size_t i = 0; i < actions.size(); ++i) times[i].push_back(Seconds(actions[i]));
   }
   std::vector<double> medians;
   for (std::vector<double>& list : times) {
@@ -50,7 +50,7 @@ void MeasureStepCost() {
   g.Output(x);
   Session session(CompiledModel(g.Build(), On("ref")));
   std::printf("linear executor: %.1f ns a step, with a one-element kernel\n",
-              MedianRuns({&session})[0] / kSteps * 1e9);
+              MedianRuns({[&] { session.Run(); }})[0] / kSteps * 1e9);
 }
 
 void MeasureParallelGain() {
@@ -68,9 +68,17 @@ void MeasureParallelGain() {
   Session linear(CompiledModel(g.Build(), {.backends = {"ref"}, .threads = 2}));
   Session parallel(CompiledModel(
       g.Build(), {.backends = {"ref"}, .threads = 2, .executor = Executor::kParallel}));
-  const std::vector<double> times = MedianRuns({&linear, &parallel});
-  std::printf("two branches on 2 threads: linear %.2f ms, parallel %.2f ms, %.2fx\n",
-              times[0] * 1e3, times[1] * 1e3, times[0] / times[1]);
+  // Two virtual cores may share a real one, so this also measures what two threads can gain.
+  Session other(CompiledModel(g.Build(), On("ref")));
+  const auto two_at_once = [&] {
+    const std::jthread second([&] { other.Run(); });
+    linear.Run();
+  };
+  const std::vector<double> times =
+      MedianRuns({[&] { linear.Run(); }, [&] { parallel.Run(); }, two_at_once});
+  std::printf(
+      "two branches: linear %.2f ms, parallel %.2f ms, %.2fx; two plain threads gain %.2fx\n",
+      times[0] * 1e3, times[1] * 1e3, times[0] / times[1], 2 * times[0] / times[2]);
 }
 
 double HeapBytes() {
