@@ -15,7 +15,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
 include(cmake/CircletBackend.cmake)
-include(cmake/Replacement.cmake)
+include(cmake/Libraries.cmake)
 
 add_subdirectory(src)
 
@@ -28,9 +28,12 @@ foreach(part cli plugins/acl plugins/opencl src/api/nnapi src/api/nnfw src/api/t
   add_subdirectory(${part})
 endforeach()
 
-# Everything that is installed, and no test.
-add_custom_target(product)
-circlet_depend_on_targets_so_far(product ${PROJECT_SOURCE_DIR})
+# The plug-ins whose libraries were found.
+foreach(id acl_cl acl_neon opencl)
+  if(TARGET circlet_backend_${id})
+    list(APPEND plugins circlet_backend_${id})
+  endif()
+endforeach()
 
 # A wheel has its own layout.
 if(SKBUILD)

@@ -6,32 +6,28 @@ include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/circlet)
 
-# Installs a folder's programs and plug-ins, and its shared libraries as circlet::<target>.
-function(circlet_install_folder folder)
-  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
-  foreach(target IN LISTS targets)
-    get_target_property(type ${target} TYPE)
-    get_target_property(excluded ${target} EXCLUDE_FROM_ALL)
-    if(excluded)
-      continue()
-    elseif(type STREQUAL EXECUTABLE)
-      set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-      install(TARGETS ${target})
-    elseif(type STREQUAL SHARED_LIBRARY)
-      set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN")
-      install(TARGETS ${target} EXPORT circletTargets)
-    elseif(type STREQUAL MODULE_LIBRARY)
-      install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR})
-    endif()
-  endforeach()
-endfunction()
+set(libraries circlet neuralnetworks nnfw-dev onert tensorflowlite_c)
+if(CIRCLET_BUILD_CLI)
+  set(programs circlet_cli onert_run)
+endif()
 
-file(GLOB parts src/CMakeLists.txt cli/CMakeLists.txt src/api/*/CMakeLists.txt
-     plugins/*/CMakeLists.txt)
-foreach(part IN LISTS parts)
-  cmake_path(GET part PARENT_PATH folder)
-  circlet_install_folder(${folder})
+# Everything that is installed, and no test.
+add_custom_target(product)
+add_dependencies(product ${libraries} ${plugins} ${programs})
+
+# The build folder is laid out alike, and shares these paths. CMake would otherwise pad its paths
+# with an empty entry, which makes the loader search the current folder.
+set_property(TARGET ${libraries} ${programs} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
+set_property(TARGET ${libraries} APPEND PROPERTY INSTALL_RPATH $ORIGIN/circlet)
+foreach(folder ${bin_to_lib} ../lib)
+  set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH
+               $ORIGIN/${folder} $ORIGIN/${folder}/circlet)
 endforeach()
+
+install(TARGETS ${programs})
+install(TARGETS ${libraries} EXPORT circletTargets)
+install(TARGETS ${plugins} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS circlet_engine DESTINATION ${CMAKE_INSTALL_LIBDIR}/circlet)
 
 set_target_properties(circlet_headers PROPERTIES EXPORT_NAME headers)
 install(TARGETS circlet_headers EXPORT circletTargets)
@@ -43,4 +39,16 @@ write_basic_package_version_file(circletConfigVersion.cmake COMPATIBILITY SameMa
 install(FILES cmake/circletConfig.cmake cmake/CircletBackend.cmake
               ${PROJECT_BINARY_DIR}/circletConfigVersion.cmake DESTINATION ${package_folder})
 
+# Installs PACKAGE.pc, which links LIBRARY and adds include<HEADER_SUFFIX> to the include path.
+function(circlet_install_pkg_config package version library header_suffix)
+  file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/package.pc.in ${package}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${package}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
 circlet_install_pkg_config(circlet ${PROJECT_VERSION} circlet "")
+circlet_install_pkg_config(neuralnetworks ${PROJECT_VERSION} neuralnetworks /android)
+# These bear the versions that they stand in for, which their users' builds may check.
+circlet_install_pkg_config(onert 1.30.0 onert /nnfw)
+circlet_install_pkg_config(nnfw 1.30.0 nnfw-dev /nnfw)
+circlet_install_pkg_config(tensorflowlite_c 2.19.1 tensorflowlite_c "")

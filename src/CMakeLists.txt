@@ -53,28 +53,28 @@ endif()
 configure_file(ops/kernel_list.h.in ${PROJECT_BINARY_DIR}/generated/kernel_list.h @ONLY)
 target_include_directories(circlet_ops PUBLIC ${PROJECT_BINARY_DIR}/generated)
 
-# libcirclet.so: the core and the one registry of back ends.
-file(CONFIGURE OUTPUT empty.cc CONTENT "")
-add_library(circlet SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
-add_library(circlet::circlet ALIAS circlet)
-set_target_properties(circlet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libcirclet.map)
-target_include_directories(circlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_features(circlet PUBLIC cxx_std_20)
-set(whole "")
-foreach(layer scheduler core formats runtime compiler backend ops graph base)
-  list(APPEND whole $<TARGET_OBJECTS:circlet_${layer}>)
-endforeach()
-target_sources(circlet PRIVATE ${whole})
-target_link_libraries(circlet PRIVATE circlet_core)
-target_link_options(circlet PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcirclet.map
-                    LINKER:-Bsymbolic-functions)
+# The engine: every layer, and so the one registry of back ends. It is private to the libraries and
+# programs of this release, so its file and its symbols bear the release's number.
+set(layers base graph ops formats backend compiler runtime core scheduler)
+add_library(circlet_engine SHARED)
+set_target_properties(circlet_engine PROPERTIES OUTPUT_NAME circlet-engine-${PROJECT_VERSION}
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/circlet)
+target_link_libraries(circlet_engine PRIVATE circlet_core)
+configure_file(engine.map.in engine.map @ONLY)
+circlet_export_only(circlet_engine ${CMAKE_CURRENT_BINARY_DIR}/engine.map)
 
-# For our own front ends: libcirclet.so with the core's headers, which are not installed.
+# For our own front ends: the engine with its headers, which are not installed.
 add_library(circlet_internals INTERFACE)
-target_link_libraries(circlet_internals INTERFACE circlet circlet_fmt)
-foreach(layer base graph ops formats backend compiler runtime core scheduler)
+target_link_libraries(circlet_internals INTERFACE circlet_engine circlet_headers circlet_fmt)
+foreach(layer IN LISTS layers)
+  target_sources(circlet_engine PRIVATE $<TARGET_OBJECTS:circlet_${layer}>)
   target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/layers/circlet_${layer})
 endforeach()
 target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/generated)
+
+# libcirclet.so: the functions that include/circlet declares, as a front end like the others.
+add_library(circlet SHARED $<TARGET_OBJECTS:circlet_core> graph/tensor_type.cc)
+add_library(circlet::circlet ALIAS circlet)
+set_target_properties(circlet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_compile_features(circlet INTERFACE cxx_std_20)
+circlet_make_public(circlet api/cpp/exports.map)

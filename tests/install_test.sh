@@ -43,6 +43,9 @@ expect '( 4,?){4}' $circlet run model.tflite --input eights.raw --backends examp
 expect 'Ankle boot' $circlet run "$source/examples/demo/model.tflite" --backends example \
   --input "$source/examples/demo/picture.png" --labels "$source/examples/demo/labels.txt"
 
+echo "No library is looked for in the current folder, installed or not"
+[ "$(readelf -d {prefix,"$build"}/{bin/circlet,lib*/libonert.so} | grep -cE 'RUNPATH.*(\[:|::|:])')" = 0 ]
+
 echo "The plug-in exports one symbol and links nothing of circlet"
 plugin=backend/build/libcirclet-backend-example.so
 [ "$(nm -D --defined-only --format=just-symbols $plugin)" = circlet_backend ]

@@ -26,8 +26,9 @@ bool IsValidId(std::string_view id) {
   return !id.empty() && id.find_first_not_of(kAllowed) == id.npos;
 }
 
-// Of the library that holds this code; for a program, the lib folder beside its own.
-std::string CoreFolder() {
+// Where the public libraries are: around the engine's private folder. With the engine linked in, it
+// is the folder of that library, or the lib folder beside that program's.
+std::string LibraryFolder() {
   Dl_info symbol;
   link_map* object = nullptr;
   const bool found =
@@ -35,7 +36,9 @@ std::string CoreFolder() {
   if (found && object->l_name[0] != '\0') {
     // Unlike the library's name, its origin is absolute even if it was loaded by a relative path.
     char origin[PATH_MAX];
-    return dlinfo(object, RTLD_DI_ORIGIN, origin) == 0 ? origin : "";
+    if (dlinfo(object, RTLD_DI_ORIGIN, origin) != 0) return "";
+    const fs::path folder = origin;
+    return folder.filename() == "circlet" ? folder.parent_path() : folder;
   }
   std::error_code error;
   return fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() / "lib";
@@ -46,7 +49,7 @@ std::vector<std::string> Folders() {
   const char* variable = secure_getenv("CIRCLET_BACKEND_PATH");
   std::istringstream list(variable ? variable : "");
   for (std::string folder; std::getline(list, folder, ':');) folders.push_back(folder);
-  folders.push_back(CoreFolder());
+  folders.push_back(LibraryFolder());
   std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/'); });
   return folders;
 }

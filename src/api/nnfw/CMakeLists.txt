@@ -8,10 +8,8 @@ circlet_optimize_for_size(circlet_nnfw)
 
 foreach(library onert nnfw-dev)
   add_library(${library} SHARED $<TARGET_OBJECTS:circlet_nnfw>)
-  circlet_replace_library(${library} nnfw)
+  circlet_make_public(${library} exports.map nnfw)
 endforeach()
-circlet_install_pkg_config(onert 1.30.0 onert /nnfw)
-circlet_install_pkg_config(nnfw 1.30.0 nnfw-dev /nnfw)
 
 if(NOT CIRCLET_BUILD_CLI)
   return()

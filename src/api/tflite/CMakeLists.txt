@@ -1,5 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(tensorflowlite_c SHARED ${sources})
-circlet_replace_library(tensorflowlite_c "")
+circlet_make_public(tensorflowlite_c exports.map)
 circlet_optimize_for_size(tensorflowlite_c)
-circlet_install_pkg_config(tensorflowlite_c 2.19.1 tensorflowlite_c "")
