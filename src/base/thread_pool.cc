@@ -6,13 +6,16 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/work_meter.h"
 
 namespace circlet {
 namespace {
@@ -86,6 +89,7 @@ class ThreadPool::Workers {
 
   void Run(size_t count, const Task& task) {
     task_ = &task;
+    watcher_ = WatchScope::Current();
     unfinished_.store(count, std::memory_order_relaxed);
     const size_t threads = shares_.size();
     for (size_t i = 0; i < threads; ++i) {
@@ -95,6 +99,7 @@ class ThreadPool::Workers {
     Announce();
     Work(0);
     for (uint32_t turns = 0; unfinished_.load(std::memory_order_acquire) != 0;) SpinWait(turns);
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
@@ -105,12 +110,22 @@ class ThreadPool::Workers {
     wake_.notify_all();
   }
 
+  void RunTask(size_t task, int thread) {
+    const WatchScope scope(watcher_);
+    try {
+      (*task_)(task, thread);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+    }
+  }
+
   // task_ is read only after a claim, when its job cannot end before this thread reports.
   void Work(size_t thread) {
     size_t finished = 0;
     for (size_t i = 0, task = 0; i < shares_.size(); ++i) {
       Share& share = shares_[(thread + i) % shares_.size()];
-      for (; share.Claim(i == 0, task); ++finished) (*task_)(task, static_cast<int>(thread));
+      for (; share.Claim(i == 0, task); ++finished) RunTask(task, static_cast<int>(thread));
     }
     if (finished != 0) unfinished_.fetch_sub(finished, std::memory_order_release);
   }
@@ -146,6 +161,8 @@ class ThreadPool::Workers {
   std::condition_variable wake_;
   alignas(kAlignment) std::atomic<uint64_t> epoch_ = 0;
   const Task* task_ = nullptr;
+  const Watcher* watcher_ = nullptr;
+  std::exception_ptr failure_;  // The first of this job.
   std::atomic<int> sleepers_ = 0;
   alignas(kAlignment) std::atomic<size_t> unfinished_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/work_meter.h"
 #include "compiler/unsupported.h"
 
 namespace circlet {
@@ -34,6 +35,9 @@ class ImmediateBuilder final : public PlanBuilder, StepContext {
   Buffer ReadPrivate(Buffer buffer) override { return buffer; }
   Buffer WritePrivate(Buffer buffer) override { return buffer; }
   void AddStep(std::string_view /*kernel*/, NodeList /*nodes*/, StepFunction run) override {
+    const auto check = [this] { CheckInterrupt(); };
+    const Watcher watcher = check;
+    const WatchScope scope(&watcher);
     run(*this);
   }
   void AddView(const BoundNode& node) override { Join(node, 1); }

@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
+#include "base/work_meter.h"
 
 namespace circlet {
 namespace {
@@ -49,6 +50,9 @@ void StepExecutor::RunObserved(const Plan& plan, const Step& step, Context& cont
 }
 
 void StepExecutor::Run(const Plan& plan) {
+  const auto check = [this] { interrupt_.Check(); };
+  const Watcher watcher = check;
+  const WatchScope scope(&watcher);
   Context context(kernels_use_pool_ ? &pool_ : nullptr, interrupt_);
   if (plan.stretch_ends.empty()) {
     for (const Step& step : plan.steps) RunStep(plan, step, context, 0);

@@ -1,10 +1,23 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include "backends/cpu/registry.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/pool.h"
 #include "ops/unknown.h"
 
 namespace circlet::cpu {
 namespace {
+
+// The window kernels count their work by the row, so a row must not outlast a deadline by much.
+bool HasEndlessRows(const BoundNode& node) {
+  if (!node.Is<DepthwiseConv2D>() && !node.Is<MaxPool2D>() && !node.Is<AveragePool2D>())
+    return false;
+  constexpr int64_t kLanes = 16;        // A tap takes as long for one channel as for these.
+  constexpr double kMostTaps = 0x1p28;  // About a third of a second.
+  const WindowGeometry g = GeometryOf(node);
+  const int64_t vectors = (g.output_channels + kLanes - 1) / kLanes;
+  return 1.0 * g.width.output * vectors * g.height.size * g.width.size > kMostTaps;
+}
 
 class CpuInstance final : public BackendInstance {
  public:
@@ -25,6 +38,7 @@ class CpuContext final : public BackendContext {
 
   Support Supports(const BoundNode& node) const override {
     if (isa_ == Isa::kNone) return Support::No("CIRCLET_MAX_ISA allows no vector instructions");
+    if (HasEndlessRows(node)) return Support::No("its window is too large to stop in time");
     return kernels_.Supports(node, isa_);
   }
   std::unique_ptr<BackendInstance> CreateInstance() override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/dispatch.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu::f32 {
 namespace {
@@ -113,6 +114,7 @@ void Gemm::SelectPanel(const GemmArgs& args, Index row, Interval cols, PanelArgs
 
 void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
                     std::span<const float> next) const {
+  CountWork(rows * depth_ * panel.cols);
   const Index segments = panel.a.segment_count;
   panel.segment_length = segments == 1 ? depth_ : depth_ / segments;
   panel.upcoming = next.data();

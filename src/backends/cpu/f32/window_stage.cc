@@ -3,6 +3,7 @@
 #include "backends/cpu/dispatch.h"
 #include "backends/cpu/f32/pixel_kernels.h"
 #include "backends/cpu/f32/window_kernels.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu::f32 {
 namespace {
@@ -61,6 +62,7 @@ class WindowStage : public Stage {
         rows[args.row_count++] = call.input.Row(from);
       }
       args.output = call.output.Row(y);
+      CountWork(args.output_width * args.channels * args.row_count * args.window);
       kernel_(args);
       Finish(call, y, args.output);
     }

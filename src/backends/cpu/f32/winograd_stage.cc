@@ -3,6 +3,7 @@
 #include "backends/cpu/dispatch.h"
 #include "backends/cpu/f32/gemm.h"
 #include "backends/cpu/f32/winograd_kernels.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu::f32 {
 namespace {
@@ -157,6 +158,7 @@ void WinogradStage::Multiply(const float* panel, const float* next_panel, Index 
                     .a_step = input_stride_,
                     .b_step = filter_stride_,
                     .c_step = product_stride_};
+  CountWork(tiles * inputs() * width * rows * row_points_);
   for (Index k = 0; k < inputs(); k += piece_) {
     args.segment_length = std::min(piece_, inputs() - k);
     const bool last = k + piece_ >= inputs();

@@ -7,6 +7,7 @@
 #include "backends/cpu/f32/gemm.h"
 #include "backends/cpu/general/row_kernels.h"
 #include "backends/cpu/general/tasks.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu::general {
 namespace {
@@ -98,6 +99,7 @@ class AttentionStep {
                        .c = product,
                        .c_stride = cols});
     }
+    CountWork(rows * gemm.depth() * cols);
     for (Index row = 0; row < rows; ++row, left += left_stride, product += cols) {
       if (col_stride == 1) {
         kernels_.mix_rows({right, product, gemm.depth(), cols}, depth_stride, left);

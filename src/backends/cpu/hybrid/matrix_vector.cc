@@ -8,6 +8,7 @@
 #include "backends/cpu/hybrid/kernels.h"
 #include "backends/cpu/hybrid/quantizer.h"
 #include "backends/cpu/hybrid/vector_kernels.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu::hybrid {
 namespace {
@@ -66,6 +67,7 @@ class StoredWeights {
         call.row = prepared.For(row);
         call.row_scale = scales != nullptr ? scales[row] : 1;
         call.output = output_.data<float>() + row * columns_;
+        CountWork(call.columns.size() * depth_);
         multiply(call);
       }
     };

@@ -9,6 +9,7 @@
 #include "backends/cpu/hybrid/quantizer.h"
 #include "backends/cpu/hybrid/short_sum_kernels.h"
 #include "backends/cpu/quant/layout.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu::hybrid {
 namespace {
@@ -88,6 +89,7 @@ class ShortSumStep {
                            .sums = sums_.For<int32_t>(task)};
     kernels_.stage(block, weights_.limits.data());
     for (Index first = panels.begin * width_; first < panels.end * width_; first += width_) {
+      CountWork(rows.size() * depth_ * width_);
       kernels_.multiply(block, {.weights = weights_.panels.data() + first * depth_,
                                 .scales = weights_.scales.data() + first,
                                 .bias = bias_ ? bias_.data<float>() + first : nullptr,

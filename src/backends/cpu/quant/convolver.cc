@@ -7,6 +7,7 @@
 #include "backends/cpu/dispatch.h"
 #include "backends/cpu/quant/clipping.h"
 #include "base/error.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu {
 namespace {
@@ -247,6 +248,7 @@ void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Ind
     chunk.rows = pixels - row <= kMaxChunkRows ? pixels - row
                  : uses_tiles_                 ? kTileChunkRows
                                                : kChunkRows;
+    CountWork(Index{chunk.rows} * panel_columns * filter_.column_bytes());
     const int32_t* row_terms = block.row_terms ? block.row_terms + row : nullptr;
     if (uses_tiles_) {
       kernels_.tiles->multiply(block.dense + row * block.dense_stride, block.dense_stride,

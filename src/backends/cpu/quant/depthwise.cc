@@ -7,6 +7,7 @@
 
 #include "backends/cpu/dispatch.h"
 #include "base/error.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu {
 namespace {
@@ -225,6 +226,7 @@ void DepthwiseLayer::Convolve(const LayerCall& call, Interval rows, Interval cha
                                 .bias = weights_.constants.terms(),
                                 .first_channel = static_cast<int>(channels.begin),
                                 .channels = static_cast<int>(channels.size() * weights_.merging)};
+    CountWork(Index{pass.site_count} * pass.channels * pass.taps);
     kernels_.convolve(pass, weights_.constants.scales());
   }
 }

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/dispatch.h"
 #include "base/error.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu {
 
@@ -63,6 +64,7 @@ void PoolLayer::Run(const LayerCall& call) const {
   for (Index row = call.rows.begin; row < call.rows.end; ++row) {
     const Interval rows = y.Inputs({row, row + 1});
     windows.rows = rows.size();
+    CountWork(x.output * windows.channels * windows.rows * x.size);
     for (Index column = 0; column < x.output; column += windows.count) {
       const Interval columns = x.Inputs({column, column + 1});
       windows.columns = columns.size();

@@ -2,6 +2,7 @@
 
 #include "backends/ref/nn/kernels.h"
 #include "backends/ref/nn/weighted_sums.h"
+#include "base/work_meter.h"
 
 namespace circlet::ref {
 namespace {
@@ -28,7 +29,7 @@ class Convolution {
         input_(builder.Read(operands.input)),
         sums_(operands, taps_ * group_inputs_, g_.batches, builder) {}
 
-  void operator()(StepContext& context) {
+  void operator()(StepContext& /*context*/) {
     sums_.LoadInput(input_.data());
     for (int64_t first = 0; first < g_.output_channels;) {
       // A block's channels read the same inputs, unless each is given its own.
@@ -36,7 +37,7 @@ class Convolution {
       const int64_t end = sums_.SelectChannels(
           first, kind_ == Kind::kDepthwise ? g_.output_channels : (group + 1) * group_outputs_);
       for (; first < end; ++first) LoadWeights(first);
-      RunBlock(group, context);
+      RunBlock(group);
     }
   }
 
@@ -48,13 +49,13 @@ class Convolution {
     }
   }
 
-  void RunBlock(int64_t group, StepContext& context) {
+  void RunBlock(int64_t group) {
     int64_t position = 0;
     for (int64_t batch = 0; batch < g_.batches; ++batch) {
       for (int64_t z = 0; z < g_.depth.output; ++z) {
         for (int64_t y = 0; y < g_.height.output; ++y) {
           for (int64_t x = 0; x < g_.width.output; ++x) {
-            if (x % kPixelsPerInterruptCheck == 0) context.CheckInterrupt();
+            CountWork(taps_ * group_inputs_ * WeightedSums::kBlock);
             AddWindow(batch, z, y, x, group);
             sums_.Store(position++, batch);
           }
@@ -98,8 +99,6 @@ class Convolution {
       }
     }
   }
-
-  static constexpr int64_t kPixelsPerInterruptCheck = 256;
 
   Kind kind_;
   VolumeGeometry g_;
