@@ -68,6 +68,20 @@ void RequireKeepable(const Subgraph& subgraph, const std::vector<int>& tensors) 
   }
 }
 
+// A plug-in checks the names of its own options. One that is not installed is no error, so that the
+// same options serve on every machine.
+void CheckBackendOptions(Compilation& compilation, const BackendRegistry& registry) {
+  for (const auto& [key, value] : compilation.options().backend_options) {
+    const std::string id = key.substr(0, key.find('.'));
+    RequireArgument(id != key, "option '{}' names no back end; expected <back end>.<name>", key);
+    RequireArgument(!registry.IsBuiltIn(id), "option '{}': back end '{}' has no options", key, id);
+    const std::vector<std::string> ids = registry.Ids();
+    if (std::count(ids.begin(), ids.end(), id) == 0) {
+      compilation.Warn(Format("option '{}' has no effect: there is no back end '{}'", key, id));
+    }
+  }
+}
+
 }  // namespace
 
 Compilation::Compilation(std::shared_ptr<const Graph> source, CompileOptions options,
@@ -84,6 +98,7 @@ Compilation::Compilation(std::shared_ptr<const Graph> source, CompileOptions opt
   RequireKeepable(graph_.subgraphs[0], options_.keep_tensors);
   OpenBackends(registry);
   ReadPlacement(registry);
+  CheckBackendOptions(*this, registry);
   RequireKernels();
   RunPasses();
 }

@@ -184,6 +184,16 @@ TEST_F(Plugins, RefuseOptionsThatTheyDoNotKnow) {
   EXPECT_THAT(ErrorOf([&] { CompiledModel(Products({2}), options); }), HasSubstr("no option fial"));
 }
 
+TEST_F(Plugins, AnOptionThatNoBackEndWouldReadIsNamed) {
+  const auto compile = [](const std::string& key) {
+    return CompiledModel(Products({2}), {.backend_options = {{key, "1"}}});
+  };
+  EXPECT_THAT(ErrorOf([&] { compile("fail"); }), HasSubstr("'fail' names no back end"));
+  EXPECT_THAT(ErrorOf([&] { compile("ref.fail"); }), HasSubstr("'ref' has no options"));
+  EXPECT_THAT(compile("prboe.fail").warnings(), ElementsAre(HasSubstr("no back end 'prboe'")));
+  EXPECT_THAT(compile("probe.fail").warnings(), ElementsAre());
+}
+
 TEST_F(Plugins, OnHostMemoryRunTheApplicationsKernels) {
   struct Swap : CustomKernel {
     void Run(std::span<const TensorView> in, std::span<const MutableTensorView> out) override {

@@ -44,7 +44,7 @@ class ProbeInstance : public Instance {
     const size_t count = node.outputs[0]->elements;
 
     const Buffer input = planner.Read(*node.inputs[0]);
-    const Buffer product = planner.WritePrivate(planner.NewPrivate(node.outputs[0]->bytes));
+    const Buffer product = planner.Scratch(node.outputs[0]->bytes);
     planner.AddStep("multiply", nodes, [=, &factor](CircletRun* run) {
       ParallelFor(run, count,
                   [&](size_t i, int) { Values(product)[i] = Values(input)[i] * factor.value; });
