@@ -122,3 +122,13 @@ def test_the_scheduler_uses_what_profiling_recorded(run):
         timings["backends"][slow]["whole_us"], timings["backends"][fast]["whole_us"] = 100, 1
         Path("exec_time.json").write_text(json.dumps(timings))
         assert re.findall(r" on (\w+)", run(**variables).stderr) == [fast]
+
+
+def test_a_packages_settings_that_have_no_effect_are_named(build, tmp_path):
+    (tmp_path / "metadata").mkdir()
+    (tmp_path / "m.tflite").write_bytes(encode(unary(NEG)))
+    (tmp_path / "metadata/MANIFEST").write_text('{"models": ["m.tflite"], "configs": ["a.cfg"]}')
+    (tmp_path / "metadata/a.cfg").write_text("backends=ref\nBACKENDS=cpu\nWORKSPACE_DIR=out\n")
+    done = subprocess.run([build / "bin/onert_run", tmp_path], capture_output=True, check=True)
+    named = re.findall(rb"setting (\S+) has no effect", done.stderr)
+    assert named == [b"WORKSPACE_DIR=out", b"backends=ref"]

@@ -143,9 +143,15 @@ Config::Config() {
 
 void Config::AddPackage(const Graph& graph) {
   std::map<std::string, std::string> package = PackageConfig(graph);
-  package.erase("TRACE_FILEPATH");  // A model does not choose which files are overwritten.
-  package.erase("WORKSPACE_DIR");
-  AddMissing([&](const std::string& name) { return package[name]; });
+  AddMissing([&](const std::string& name) {
+    // A model does not choose which files are overwritten.
+    if (Lists("TRACE_FILEPATH;WORKSPACE_DIR", name)) return std::string();
+    const auto entry = package.extract(name);
+    return entry ? entry.mapped() : std::string();
+  });
+  for (const auto& [key, value] : package) {
+    Log(Format("the package's setting {}={} has no effect", key, value));
+  }
 }
 
 std::string Config::Text(const std::string& key) const {
