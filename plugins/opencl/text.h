@@ -25,11 +25,7 @@ std::string Cat(const Parts&... parts) {
   return text;
 }
 
-// FNV-1a.
-inline uint64_t Hash(std::string_view bytes) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-  return hash;
-}
+// It may differ between builds, which costs the disk cache a miss and no more.
+inline uint64_t Hash(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 }  // namespace circlet::opencl

@@ -1,7 +1,8 @@
 #include "ops/weights.h"
 
+#include <CL/cl_half.h>
+
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "ops/indexing.h"
@@ -9,16 +10,6 @@
 
 namespace circlet::opencl {
 namespace {
-
-// To nearest, ties to even. A magnitude that half cannot hold becomes infinite.
-uint16_t ToHalf(float value) {
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  if (!(std::abs(value) < 65520))
-    return static_cast<uint16_t>(sign | (std::isnan(value) ? 0x7e00 : 0x7c00));
-  const int exponent = std::ilogb(std::max(std::abs(value), 0x1p-14f));
-  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent)));
-  return static_cast<uint16_t>(sign | (((exponent + 14) << 10) + steps));
-}
 
 // `convert(index in the file's order, output channel)` gives each value.
 template <typename Convert>
@@ -50,7 +41,8 @@ std::string PackWeights(const Weighted& operands, int64_t pitch, int32_t type) {
     case CIRCLET_FLOAT32:
       return Rows(operands, pitch, [&](int64_t i, int64_t) { return floats[i]; });
     case CIRCLET_FLOAT16:
-      return Rows(operands, pitch, [&](int64_t i, int64_t) { return ToHalf(floats[i]); });
+      return Rows(operands, pitch,
+                  [&](int64_t i, int64_t) { return cl_half_from_float(floats[i], CL_HALF_RTE); });
     case CIRCLET_INT8:
       return Rows(operands, pitch, [&](int64_t i, int64_t) { return signed_bytes[i]; });
     default:
