@@ -33,7 +33,8 @@ def _table(header: list[str], lines: Iterable[list[str]], align: str = "--:") ->
 
 
 def _code(text: str) -> str:
-    """Another program's message, made inert inside a table cell."""
+    """Another program's message, without this machine's folders and inert inside a table cell."""
+    text = re.sub(r"(?<![\w.])[\w.~+-]*(?:/[\w.~+-]+)+/(?=[\w.])", "", text)
     return f"`{re.sub('[`|]', ' ', text)[:MAX_REASON_LENGTH].strip()}`"
 
 

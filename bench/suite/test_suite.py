@@ -48,7 +48,7 @@ def test_the_page_keeps_its_prose_and_names_losses_and_failures(tmp_path):
         row("b", circlet=[4], litert=[2]),
         row("c", litert=[1]),
     ]
-    rows[2].failures["circlet"] = "no `|` here"
+    rows[2].failures["circlet"] = "no `|` in /home/me/a-b/model.onnx or build/x/y: I/O"
     page = tmp_path / "page.md"
     page.write_text(f"Prose.\n{report.MARKER}\nStale.")
 
@@ -60,5 +60,5 @@ def test_the_page_keeps_its_prose_and_names_losses_and_failures(tmp_path):
     assert "| LiteRT, 1 thread | 2 of 3 | 2.00x | 4.25x | 0.50x (`b`) |" in text
     assert "| fastest peer, 1 thread | 2 of 3 | 1.00x | 1.25x | 0.50x (`b`) |" in text
     assert "| `b` | 1 | LiteRT | 0.50x |" in text
-    assert "| circlet | `c` | `no     here` |" in text
+    assert "| circlet | `c` | `no     in model.onnx or y: I/O` |" in text
     assert "8.00" in ElementTree.parse(tmp_path / report.CHART_FILE).getroot().itertext()
