@@ -22,8 +22,8 @@ class TensorInfo:
     scales: tuple[float, ...]
     zero_points: tuple[int, ...]
     quantized_dimension: int
-    is_string: bool = field(repr=False)
-    is_variable: bool = field(repr=False)
+    _is_string: bool = field(repr=False)
+    _is_variable: bool = field(repr=False)
 
 
 def encode_strings(value: object) -> Array:
@@ -52,7 +52,7 @@ def _is_convertible(given: Array, was_typed: bool, tensor: TensorInfo) -> bool:
 def fit(value: object, tensor: TensorInfo) -> Array:
     """`value` as a row-major array of the tensor's type; a copy only where it has to be."""
     try:
-        if tensor.is_string:
+        if tensor._is_string:
             return encode_strings(value)
         given = np.asarray(value)
         if _is_convertible(given, hasattr(value, "dtype"), tensor):

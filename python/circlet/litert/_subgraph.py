@@ -72,7 +72,7 @@ class Subgraph:
             "index": tensor.index,
             "shape": np.array(shape, np.int32),
             "shape_signature": np.array(signature, np.int32),
-            "dtype": np.bytes_ if tensor.is_string else tensor.dtype.type,
+            "dtype": np.bytes_ if tensor._is_string else tensor.dtype.type,
             "quantization": (tensor.scales[0], tensor.zero_points[0]) if per_tensor else (0.0, 0),
             "quantization_parameters": {
                 "scales": np.array(tensor.scales, np.float32),
@@ -116,7 +116,7 @@ class Subgraph:
             self._initial_variables = {
                 tensor.index: self._read(tensor.index)
                 for tensor in self.tensors
-                if tensor.is_variable and tensor.index not in self._shapes
+                if tensor._is_variable and tensor.index not in self._shapes
             }
         self.reset_variables()
         self._allocated = True
@@ -125,7 +125,7 @@ class Subgraph:
         self._variables = {i: value.copy() for i, value in self._initial_variables.items()}
         for index in self.inputs:
             tensor = self.tensors[index]
-            if tensor.is_variable and index in self._values:
+            if tensor._is_variable and index in self._values:
                 self._values[index].fill(tensor.zero_points[0] if tensor.zero_points else 0)
 
     def invoke(self) -> None:
@@ -141,7 +141,7 @@ class Subgraph:
         assert outputs is not None
         values.update(zip(self.outputs, outputs, strict=True))
         for index in self.inputs:
-            if self.tensors[index].is_variable:
+            if self.tensors[index]._is_variable:
                 values[index] = self._read(index)
 
     def _read(self, index: int) -> Array:
@@ -153,11 +153,11 @@ class Subgraph:
         tensor = self.info(index)
         if index in self._values:
             return self._values[index]
-        if not (tensor.is_variable or index in self._shapes or index in self.outputs):
+        if not (tensor._is_variable or index in self._shapes or index in self.outputs):
             return None
         if not self._allocated:
             raise ValueError(f"Tensor {index} is unallocated. Run allocate_tensors() first")
-        arrays = self._variables if tensor.is_variable else self._values
+        arrays = self._variables if tensor._is_variable else self._values
         if index not in arrays:
             arrays[index] = self._read(index)
         return arrays[index]
@@ -168,7 +168,7 @@ class Subgraph:
 
     def view(self, index: int) -> Array:
         storage = self._storage(index)
-        if storage is None or self.tensors[index].is_string:
+        if storage is None or self.tensors[index]._is_string:
             copy = self.get(index)
             copy.flags.writeable = False  # Writing to it would change nothing.
             return copy
@@ -179,12 +179,12 @@ class Subgraph:
     def set(self, index: int, value: object) -> None:
         tensor, storage = self.info(index), self._storage(index)
         array = np.asarray(value)
-        if tensor.is_string and array.dtype.kind in "OSU":
+        if tensor._is_string and array.dtype.kind in "OSU":
             array = encode_strings(array)
         if storage is None:
             cause = "It is not an input, output or variable"
         elif array.dtype.type is not storage.dtype.type and array.dtype != storage.dtype:
-            expected = "STRING" if tensor.is_string else storage.dtype.name.upper()
+            expected = "STRING" if tensor._is_string else storage.dtype.name.upper()
             cause = f"Got value of type {array.dtype.name.upper()} but expected type {expected}"
         elif array.shape != storage.shape:
             cause = f"Dimension mismatch. Got {array.shape} but expected {storage.shape}"
