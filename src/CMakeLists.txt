@@ -28,6 +28,7 @@ if(CIRCLET_BUILD_CPU)
 endif()
 # The whole core as a static library: for tests, and for programs built with a kernel list.
 circlet_add_layer(circlet_core api/cpp circlet_runtime circlet_formats)
+add_library(circlet::static ALIAS circlet_core)
 
 circlet_add_layer(circlet_scheduler scheduler circlet_core)
 target_link_libraries(circlet_scheduler PRIVATE circlet_json)

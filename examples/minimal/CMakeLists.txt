@@ -12,7 +12,7 @@ add_subdirectory(../.. circlet EXCLUDE_FROM_ALL)
 
 add_executable(minimal main.cc)
 target_compile_features(minimal PRIVATE cxx_std_20)
-target_link_libraries(minimal PRIVATE circlet_core)
+target_link_libraries(minimal PRIVATE circlet::static)
 # Stripped, without relocations or exports, and with one copy of functions that compile alike.
 target_link_options(minimal PRIVATE -s -no-pie -fuse-ld=gold
                     LINKER:--gc-sections,--icf=all,--exclude-libs,ALL,-O2)
