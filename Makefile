@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev libkissfft-dev \
                   nlohmann-json3-dev libzip-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
-                  libbenchmark-dev libexif-dev libhdf5-dev python3-venv xz-utils
+                  libbenchmark-dev libexif-dev libhdf5-dev opencl-c-headers
 PYTEST := build/venv/dev/bin/python -m pytest -q
 
 .PHONY: build demo test test-cpp test-cli configure dev-venv lint format clean
@@ -25,6 +25,7 @@ demo: configure
 test: test-cpp test-cli
 
 test-cpp: configure
+	@tools/apt.sh xz-utils
 	cmake --build build/release
 	ctest --test-dir build/release --output-on-failure -j2
 
@@ -32,13 +33,15 @@ test-cli: build dev-venv
 	$(PYTEST) tests/cli
 
 dev-venv:
-	@tools/apt.sh python3-venv
 	@tools/venv.sh dev
 
 lint: configure dev-venv
+	@tools/apt.sh git clang-format clang-tidy
+	cmake --build build/release --target circlet_schema
 	tools/lint.sh
 
 format: dev-venv
+	@tools/apt.sh git clang-format
 	git ls-files '*.cc' '*.c' '*.h' | xargs clang-format -i
 	build/venv/dev/bin/ruff format .
 

@@ -10,7 +10,7 @@ WHEEL_TOOLS := PATH="$(CURDIR)/build/venv/wheel/bin:$$PATH"
 # $(call make_wheel,ARCHITECTURE,ENVIRONMENT,PIP_FLAGS). CC and CXX are CMake's own defaults, so
 # that ccache finds what the presets compiled.
 define make_wheel
-	@tools/apt.sh $(BUILD_PACKAGES) python3-dev opencl-c-headers
+	@tools/apt.sh $(BUILD_PACKAGES) python3-dev
 	@tools/venv.sh wheel
 	rm -f build/raw-wheel/*.whl dist/*_$(1).whl
 	$(WHEEL_TOOLS) CC=cc CXX=c++ $(2) pip wheel --quiet --no-build-isolation --no-deps \
@@ -36,6 +36,7 @@ deb: build
 	mkdir -p dist && mv build/release/package/*.deb dist
 
 test-python: wheel
+	@tools/apt.sh python3-venv
 	tests/python/run_installed.sh pip $(WHEEL)
 	$(call install_wheel,python-tests)
 	build/venv/python-tests/bin/pytest -q tests/python --ignore tests/python/clients
@@ -52,7 +53,7 @@ test-deb: deb
 
 # Builds the last commit from nothing.
 test-pip-source:
-	@tools/apt.sh $(BUILD_PACKAGES) python3-dev git
+	@tools/apt.sh $(BUILD_PACKAGES) python3-dev python3-venv git
 	tests/python/run_installed.sh pip git+file://$(CURDIR)
 
 bench-python: wheel
@@ -76,7 +77,7 @@ ARM64_WHEEL_ENVIRONMENT = _PYTHON_HOST_PLATFORM=linux-aarch64 AUDITWHEEL_LD_LIBR
 ARM64_WHEEL_FLAGS = $(addprefix -Ccmake.define.,$(ARM64_DEFINES) Python_INCLUDE_DIR=$(ARM64_PYTHON_HEADERS))
 
 arm64-root:
-	@tools/apt.sh $(BUILD_PACKAGES) g++-aarch64-linux-gnu qemu-user
+	@tools/apt.sh $(BUILD_PACKAGES) python3 g++-aarch64-linux-gnu qemu-user
 	tools/arm64_root.sh $(ARM64_ROOT) libzip-dev libexif-dev libstdc++6 python$(PYTHON_VERSION) \
 	    libpython$(PYTHON_VERSION)-dev
 	@# Debian's own pyconfig.h only includes this one, from a folder that is not on our path.
@@ -92,4 +93,5 @@ deb-aarch64: arm64-root
 	mkdir -p dist && mv build/deb-aarch64/*.deb dist
 
 test-wheel-aarch64: wheel-aarch64
+	@tools/apt.sh python3-pip
 	tests/python/run_installed.sh qemu dist/*_aarch64.whl $(ARM64_ROOT) $(PYTHON_VERSION)

@@ -6,7 +6,7 @@ WITHOUT_ASLR := setarch -R
 .PHONY: configure-asan test-asan test-tsan test-corruptions fuzz
 
 configure-asan:
-	@tools/apt.sh $(BUILD_PACKAGES) clang libclang-rt-dev llvm
+	@tools/apt.sh $(BUILD_PACKAGES) clang libclang-rt-dev llvm xz-utils
 	@cmake --preset asan --log-level=WARNING >/dev/null
 
 test-asan: configure-asan
@@ -20,8 +20,8 @@ test-tsan:
 	$(WITHOUT_ASLR) ctest --test-dir build/tsan --output-on-failure -j2 -R '^(core|plugins)$$'
 	$(WITHOUT_ASLR) build/tsan/bin/shared_test --gtest_brief=1 --gtest_filter='Models.*/default_parallel'
 
-# Needs CIRCLET_SHARED_DIR.
 test-corruptions: configure
+	$(if $(CIRCLET_SHARED_DIR),,$(error $@ needs CIRCLET_SHARED_DIR))
 	cmake --build build/release --target corrupt_models
 	build/release/bin/corrupt_models 0 $(CORRUPTIONS) $(CIRCLET_SHARED_DIR)/models/*/model.*
 

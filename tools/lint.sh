@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# Usage: tools/lint.sh [--all]
+# Usage: tools/lint.sh [--all], after `make lint` has installed the tools
 # Checks all code with clang-format, ruff and mypy. clang-tidy is slow, so without --all it reads
 # only the files that differ from the upstream branch or, where none do, from the previous commit.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-tools/apt.sh clang-format clang-tidy
 bin=build/venv/dev/bin
 
 git ls-files -z '*.cc' '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror

@@ -1,5 +1,3 @@
-BUILD_PACKAGES += opencl-c-headers
-
 .PHONY: test-opencl bench-gpu
 
 # On PoCL where there is no GPU. It would otherwise compile each kernel again for its work group.
