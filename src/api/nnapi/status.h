@@ -24,7 +24,7 @@ void RequireState(bool holds, const char* cause);
 
 template <typename... Pointers>
 void RequirePointers(Pointers... pointers) {
-  if (((pointers == nullptr) || ...)) {
+  if ((!pointers || ...)) {
     throw Refusal(ANEURALNETWORKS_UNEXPECTED_NULL, "an argument is null");
   }
 }
