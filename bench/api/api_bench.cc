@@ -2,23 +2,23 @@
 // What the C libraries add to a run. The three APIs take turns, and each is given as the median of
 // its time over the C++ API's in the same turn, which cancels the machine's changes of pace.
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <functional>
 #include <memory>
 
+#include "base/stopwatch.h"
 #include "circlet/circlet.h"
 #include "nnfw/nnfw.h"
 #include "tensorflow/lite/c/c_api.h"
 
 namespace {
 
+using circlet::Median;
 using Run = std::function<void()>;
 
 // Where a session's memory happens to lie moves its time by a few percent, so several are tried.
 constexpr int kSessions = 6;
-constexpr double kSecondsPerSession = 0.3;
+constexpr double kMsPerSession = 300;
 
 void Check(int status) {
   if (status != 0) throw std::runtime_error("a call failed");
@@ -63,30 +63,22 @@ Run ThroughTfLite(const char* path) {
 }
 
 // Of a run that follows another, so that the caches hold its own weights.
-double Seconds(const Run& run) {
-  using Clock = std::chrono::steady_clock;
+double WarmMilliseconds(const Run& run) {
   run();
-  const Clock::time_point start = Clock::now();
-  run();
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-double Median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
+  return circlet::MillisecondsOf(run);
 }
 
 void Compare(const char* path) {
   std::vector<double> cpp, nnfw, tflite;
   for (int i = 0; i < kSessions; ++i) {
     const Run runs[] = {ThroughCpp(path), ThroughNnfw(path), ThroughTfLite(path)};
-    for (double spent = 0; spent < kSecondsPerSession; spent += 2 * std::size(runs) * cpp.back()) {
-      cpp.push_back(Seconds(runs[0]));
-      nnfw.push_back(Seconds(runs[1]) / cpp.back());
-      tflite.push_back(Seconds(runs[2]) / cpp.back());
+    for (double spent = 0; spent < kMsPerSession; spent += 2 * std::size(runs) * cpp.back()) {
+      cpp.push_back(WarmMilliseconds(runs[0]));
+      nnfw.push_back(WarmMilliseconds(runs[1]) / cpp.back());
+      tflite.push_back(WarmMilliseconds(runs[2]) / cpp.back());
     }
   }
-  std::printf("%10.4f %+7.1f%% %+7.1f%%  %s\n", Median(cpp) * 1e3, (Median(nnfw) - 1) * 100,
+  std::printf("%10.4f %+7.1f%% %+7.1f%%  %s\n", Median(cpp), (Median(nnfw) - 1) * 100,
               (Median(tflite) - 1) * 100, path);
 }
 

@@ -3,11 +3,11 @@
 // when ready, and one with median times for each line that it then reads.
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <iostream>
 
 #include "api/cpp/internals.h"
+#include "base/stopwatch.h"
 #include "compiler/compilation.h"
 #include "compiler/plan.h"
 #include "ops/math/binary.h"
@@ -19,6 +19,8 @@
 
 namespace circlet::test {
 namespace {
+
+constexpr size_t kRuns = 30;  // In a round.
 
 class Network {
  public:
@@ -96,18 +98,6 @@ struct PlainContext final : StepContext {
   void CheckInterrupt() override {}
 };
 
-double MedianMilliseconds(FunctionRef<void()> run) {
-  std::vector<double> times(30);
-  for (double& time : times) {
-    const auto start = std::chrono::steady_clock::now();
-    run();
-    time =
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
-}
-
 void Serve(const Model& model, const CompileOptions& options) {
   const CompiledModel compiled(model, options);
   Session session(compiled);
@@ -136,11 +126,12 @@ void Serve(const Model& model, const CompileOptions& options) {
                    [](const Step& step) { return step.kind == Step::Kind::kKernel; });
   PlainContext context;
   for (std::string line; std::getline(std::cin, line);) {
-    const double whole = MedianMilliseconds([&] { session.Run(); });
+    const double whole = MedianMilliseconds([&] { session.Run(); }, kRuns);
     // Without the input's upload. The result's download is what waits for the device.
-    const double resident = MedianMilliseconds([&] {
+    const auto on_device = [&] {
       for (auto step = first_kernel; step != plan.steps.end(); ++step) step->run(context);
-    });
+    };
+    const double resident = MedianMilliseconds(on_device, kRuns);
     std::cout << Format(R"({{"on_device_ms": {:.4f}, "with_transfers_ms": {:.4f}}})", resident,
                         whole)
               << std::endl;

@@ -4,13 +4,13 @@
 #include <android/NeuralNetworks.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
 #include <random>
 
 #include "api/cpp/internals.h"
+#include "base/stopwatch.h"
 #include "ops/nn/conv.h"
 
 namespace circlet {
@@ -129,19 +129,6 @@ void Execute(const Networks& networks, std::vector<float>& output) {
   ANeuralNetworksExecution_free(execution);
 }
 
-template <typename Run>
-double Microseconds(const Run& run) {
-  const auto start = std::chrono::steady_clock::now();
-  run();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-      .count();
-}
-
-double Median(std::vector<double> times) {
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
-}
-
 // Returns whether the two give the same values.
 bool Compare(uint32_t side) {
   const Networks networks(side);
@@ -151,8 +138,8 @@ bool Compare(uint32_t side) {
   session.BindOutput(0, std::as_writable_bytes(std::span(cpp_output)));
   std::vector<double> cpp(kRounds), nnapi(kRounds);
   for (int round = 0; round < kRounds; ++round) {
-    cpp[round] = Microseconds([&] { session.Run(); });
-    nnapi[round] = Microseconds([&] { Execute(networks, nnapi_output); });
+    cpp[round] = 1000 * MillisecondsOf([&] { session.Run(); });
+    nnapi[round] = 1000 * MillisecondsOf([&] { Execute(networks, nnapi_output); });
   }
   std::printf("%3u x %-3u  C++ %8.1f us  NNAPI %8.1f us  %+.2f%%\n", side, side, Median(cpp),
               Median(nnapi), 100 * (Median(nnapi) / Median(cpp) - 1));

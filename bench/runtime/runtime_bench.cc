@@ -3,14 +3,15 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <thread>
 
 #include "api/cpp/internals.h"
+#include "base/stopwatch.h"
 #include "compiler/compilation.h"
 #include "compiler/memory/offsets.h"
 #include "compiler/plan.h"
+#include "core/models.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
 #include "ops/nn/conv.h"
@@ -19,26 +20,15 @@
 namespace circlet::test {
 namespace {
 
-TensorType Floats(const Shape& shape) { return Type(DataType::kFloat32, shape); }
-
-double Seconds(FunctionRef<void()> action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-// The median time of each action, taking turns.
+// The median milliseconds of each action, taking turns.
 std::vector<double> MedianRuns(const std::vector<std::function<void()>>& actions) {
   constexpr int kRuns = 51;
   std::vector<std::vector<double>> times(actions.size());
   for (int run = 0; run < kRuns; ++run) {
-    for (size_t i = 0; i < actions.size(); ++i) times[i].push_back(Seconds(actions[i]));
+    for (size_t i = 0; i < actions.size(); ++i) times[i].push_back(MillisecondsOf(actions[i]));
   }
   std::vector<double> medians;
-  for (std::vector<double>& list : times) {
-    std::sort(list.begin(), list.end());
-    medians.push_back(list[kRuns / 2]);
-  }
+  for (std::vector<double>& list : times) medians.push_back(Median(list));
   return medians;
 }
 
@@ -50,7 +40,7 @@ void MeasureStepCost() {
   g.Output(x);
   Session session(CompiledModel(g.Build(), On("ref")));
   std::printf("linear executor: %.1f ns a step, with a one-element kernel\n",
-              MedianRuns({[&] { session.Run(); }})[0] / kSteps * 1e9);
+              MedianRuns({[&] { session.Run(); }})[0] / kSteps * 1e6);
 }
 
 void MeasureParallelGain() {
@@ -78,7 +68,7 @@ void MeasureParallelGain() {
       MedianRuns({[&] { linear.Run(); }, [&] { parallel.Run(); }, two_at_once});
   std::printf(
       "two branches: linear %.2f ms, parallel %.2f ms, %.2fx; two plain threads gain %.2fx\n",
-      times[0] * 1e3, times[1] * 1e3, times[0] / times[1], 2 * times[0] / times[2]);
+      times[0], times[1], times[0] / times[1], 2 * times[0] / times[2]);
 }
 
 double HeapBytes() {
@@ -100,10 +90,10 @@ void MeasureCompileScaling(int nodes) {
   const Model model = g.Build();
   const double heap_before = HeapBytes();
   std::unique_ptr<Session> session;
-  const double seconds =
-      Seconds([&] { session = std::make_unique<Session>(CompiledModel(model)); });
-  std::printf("compiling %6d nodes: %7.1f ms, %.1f us and %.0f bytes a node\n", nodes,
-              seconds * 1e3, seconds / nodes * 1e6, (HeapBytes() - heap_before) / nodes);
+  const double ms =
+      MillisecondsOf([&] { session = std::make_unique<Session>(CompiledModel(model)); });
+  std::printf("compiling %6d nodes: %7.1f ms, %.1f us and %.0f bytes a node\n", nodes, ms,
+              ms / nodes * 1e3, (HeapBytes() - heap_before) / nodes);
 }
 
 // The largest total of computed tensors alive at once when the nodes run one by one, unfused.

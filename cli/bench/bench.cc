@@ -1,7 +1,7 @@
-#include <fstream>
 #include <utility>
 
 #include "api/cpp/internals.h"
+#include "base/machine.h"
 #include "commands.h"
 #include "common/json.h"
 #include "common/print.h"
@@ -14,14 +14,8 @@
 namespace circlet::cli {
 namespace {
 
-// A line of /proc/self/status, such as "VmRSS:". getrusage's peak would include the parent's.
-size_t ProcessBytes(std::string_view key) {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(key)) return std::stoull(line.substr(key.size())) * 1024;
-  }
-  return 0;
-}
+// Not by getrusage, whose peak would include the parent's.
+size_t ProcessBytes(const char* label) { return ProcessKibibytes("status", label) * 1024; }
 
 std::string InstructionSet(const Compilation& compilation) {
   for (const CompiledBackend& backend : compilation.backends()) {

@@ -19,9 +19,7 @@ void Tune(const Arguments& arguments) {
   };
   const ModelTimings timings = MeasureModel(model, arguments.compile, arguments.run, with_session);
 
-  OutputFiles files;
-  files.Add(arguments.timings, WriteTimings(timings));
-  files.Commit();
+  WriteWholeFile(arguments.timings, WriteTimings(timings));
   Table table;
   for (const auto& [id, backend] : timings.backends) {
     table.push_back({id, Format("{:.4f} ms", backend.whole_us / 1000), backend.device});

@@ -28,19 +28,14 @@ Timings TimeRuns(FunctionRef<void()> run, int runs) {
         std::clamp(kDefaultMs * warm_runs / warming.ms(), kFewestDefaultRuns, kMostDefaultRuns));
   }
   std::vector<float> times(runs);
-  for (float& time : times) {
-    const Stopwatch stopwatch;
-    run();
-    time = static_cast<float>(stopwatch.ms());
-  }
+  for (float& time : times) time = static_cast<float>(MillisecondsOf(run));
   return Summarize(times);
 }
 
 Timings Summarize(std::span<float> times) {
   const auto runs = static_cast<int>(times.size());
-  std::sort(times.begin(), times.end());
-  return {runs, times[0], (times[(runs - 1) / 2] + times[runs / 2]) / 2,
-          times[CeilDiv(int64_t{runs} * 99, 100) - 1]};
+  const double median = Median(times);
+  return {runs, times[0], median, times[CeilDiv(int64_t{runs} * 99, 100) - 1]};
 }
 
 }  // namespace circlet::cli

@@ -1,22 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <span>
 
 #include "base/function.h"
+#include "base/stopwatch.h"
 
 namespace circlet::cli {
-
-class Stopwatch {
- public:
-  double ms() const {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 struct Timings {
   int runs;

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "api/cpp/internals.h"
+#include "base/stopwatch.h"
 #include "common/arrays.h"
-#include "common/timing.h"
 #include "compiler/compilation.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
@@ -57,7 +57,7 @@ struct KernelTimer final : StepObserver {
   void OnStep(const Plan& /*plan*/, const Step& step, Time start, Time end,
               int /*thread*/) override {
     if (step.kind != Step::Kind::kKernel || step.backend != 0) return;
-    ms += std::chrono::duration<double, std::milli>(end - start).count();
+    ms += Milliseconds(end - start);
   }
   double ms = 0;
 };

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "api/cpp/internals.h"
+#include "base/stopwatch.h"
 #include "compiler/compilation.h"
 #include "runtime/observer.h"
 
@@ -13,10 +14,6 @@ namespace {
 
 // A long loop's trace stops here, at some tens of megabytes.
 constexpr size_t kMaxTraceEvents = 200'000;
-
-double Microseconds(std::chrono::steady_clock::duration time) {
-  return std::chrono::duration<double, std::micro>(time).count();
-}
 
 // Listens for as long as it lives. A plan may be dropped and made again, so steps are known by
 // their place in the model.
@@ -58,7 +55,7 @@ class Recorder final : public StepObserver {
     const size_t index = IndexOf(plan, step);
     Samples& samples = samples_[index];
     samples.ms.resize(run_ + 1);
-    samples.ms.back() += static_cast<float>(Microseconds(end - start) / 1000);
+    samples.ms.back() += static_cast<float>(Milliseconds(end - start));
     if (samples.first_run == run_) CountCall(plan, step, report_.steps[index]);
     if (events_.size() == kMaxTraceEvents) return;
     events_.push_back({index, Microseconds(start - run_start_), Microseconds(end - start), thread});

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "common/timing.h"
+#include "base/stopwatch.h"
 
 namespace circlet::cli {
 

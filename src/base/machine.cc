@@ -68,4 +68,13 @@ size_t UsableMemory() {
   return static_cast<size_t>(bytes);
 }
 
+size_t ProcessKibibytes(const char* file, const char* label) {
+  std::ifstream words(std::string("/proc/self/") + file);
+  size_t value = 0;
+  for (std::string word; words >> word;) {
+    if (word == label && words >> value) break;
+  }
+  return value;
+}
+
 }  // namespace circlet

@@ -10,4 +10,8 @@ int UsableCores();
 // Bytes of RAM, or the container's limit where that is less.
 size_t UsableMemory();
 
+// This process's memory, in KiB: a line such as "VmRSS:" of a file in /proc/self. 0 if it is
+// absent.
+size_t ProcessKibibytes(const char* file, const char* label);
+
 }  // namespace circlet

@@ -47,4 +47,10 @@ void OutputFiles::Commit() {
   }
 }
 
+void WriteWholeFile(const std::string& path, std::string_view contents) {
+  OutputFiles files;
+  files.Add(path, contents);
+  files.Commit();
+}
+
 }  // namespace circlet

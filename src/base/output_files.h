@@ -27,4 +27,7 @@ class OutputFiles {
   std::vector<Pending> pending_;
 };
 
+// One such file.
+void WriteWholeFile(const std::string& path, std::string_view contents);
+
 }  // namespace circlet

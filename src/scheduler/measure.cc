@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/cpp/internals.h"
+#include "base/stopwatch.h"
 #include "compiler/compilation.h"
 #include "runtime/backends.h"
 #include "runtime/observer.h"
@@ -12,25 +13,12 @@
 namespace circlet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr std::chrono::milliseconds kMeasuringTime{150};
+constexpr double kMeasuringMs = 150;
 constexpr size_t kFewestRuns = 3;
 
-double Microseconds(Clock::duration time) {
-  return std::chrono::duration<double, std::micro>(time).count();
-}
-
-double MedianMicroseconds(FunctionRef<void()> action, Clock::duration budget = kMeasuringTime) {
+double WarmMicroseconds(FunctionRef<void()> action, double budget_ms = kMeasuringMs) {
   action();
-  std::vector<double> times;
-  for (const auto end = Clock::now() + budget; times.size() < kFewestRuns || Clock::now() < end;) {
-    const auto start = Clock::now();
-    action();
-    times.push_back(Microseconds(Clock::now() - start));
-  }
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
+  return MedianMilliseconds(action, kFewestRuns, budget_ms) * 1000;
 }
 
 // Adds up the time of one back end's nodes. Fused nodes share their step's equally.
@@ -68,7 +56,7 @@ void MeasureTransfers(BackendContext& context, BackendTimings& timings) {
       instance->Download({handle.get(), 0, bytes}, host.data());
       instance->Wait();
     };
-    return MedianMicroseconds(round_trip, kMeasuringTime / 10) / 2;
+    return WarmMicroseconds(round_trip, kMeasuringMs / 10) / 2;
   };
   timings.transfer_us = one_way(kAlignment);
   timings.transfer_us_per_mib = std::max(0.0, one_way(kMib) - timings.transfer_us);
@@ -78,11 +66,11 @@ void MeasureTransfers(BackendContext& context, BackendTimings& timings) {
 BackendTimings MeasureBackend(const CompiledModel& compiled, Session& session,
                               const RunOptions& run) {
   BackendContext& context = *Internals::CompilationOf(compiled).backends()[0].context;
-  BackendTimings timings{context.device(), MedianMicroseconds([&] { session.Run(run); })};
+  BackendTimings timings{context.device(), WarmMicroseconds([&] { session.Run(run); })};
   MeasureTransfers(context, timings);
   NodeTimer timer(0);
   Internals::Observe(session, &timer);
-  MedianMicroseconds([&] { session.Run(run); }, kMeasuringTime / 3);
+  WarmMicroseconds([&] { session.Run(run); }, kMeasuringMs / 3);
   Internals::Observe(session, nullptr);
   // A view has no step, and costs nothing.
   for (const Plan* plan : Internals::PlansOf(session)) {
@@ -126,7 +114,7 @@ ModelTimings MeasureModel(const Model& model, const CompileOptions& options, con
   favouring_the_mix.mixed_us = std::numeric_limits<double>::min();
   with_session(Scheduled(graph, options, favouring_the_mix),
                [&](const CompiledModel&, Session& session) {
-                 timings.mixed_us = MedianMicroseconds([&] { session.Run(run); });
+                 timings.mixed_us = WarmMicroseconds([&] { session.Run(run); });
                });
   return timings;
 }

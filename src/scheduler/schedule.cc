@@ -7,6 +7,7 @@
 #include "api/cpp/internals.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
+#include "base/text.h"
 #include "runtime/backends.h"
 
 namespace circlet {
@@ -136,8 +137,7 @@ CompileOptions Scheduled(const Model& model, const CompileOptions& options,
                          const std::string& path) {
   const MappedFile file(path);
   try {
-    ModelTimings timings =
-        ReadTimings({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()});
+    ModelTimings timings = ReadTimings(AsText(file.bytes()));
     RequireCurrent(timings, Internals::GraphOf(model), options);
     return Scheduled(Internals::GraphOf(model), options, std::move(timings));
   } catch (...) {

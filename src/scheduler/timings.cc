@@ -13,10 +13,16 @@ constexpr std::string_view kFormat = "circlet timings";
 constexpr int kVersion = 1;
 constexpr int kDeepestJson = 8;
 
-double Microseconds(const Json& value) {
+double TimeIn(const Json& value) {
   const auto time = value.get<double>();
   RequireArgument(time >= 0 && time < 1e15, "it is damaged: {} is not a time", time);
   return time;
+}
+
+int ThreadCount(const Json& value) {
+  RequireArgument(value.is_number_unsigned() && value <= INT32_MAX,
+                  "it is damaged: {:.200} is not a number of threads", value.dump());
+  return value.get<int>();
 }
 
 ModelTimings FromJson(const Json& json) {
@@ -24,17 +30,14 @@ ModelTimings FromJson(const Json& json) {
                   "it is not a file of timings");
   RequireArgument(json.at("version") == kVersion, "it is of version {}; expected {}",
                   json["version"].dump(), kVersion);
-  ModelTimings timings{json.at("model"),
-                       static_cast<int>(std::min(Microseconds(json.at("threads")), 1e6)),
-                       {},
-                       Microseconds(json.at("mixed_us"))};
+  ModelTimings timings{
+      json.at("model"), ThreadCount(json.at("threads")), {}, TimeIn(json.at("mixed_us"))};
   for (const auto& [id, entry] : json.at("backends").get_ref<const Json::object_t&>()) {
     BackendTimings& backend = timings.backends[id];
-    backend = {entry.at("device"), Microseconds(entry.at("whole_us")),
-               Microseconds(entry.at("transfer_us")),
-               Microseconds(entry.at("transfer_us_per_mib"))};
+    backend = {entry.at("device"), TimeIn(entry.at("whole_us")), TimeIn(entry.at("transfer_us")),
+               TimeIn(entry.at("transfer_us_per_mib"))};
     for (const auto& [node, time] : entry.at("node_us").get_ref<const Json::object_t&>()) {
-      backend.node_us[node] = Microseconds(time);
+      backend.node_us[node] = TimeIn(time);
     }
   }
   RequireArgument(!timings.backends.empty(), "it is damaged: it has no back end");
@@ -48,7 +51,7 @@ std::string NodeKey(int subgraph, const Node& node) {
 }
 
 std::string FingerprintOf(const Graph& graph) {
-  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a.
+  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a: unlike std::hash, it is the same in every build.
   const auto add = [&](std::string_view text) {
     for (const char byte : text) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
   };

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/models.h"
 #include "ops/math/unary.h"
 #include "ops/nn/conv.h"
 #include "ops/tensor/gather.h"
@@ -14,8 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-TensorType Floats(const Shape& shape) { return Type(DataType::kFloat32, shape); }
 
 CompileOptions With(const std::map<std::string, std::string>& options) {
   return {.backends = {"opencl"}, .backend_options = options};

@@ -91,6 +91,9 @@ TEST(Timings, AreNamedAndRefusedWhenStaleOrDamaged) {
   EXPECT_THAT(error(good.substr(0, 80), model), AllOf(HasSubstr(path), HasSubstr("damaged")));
   EXPECT_THAT(error(R"({"format": "circlet timings", "version": 2})", model),
               HasSubstr("version 2"));
+  EXPECT_THAT(
+      error(R"({"format": "circlet timings", "version": 1, "model": "", "threads": 1.5})", model),
+      HasSubstr("1.5 is not a number of threads"));
   timings.backends.at("ref").device = "an abacus";
   EXPECT_THAT(error(WriteTimings(timings), model), HasSubstr("measured on an abacus"));
   std::remove(path.c_str());

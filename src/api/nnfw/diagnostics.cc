@@ -8,6 +8,7 @@
 #include "api/cpp/internals.h"
 #include "base/format.h"
 #include "base/output_files.h"
+#include "base/stopwatch.h"
 #include "compiler/compilation.h"
 #include "config.h"
 
@@ -21,12 +22,6 @@ std::string Caption(const CompiledModel& model, const Placement& placement) {
   if (placement.backend == kNoBackend) return ToString(*placement.node);
   return Format("{} on {}", *placement.node,
                 Internals::CompilationOf(model).backends()[placement.backend].id);
-}
-
-void WriteFile(const std::string& path, std::string_view contents) {
-  OutputFiles files;
-  files.Add(path, contents);
-  files.Commit();
 }
 
 }  // namespace
@@ -54,7 +49,7 @@ void WriteDot(const CompiledModel& model, Session& session, const std::string& p
       ++count;
     }
   }
-  WriteFile(path, dot.str() + "}\n");
+  WriteWholeFile(path, dot.str() + "}\n");
 }
 
 void Trace::OnStep(const Plan&, const Step& step, Time start, Time end, int thread) {
@@ -65,7 +60,6 @@ void Trace::OnStep(const Plan&, const Step& step, Time start, Time end, int thre
 
 void Trace::Write(const std::string& path) const {
   using Json = nlohmann::json;
-  using Microseconds = std::chrono::duration<double, std::micro>;
   Json trace;
   for (const Event& event : events_) {
     Json& entry = trace["traceEvents"].emplace_back();
@@ -74,10 +68,10 @@ void Trace::Write(const std::string& path) const {
     entry["ph"] = "X";
     entry["pid"] = 0;
     entry["tid"] = event.thread;
-    entry["ts"] = Microseconds(event.start.time_since_epoch()).count();
-    entry["dur"] = Microseconds(event.end - event.start).count();
+    entry["ts"] = Microseconds(event.start.time_since_epoch());
+    entry["dur"] = Microseconds(event.end - event.start);
   }
-  WriteFile(path, trace.dump(-1, ' ', false, Json::error_handler_t::replace));
+  WriteWholeFile(path, trace.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 }  // namespace circlet::nnfw

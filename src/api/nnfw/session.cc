@@ -82,9 +82,7 @@ void nnfw_session::RecordTimings(const CompileOptions& options, const std::strin
     Execution execution(compiled, entries_, true);
     use(compiled, execution.session());
   };
-  OutputFiles files;
-  files.Add(path, WriteTimings(MeasureModel(*model_, options, {}, with_session)));
-  files.Commit();
+  WriteWholeFile(path, WriteTimings(MeasureModel(*model_, options, {}, with_session)));
 }
 
 CompileOptions nnfw_session::WithSchedule(const CompileOptions& options) const {

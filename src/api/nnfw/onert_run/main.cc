@@ -10,8 +10,10 @@
 #include "arguments.h"
 #include "arrays.h"
 #include "base/error.h"
+#include "base/function.h"
 #include "base/mapped_file.h"
 #include "base/output_files.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "nnfw/nnfw_experimental.h"
 #include "nnfw/nnfw_internal.h"
@@ -29,12 +31,8 @@ void Check(NNFW_STATUS status) {
   if (status != NNFW_STATUS_NO_ERROR) throw CallFailed();
 }
 
-template <typename Call>
-double Milliseconds(const Call& call) {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = Clock::now();
-  Check(call());
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+double MillisecondsOfCall(FunctionRef<NNFW_STATUS()> call) {
+  return MillisecondsOf([&] { Check(call()); });
 }
 
 class Program {
@@ -51,8 +49,8 @@ class Program {
     std::printf("%s Filename %s\n", package ? "Package" : "Model",
                 Printable(arguments_.path).c_str());
     report_.at_start = Poll();
-    report_.load_ms =
-        Milliseconds([&] { return nnfw_load_model_from_file(session_, arguments_.path.c_str()); });
+    report_.load_ms = MillisecondsOfCall(
+        [&] { return nnfw_load_model_from_file(session_, arguments_.path.c_str()); });
     report_.after_load = Poll();
     Configure();
     Prepare();
@@ -111,7 +109,7 @@ class Program {
     if (arguments_.output_sizes.empty()) {
       Check(nnfw_set_prepare_config(session_, NNFW_ENABLE_INTERNAL_OUTPUT_ALLOC, nullptr));
     }
-    report_.prepare_ms = Milliseconds([&] { return nnfw_prepare(session_); });
+    report_.prepare_ms = MillisecondsOfCall([&] { return nnfw_prepare(session_); });
     report_.after_prepare = Poll();
     if (!arguments_.signature.empty()) {
       Check(nnfw_set_signature_run(session_, arguments_.signature.c_str()));
@@ -156,7 +154,7 @@ class Program {
       if (arguments_.random_input() && !(has_run_ && arguments_.fixed_input)) {
         for (Array& input : inputs_) FillRandomly(input);
       }
-      times.push_back(Milliseconds([&] { return nnfw_run(session_); }));
+      times.push_back(MillisecondsOfCall([&] { return nnfw_run(session_); }));
       has_run_ = true;
       if (arguments_.verbosity > 0)
         std::printf("... %s %d takes %.3f ms\n", kind, i + 1, times.back());

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <fstream>
 #include <iomanip>
 #include <numeric>
 #include <sstream>
 
 #include "base/format.h"
+#include "base/machine.h"
 
 namespace circlet::onert_run {
 namespace {
@@ -16,15 +16,6 @@ namespace {
 constexpr const char* kRule = "===================================";
 constexpr const char* kMemoryKinds[] = {"RSS", "HWM", "PSS"};
 constexpr size_t kHighWaterMark = 1;
-
-long Kilobytes(const char* path, std::string_view label) {
-  std::ifstream file(path);
-  long value = 0;
-  for (std::string word; file >> word;) {
-    if (word == label && file >> value) break;
-  }
-  return value;
-}
 
 double Mean(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -48,8 +39,10 @@ std::string CsvField(const std::string& text) {
 }  // namespace
 
 Memory MemoryInUse() {
-  return {Kilobytes("/proc/self/status", "VmRSS:"), Kilobytes("/proc/self/status", "VmHWM:"),
-          Kilobytes("/proc/self/smaps_rollup", "Pss:")};
+  const auto read = [](const char* file, const char* label) {
+    return static_cast<long>(ProcessKibibytes(file, label));
+  };
+  return {read("status", "VmRSS:"), read("status", "VmHWM:"), read("smaps_rollup", "Pss:")};
 }
 
 void Report::PrintTimes() const {
