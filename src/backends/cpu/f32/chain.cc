@@ -64,8 +64,7 @@ void RunTask(const Chain& chain, Index index, int thread) {
   const Index part = index % chain.parts;
   const ChainTask task = {index, index / chain.parts,
                           chain.bands.empty() ? nullptr : &chain.bands[part],
-                          chain.scratch.data<float>() +
-                              (chain.scratch_by_task ? index : thread) * chain.scratch_stride};
+                          chain.scratch.For<float>(chain.scratch_by_task ? index : thread)};
   for (const Chain::Member& member : chain.members) {
     if (member.sums)
       std::fill_n(member.sums.data<float>() + index * SumStride(member), SumStride(member), 0.0f);
@@ -100,13 +99,9 @@ void FinishMean(const Chain& chain, const Chain::Member& mean) {
 }  // namespace
 
 void Chain::operator()(StepContext& context) const {
-  const Index tasks = batch * parts;
-  for (Index first = 0; first < tasks; first += round_tasks) {
-    if (first > 0) context.CheckInterrupt();
-    context.ParallelFor(std::min(round_tasks, tasks - first), [&](size_t task, int thread) {
-      RunTask(*this, first + static_cast<Index>(task), thread);
-    });
-  }
+  context.ParallelFor(batch * parts, [&](size_t task, int thread) {
+    RunTask(*this, static_cast<Index>(task), thread);
+  });
   for (const Member& member : members) {
     if (member.sums) FinishMean(*this, member);
   }

@@ -41,9 +41,7 @@ struct Chain {
   std::vector<BandSchedule> bands;  // None for a lone stage.
   Index batch = 1;
   Index parts = 1;
-  Index round_tasks = 1;  // Between looks for a cancellation.
-  Buffer scratch;
-  Index scratch_stride = 0;  // A thread's rings, and then what its stages need.
+  ThreadScratch scratch;  // The rings, and then what the stages need.
   Index ring_floats = 0;
   bool scratch_by_task = false;  // When there are no more tasks than threads.
 };

@@ -32,8 +32,6 @@ class ChainBuilder {
     Chain chain;
     chain.batch = network_.links[shape.begin].layer->batch;
     chain.parts = shape.parts;
-    chain.round_tasks =
-        builder_.threads() * static_cast<Index>(kRoundCycles / shape.task_cycles + 1);
     chain.members.resize(shape.size());
     // Packing may add steps, which must come before this one's buffers are declared.
     for (int s = 0; s < shape.size(); ++s) FindWeights(shape.begin + s, chain.members[s]);
@@ -55,9 +53,8 @@ class ChainBuilder {
     if (nodes.empty()) nodes.push_back(network_.links[shape.begin].layer->head);
     const Index tasks = chain.batch * chain.parts;
     chain.scratch_by_task = tasks <= builder_.threads();
-    chain.scratch_stride = RoundUp(chain.ring_floats + stage_floats, kLineFloats);
-    chain.scratch =
-        builder_.Scratch(BytesOf(std::min<Index>(tasks, builder_.threads()), chain.scratch_stride));
+    chain.scratch = builder_.ScratchForThreads(std::min<Index>(tasks, builder_.threads()),
+                                               BytesOf(1, chain.ring_floats + stage_floats));
     builder_.AddStep(name, nodes, std::move(chain));
   }
 

@@ -8,7 +8,6 @@ namespace circlet::cpu::f32 {
 namespace {
 
 constexpr int kMaxChainLinks = 12;
-constexpr double kMostRounds = 4096;
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
 
 // In cycles.
@@ -209,18 +208,12 @@ std::vector<ChainShape> CutIntoChains(const Network& network, int threads) {
   least[0] = 0;
   for (int end = 1; end <= count; ++end) {
     const Index batch = network.links[end - 1].layer->batch;
-    double cycles = 0;
     for (int begin = end - 1; begin >= std::max(0, end - kMaxChainLinks); --begin) {
       if (!CanChain(network, {begin, end})) break;
-      cycles += network.links[begin].stage->traits().cycles;
-      const Index sharing = DivideUp(threads, batch);
-      const auto rounds =
-          static_cast<Index>(std::min(cycles / sharing / kRoundCycles + 1, kMostRounds));
-      for (Index parts = sharing; parts >= 1; parts /= 2) {
-        ChainShape chain = {begin, end, parts * rounds};
-        chain.task_cycles = ChainCost(network, chain);
+      for (Index parts = DivideUp(threads, batch); parts >= 1; parts /= 2) {
+        ChainShape chain = {begin, end, parts};
         const double cost =
-            least[begin] + DivideUp(batch * chain.parts, threads) * chain.task_cycles;
+            least[begin] + DivideUp(batch * parts, threads) * ChainCost(network, chain);
         if (cost >= least[end]) continue;
         least[end] = cost;
         last[end] = chain;

@@ -11,16 +11,12 @@
 
 namespace circlet::cpu::f32 {
 
-// A step looks for a cancellation after about this much work on each thread: some 30 ms.
-inline constexpr double kRoundCycles = 1e8;
-
 // The links [begin, end).
 struct ChainShape {
   int begin = 0;
   int end = 0;
   Index parts = 1;   // Tasks for each image: bands, or a lone stage's own parts.
   Index strips = 1;  // In a band.
-  double task_cycles = 0;
 
   int size() const { return end - begin; }
 };

@@ -101,7 +101,6 @@ Chain::Chain(Isa isa, std::vector<ChainLink> links, Index batches, int threads)
     bytes = std::max<size_t>(bytes, RoundUp(plans_.back().scratch_bytes, kAlignment));
   }
   schedule_ = ScheduleChain(plans_, batches_, threads);
-  threads_ = schedule_.row_parts * schedule_.block_parts > 1 ? threads : 1;
   const auto needed = RowsNeeded(plans_, schedule_.strip_rows);
   for (size_t i = 0; i + 1 < links_.size(); ++i) {
     strip_offsets_.push_back(bytes);
@@ -166,24 +165,30 @@ void Chain::RunRows(Pass& pass, Interval rows, uint8_t* output) const {
   }
 }
 
-void Chain::Run(const uint8_t* input, uint8_t* output, std::byte* scratch,
-                StepContext& context) const {
+void Chain::RunTask(Index task, const uint8_t* input, uint8_t* output, std::byte* scratch) const {
   const LayerPlan& first = plans_.front();
   const LayerPlan& last = plans_.back();
   const Index height = last.y.output;
-  context.ParallelFor(schedule_.row_parts * schedule_.block_parts, [&](size_t task, int thread) {
-    const Interval rows =
-        Interval{0, batches_ * height}.Part(task / schedule_.block_parts, schedule_.row_parts);
-    const Interval blocks =
-        Interval{0, last.blocks()}.Part(task % schedule_.block_parts, schedule_.block_parts);
-    for (Index image = rows.begin / height; image * height < rows.end; ++image) {
-      Pass pass = {input + image * first.y.input * first.input_row_bytes,
-                   scratch + thread * thread_bytes_, image, blocks};
-      const Index top = image * height;
-      RunRows(pass, {std::max<Index>(rows.begin - top, 0), std::min(rows.end - top, height)},
-              output + top * last.output_row_bytes());
-    }
-  });
+  const Interval rows =
+      Interval{0, batches_ * height}.Part(task / schedule_.block_parts, schedule_.row_parts);
+  const Interval blocks =
+      Interval{0, last.blocks()}.Part(task % schedule_.block_parts, schedule_.block_parts);
+  for (Index image = rows.begin / height; image * height < rows.end; ++image) {
+    Pass pass = {input + image * first.y.input * first.input_row_bytes, scratch, image, blocks};
+    const Index top = image * height;
+    RunRows(pass, {std::max<Index>(rows.begin - top, 0), std::min(rows.end - top, height)},
+            output + top * last.output_row_bytes());
+  }
+}
+
+StepFunction Chain::ToStep(Buffer input, Buffer output, PlanBuilder& builder) && {
+  const ThreadScratch scratch = builder.ScratchForThreads(tasks(), thread_bytes_);
+  return [=, chain = std::move(*this)](StepContext& context) {
+    context.ParallelFor(chain.tasks(), [&](size_t task, int) {
+      chain.RunTask(static_cast<Index>(task), input.data<uint8_t>(), output.data<uint8_t>(),
+                    scratch.For(task));
+    });
+  };
 }
 
 }  // namespace circlet::cpu

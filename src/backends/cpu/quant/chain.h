@@ -9,8 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/buffer.h"
-#include "backend/step.h"
+#include "backend/plan_builder.h"
 #include "backends/cpu/quant/pointwise_kernels.h"
 #include "backends/cpu/quant/row_layer.h"
 #include "ops/math/quantized_unary.h"
@@ -47,12 +46,14 @@ class Chain {
  public:
   Chain(Isa isa, std::vector<ChainLink> links, Index batches, int threads);
 
-  size_t scratch_bytes() const { return thread_bytes_ * threads_; }
-  void Run(const uint8_t* input, uint8_t* output, std::byte* scratch, StepContext& context) const;
+  // Declares its scratch memory, and gives the step that runs it.
+  StepFunction ToStep(Buffer input, Buffer output, PlanBuilder& builder) &&;
 
  private:
   struct Pass;
 
+  Index tasks() const { return schedule_.row_parts * schedule_.block_parts; }
+  void RunTask(Index task, const uint8_t* input, uint8_t* output, std::byte* scratch) const;
   void RunRows(Pass& pass, Interval rows, uint8_t* output) const;
   void Produce(Pass& pass, size_t link, Interval rows, uint8_t* output) const;
   InputRows Supply(Pass& pass, size_t link, Interval rows) const;
@@ -62,7 +63,6 @@ class Chain {
   std::vector<ChainLink> links_;
   std::vector<LayerPlan> plans_;
   Index batches_;
-  int threads_;
   ChainSchedule schedule_;
   std::vector<size_t> strip_offsets_;  // Of each inner link's output in a thread's scratch.
   size_t thread_bytes_;

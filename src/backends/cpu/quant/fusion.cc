@@ -117,12 +117,8 @@ void AddChain(std::span<Stage> stages, std::span<BatchedLayer> layers, Planner& 
   Chain chain(planner.isa(), std::move(links), layers[0].batches, builder.threads());
   const Buffer input = builder.Read(stages.front().layer.input());
   const Buffer output = builder.Write(stages.back().output());
-  const Buffer scratch = builder.Scratch(chain.scratch_bytes());
   builder.AddStep(stages.size() > 1 ? "q8_chain" : "q8_layer", nodes,
-                  [=, chain = std::move(chain)](StepContext& context) {
-                    chain.Run(input.data<uint8_t>(), output.data<uint8_t>(), scratch.data(),
-                              context);
-                  });
+                  std::move(chain).ToStep(input, output, builder));
 }
 
 void PlanStages(std::span<Stage> stages, Planner& planner) {
