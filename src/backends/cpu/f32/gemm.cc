@@ -119,7 +119,7 @@ void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
   panel.segment_length = segments == 1 ? depth_ : depth_ / segments;
   panel.upcoming = next.data();
   panel.upcoming_bytes = std::min(std::ssize(next), kBlockFloats) * kFloat;
-  if (args.rows == 1 && segments == 1) {
+  if (args.rows == 1 && segments == 1 && args.may_be_vector) {
     kernels_->multiply_vector(panel);
   } else if (depth_ <= block_depth_) {
     kernels_->multiply(panel, rows);

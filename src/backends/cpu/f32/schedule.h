@@ -17,6 +17,7 @@ struct ChainShape {
   int end = 0;
   Index parts = 1;   // Tasks for each image: bands, or a lone stage's own parts.
   Index strips = 1;  // In a band.
+  Index pieces = 1;  // Of a band: see sharing.h.
 
   int size() const { return end - begin; }
 };
@@ -31,7 +32,12 @@ struct BandSchedule {
     Interval rows;
   };
 
-  std::vector<Call> calls;
+  struct PieceCalls {
+    std::vector<Call> following;  // When the rings hold what the piece before left in them.
+    std::vector<Call> afresh;
+  };
+
+  std::vector<PieceCalls> pieces;
   std::vector<Interval> rows;    // All that each stage computes.
   std::vector<Index> live_rows;  // The most of them that must be held at once.
 };

@@ -35,6 +35,19 @@ bool SuitsTiles(const ImageWindow& window, const FilterShape& filter) {
 
 }  // namespace
 
+// The left matrix for some output rows, ready to be multiplied by every panel.
+struct Convolver::Block {
+  PatchRows patches;
+  int first_pixel;
+  const int32_t* row_terms = nullptr;
+  // For AMX.
+  const uint8_t* dense = nullptr;
+  Index dense_stride = 0;
+  // For a layout that clips.
+  const Excess* excesses = nullptr;
+  const ExcessRun* excess_runs = nullptr;
+};
+
 Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
                      const FilterShape& filter, Index pixel_stride)
     : kernels_(DotKernels<GemmKernels>(isa)),
@@ -110,6 +123,7 @@ Convolver::Scratch Convolver::LayOutScratch() const {
   const Index staged_bytes = stages_ ? StagedRows(block_rows_) * row_pitch_ : 0;
   take(staged_bytes);
   Scratch scratch;
+  scratch.block = take(sizeof(Block));
   scratch.gathered = take(uses_tiles_ ? RoundUp(pixels, kTileRows) * filter_.column_bytes() : 0);
   const bool widens = layout.group == 2 && !filter_.widened;
   scratch.panel = take(widens ? layout.panel_columns() * filter_.column_groups * 4 : 0);
@@ -176,19 +190,6 @@ WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int 
   }
   return prepared;
 }
-
-// The left matrix for some output rows, ready to be multiplied by every panel.
-struct Convolver::Block {
-  PatchRows patches;
-  int first_pixel;
-  const int32_t* row_terms = nullptr;
-  // For AMX.
-  const uint8_t* dense = nullptr;
-  Index dense_stride = 0;
-  // For a layout that clips.
-  const Excess* excesses = nullptr;
-  const ExcessRun* excess_runs = nullptr;
-};
 
 void Convolver::ClipBlock(Block& block, Index output_rows, std::byte* scratch) const {
   auto* excesses = reinterpret_cast<Excess*>(scratch + scratch_.excesses);
@@ -268,13 +269,15 @@ void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Ind
 
 void Convolver::Run(const ConvolverCall& call, Store store) const {
   const Index blocks = DivideUp(call.rows.size(), block_rows_);
-  if (window_.x.padded()) {
+  const bool prepared = call.same_rows && blocks == 1;
+  if (window_.x.padded() && !prepared) {
     Pad(call.padding, reinterpret_cast<uint8_t*>(call.scratch),
         StagedRows(DivideUp(call.rows.size(), blocks)) * row_pitch_);
   }
   if (uses_tiles_) kernels_.tiles->configure();
   for (Index b = 0; b < blocks; ++b) {
-    const Block block = PrepareBlock(call, call.rows.Part(b, blocks));
+    Block& block = *reinterpret_cast<Block*>(call.scratch + scratch_.block);
+    if (!prepared) block = PrepareBlock(call, call.rows.Part(b, blocks));
     for (Index p = call.panels.begin; p < call.panels.end; ++p)
       MultiplyPanel(call, block, p, store);
   }

@@ -32,6 +32,7 @@ struct ConvolverCall {
   Interval rows;  // Of the output image.
   Interval panels;
   std::byte* scratch;
+  bool same_rows = false;  // As in LayerCall.
 };
 
 class Convolver {
@@ -53,7 +54,7 @@ class Convolver {
  private:
   // Offsets of the parts of scratch memory, which starts with the staged rows.
   struct Scratch {
-    size_t gathered, panel, row_terms, excesses, excess_runs, cursors, sums, bytes;
+    size_t block, gathered, panel, row_terms, excesses, excess_runs, cursors, sums, bytes;
   };
 
   struct Block;
