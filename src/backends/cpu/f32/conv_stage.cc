@@ -180,14 +180,17 @@ void ConvStage::Pack(const float* filter, const float* bias, float* packed) cons
 
 // Rows of the product keep a thread on the pixels that it has made; columns spare it weights.
 Index ConvStage::Divide(Index parts) {
-  constexpr double kFloatsPerCycle = 8;  // From another cache, partly hidden by the work.
+  // Weights are prefetched during the work. Pixels from another core's cache are waited for.
+  constexpr double kWeightsPerCycle = 8, kPixelFloatsPerCycle = 1.5;
   const Index positions = geometry_.output.height * line_;
   const Index units = fold_ > 1 ? 1 : layout_.groups * gemm_.panels().size();
   split_ = BestSplit(parts, units, [&](Split split) {
     const double rows = 1.0 * DivideUp(positions, split.row_parts) / positions;
     const double cols = 1.0 * DivideUp(units, split.col_parts) / units;
-    return traits_.cycles * rows * cols +
-           (2 * geometry_.input.floats() * rows + traits_.packed_floats * cols) / kFloatsPerCycle;
+    const double crossing =
+        (1 - cols) * rows * (geometry_.input.floats() + geometry_.output.floats() * cols);
+    return traits_.cycles * rows * cols + crossing / kPixelFloatsPerCycle +
+           traits_.packed_floats * cols / kWeightsPerCycle;
   });
   // Each piece of the units would pad the input again, and each of the positions read the weights.
   const Index stretches = positions / split_.row_parts / kLeastPositions;
