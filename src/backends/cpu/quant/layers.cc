@@ -75,10 +75,12 @@ std::unique_ptr<RowLayer> MakeDepthwise(const LayerNode& layer, const ImageWindo
 std::unique_ptr<RowLayer> MakeConv(const LayerNode& layer, const ImageWindow& window, Index groups,
                                    Planner& planner) {
   const Isa isa = planner.isa();
-  const auto& weights = PackLayer(
-      layer, planner, groups, [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
-        return ConvWeights(isa, FilterSourceOf(*layer.node, window, data), groups, arithmetic);
-      });
+  const auto& weights = PackLayer(layer, planner, groups,
+                                  [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
+                                    FilterSource source = FilterSourceOf(*layer.node, window, data);
+                                    source.signed_input = arithmetic.input.is_signed;
+                                    return ConvWeights(isa, source, groups, arithmetic);
+                                  });
   return std::make_unique<ConvLayer>(isa, window, weights);
 }
 
