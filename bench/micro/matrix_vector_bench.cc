@@ -29,15 +29,14 @@ int ReadLines(const AlignedBytes& bytes) {
   return sum;
 }
 
-// `block_bytes` is the size of kBlock weights. The argument is the number of columns.
-template <typename Format>
-void MatrixVector(benchmark::State& state, Format VectorKernels::*format, Index block_bytes,
-                  bool scaled_blocks) {
+// The argument is the number of columns.
+void MatrixVector(benchmark::State& state, DataType type, bool blockwise) {
+  const bool scaled_blocks = blockwise && (type == DataType::kInt8 || type == DataType::kInt4);
   const Index columns = state.range(0), blocks = columns * kDepth / kBlock;
-  const AlignedBytes weights(blocks * block_bytes);
+  const AlignedBytes weights(ByteSize(type, columns * kDepth));
   std::memset(weights.data(), 0x21, weights.size());
   const std::vector<float> scales(scaled_blocks ? blocks : columns, 1.0f);
-  const AlignedArray<float> row(2 * kDepth), output(columns);
+  const AlignedArray<float> row(PreparedFloats(kDepth)), output(columns);
   const VectorProduct product = {.weights = weights.data(),
                                  .depth = kDepth,
                                  .columns = {0, columns},
@@ -48,7 +47,13 @@ void MatrixVector(benchmark::State& state, Format VectorKernels::*format, Index 
                                  .block = kBlock,
                                  .range = {-1, 1},
                                  .output = output.data()};
-  const auto multiply = (SimdKernels<VectorKernels>(SelectIsa()).*format).multiply;
+  const VectorKernels& kernels = SimdKernels<VectorKernels>(SelectIsa());
+  auto multiply = (type == DataType::kInt4 ? kernels.int4 : kernels.int8).multiply;
+  if (blockwise) {
+    const BlockFormat format = BlockFormatOf(type, SelectIsa());
+    format.prepare(std::vector(kDepth, 1.0f).data(), kDepth, kBlock, row.data());
+    multiply = format.multiply;
+  }
   double least = 1e9, least_reading = 1e9;
   for ([[maybe_unused]] auto _ : state) {
     least_reading =
@@ -67,14 +72,12 @@ void BeyondCaches(benchmark::internal::Benchmark* benchmark) {
   benchmark->Arg(96 * 1024)->UseManualTime()->Unit(benchmark::kMillisecond);
 }
 
-BENCHMARK_CAPTURE(MatrixVector, int8, &VectorKernels::int8, 32, false)->Apply(BeyondCaches);
-BENCHMARK_CAPTURE(MatrixVector, int4, &VectorKernels::int4, 16, false)->Apply(BeyondCaches);
-BENCHMARK_CAPTURE(MatrixVector, block_int8, &VectorKernels::block_int8, 32, true)
-    ->Apply(BeyondCaches);
-BENCHMARK_CAPTURE(MatrixVector, block_int4, &VectorKernels::block_int4, 16, true)
-    ->Apply(BeyondCaches);
-BENCHMARK_CAPTURE(MatrixVector, ggml_q8, &VectorKernels::ggml_q8, 34, false)->Apply(BeyondCaches);
-BENCHMARK_CAPTURE(MatrixVector, ggml_q4, &VectorKernels::ggml_q4, 18, false)->Apply(BeyondCaches);
+BENCHMARK_CAPTURE(MatrixVector, int8, DataType::kInt8, false)->Apply(BeyondCaches);
+BENCHMARK_CAPTURE(MatrixVector, int4, DataType::kInt4, false)->Apply(BeyondCaches);
+BENCHMARK_CAPTURE(MatrixVector, block_int8, DataType::kInt8, true)->Apply(BeyondCaches);
+BENCHMARK_CAPTURE(MatrixVector, block_int4, DataType::kInt4, true)->Apply(BeyondCaches);
+BENCHMARK_CAPTURE(MatrixVector, ggml_q8, DataType::kGgmlQ8, true)->Apply(BeyondCaches);
+BENCHMARK_CAPTURE(MatrixVector, ggml_q4, DataType::kGgmlQ4, true)->Apply(BeyondCaches);
 
 }  // namespace
 }  // namespace circlet::cpu::hybrid

@@ -37,7 +37,7 @@ class GateMatrices {
     auto* const bytes = bytes_.data<uint8_t>();
     const RowQuantization chosen = ChooseRowQuantization(kernels.range(vector, depth_), asymmetric);
     QuantizeToBytes(kernels, chosen, vector, depth_, bytes);
-    format_.prepare(bytes, depth_, chosen.zero_point + 128, row_.data<int16_t>());
+    format_.prepare(bytes, depth_, {false, chosen.zero_point + 128}, row_.data<int16_t>());
     for (int i = 0; i < kLstmGates; ++i) {
       VectorProduct call = Call(i);
       call.row_scale = chosen.scale;
@@ -48,9 +48,8 @@ class GateMatrices {
   }
 
   void MultiplyIntegers(const int8_t* vector, int zero_point, int32_t* sums) const {
-    auto* const bytes = bytes_.data<uint8_t>();
-    std::transform(vector, vector + depth_, bytes, [](int8_t x) { return x + 128; });
-    format_.prepare(bytes, depth_, zero_point + 128, row_.data<int16_t>());
+    format_.prepare(reinterpret_cast<const uint8_t*>(vector), depth_, {true, zero_point},
+                    row_.data<int16_t>());
     for (int i = 0; i < kLstmGates; ++i) {
       VectorProduct call = Call(i);
       call.sums = sums + i * cells_;

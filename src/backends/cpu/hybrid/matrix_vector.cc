@@ -43,16 +43,17 @@ class StoredWeights {
     parallel_ = tasks > 1;
   }
 
+  bool ggml() const { return type_.dtype == DataType::kGgmlQ4 || type_.dtype == DataType::kGgmlQ8; }
+  Index block() const { return ggml() ? kGgmlBlock : type_.quantization->block_size; }
+
   // With the output and the bias of row 0.
   VectorProduct Call(Interval columns) const {
-    const Quantization* quantization = type_.quantization.get();
-    const bool ggml = type_.dtype == DataType::kGgmlQ4 || type_.dtype == DataType::kGgmlQ8;
     return {.weights = weights_.data(),
             .depth = depth_,
             .columns = columns,
-            .scales = ggml ? nullptr : quantization->scales.data(),
+            .scales = ggml() ? nullptr : type_.quantization->scales.data(),
             .scale_step = type_.per_channel() ? 1 : 0,
-            .block = ggml ? kGgmlBlock : quantization->block_size,
+            .block = block(),
             .bias = bias_.data<float>(),
             .range = range_,
             .output = output_.data<float>()};
@@ -86,11 +87,11 @@ class StoredWeights {
   bool parallel_;
 };
 
-BlockFormat BlockFormatOf(DataType type, Isa isa) {
+BlockDecoder DecoderOf(DataType type, Isa isa) {
   const VectorKernels& kernels = SimdKernels<VectorKernels>(isa);
-  if (type == DataType::kGgmlQ4) return kernels.ggml_q4;
-  if (type == DataType::kGgmlQ8) return kernels.ggml_q8;
-  return type == DataType::kInt4 ? kernels.block_int4 : kernels.block_int8;
+  if (type == DataType::kGgmlQ4) return kernels.decode_q4;
+  if (type == DataType::kGgmlQ8) return kernels.decode_q8;
+  return type == DataType::kInt4 ? kernels.decode_int4 : kernels.decode_int8;
 }
 
 // Decodes a panel of columns at a time, and gives that to the float product.
@@ -99,7 +100,7 @@ void PlanDecodingProduct(const Product& product, Planner& planner) {
   const Isa isa = planner.isa();
   const Index rows = product.rows, depth = product.depth, columns = product.columns;
   const Index width = VectorBytes(isa) == 64 ? 64 : 16;
-  const BlockFormat format = BlockFormatOf(product.operands.weights.dtype, isa);
+  const BlockDecoder decode = DecoderOf(product.operands.weights.dtype, isa);
   const StoredWeights weights(product, builder);
   const Buffer input = builder.Read(product.operands.input);
   const Tasks tasks(builder, DivideUp(columns, width), static_cast<double>(width * depth));
@@ -113,7 +114,7 @@ void PlanDecodingProduct(const Product& product, Planner& planner) {
       for (Index first = panels.begin * width; first < panels.end * width; first += width) {
         VectorProduct call = weights.Call({first, std::min(first + width, columns)});
         float* const output = std::exchange(call.output, decoded) + first;
-        format.decode(call);
+        decode(call);
         if (call.bias != nullptr) std::copy_n(call.bias + first, call.columns.size(), bias);
         const f32::Gemm gemm(isa, depth, call.columns.size());
         gemm.Pack(decoded, 1, depth, packed, gemm.panels());
@@ -130,6 +131,13 @@ void PlanDecodingProduct(const Product& product, Planner& planner) {
 }
 
 }  // namespace
+
+BlockFormat BlockFormatOf(DataType type, Isa isa) {
+  if (type == DataType::kGgmlQ4) return DotKernels<NibbleKernels>(isa).ggml_q4;
+  if (type == DataType::kInt4) return DotKernels<NibbleKernels>(isa).block_int4;
+  const VectorKernels& kernels = SimdKernels<VectorKernels>(isa);
+  return type == DataType::kGgmlQ8 ? kernels.ggml_q8 : kernels.block_int8;
+}
 
 bool SuitsMatrixVector(const Product& product) {
   return product.operands.arithmetic() == Arithmetic::kHybrid && product.column_major &&
@@ -148,7 +156,7 @@ void PlanMatrixVector(const Product& product, Planner& planner) {
   AddStep(builder, "hybrid_vector", product.node, [=](StepContext& context) {
     quantizer.Run(context);
     for (Index row = 0; row < rows; ++row) {
-      format.prepare(quantizer.bytes(row), depth, quantizer.zero_points()[row],
+      format.prepare(quantizer.bytes(row), depth, {false, quantizer.zero_points()[row]},
                      prepared.For<int16_t>(row));
     }
     weights.Multiply(context, format.multiply, prepared, quantizer.scales());
@@ -176,10 +184,11 @@ void PlanBlockwise(const Product& product, Planner& planner) {
   const BlockFormat format = BlockFormatOf(product.operands.weights.dtype, planner.isa());
   const StoredWeights weights(product, builder);
   const Buffer input = builder.Read(product.operands.input);
-  const TaskScratch prepared(builder, rows, 2 * depth * sizeof(float));
+  const TaskScratch prepared(builder, rows, PreparedFloats(depth) * sizeof(float));
   AddStep(builder, "blockwise_vector", product.node, [=](StepContext& context) {
     for (Index row = 0; row < rows; ++row) {
-      format.prepare(input.data<float>() + row * depth, depth, prepared.For<float>(row));
+      format.prepare(input.data<float>() + row * depth, depth, weights.block(),
+                     prepared.For<float>(row));
     }
     weights.Multiply(context, format.multiply, prepared, nullptr);
   });

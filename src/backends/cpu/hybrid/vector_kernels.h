@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "backends/cpu/index.h"
+#include "backends/cpu/quant/layout.h"
 #include "ops/fixed_point.h"
 
 namespace circlet::cpu::hybrid {
@@ -31,8 +32,8 @@ struct VectorProduct {
 // For int8 and int4 weights with a scale for each column. Their sums are exact. A column of int4
 // is a whole number of bytes.
 struct IntegerFormat {
-  // Writes byte - zero as words, in an order of its own, padded to a multiple of kPreparedGranule.
-  void (*prepare)(const uint8_t* bytes, Index depth, int zero, int16_t* row);
+  // Writes a word for each byte, in a form of its own, padded to a multiple of kPreparedGranule.
+  void (*prepare)(const uint8_t* bytes, Index depth, ByteFormat format, int16_t* row);
   void (*multiply)(const VectorProduct& product);
 };
 inline constexpr Index kPreparedGranule = 128;
@@ -40,18 +41,28 @@ inline constexpr Index kPreparedGranule = 128;
 // Blocks are a multiple of this many weights.
 inline constexpr Index kUnit = 32;
 
-// For weights with a scale for each block. They are multiplied as floats.
+// For weights with a scale for each block. The row keeps the precision of float32.
 struct BlockFormat {
-  // Writes at most 2 * depth floats, at kAlignment.
-  void (*prepare)(const float* values, Index depth, float* row);
+  // Writes at most PreparedFloats(depth), at kAlignment.
+  void (*prepare)(const float* values, Index depth, Index block, float* row);
   void (*multiply)(const VectorProduct& product);
-  // Writes the real values of the columns to `output`. Ignores the row, the bias and the range.
-  void (*decode)(const VectorProduct& product);
 };
+constexpr Index PreparedFloats(Index depth) { return 2 * RoundUp(depth, 16 * kUnit); }
+
+// Writes the real values of the columns to `output`. Ignores the row, the bias and the range.
+using BlockDecoder = void (*)(const VectorProduct& product);
 
 struct VectorKernels {
   IntegerFormat int8, int4;
-  BlockFormat block_int8, block_int4, ggml_q8, ggml_q4;
+  BlockFormat block_int8, ggml_q8;
+  BlockDecoder decode_int8, decode_int4, decode_q8, decode_q4;
 };
+
+struct NibbleKernels {
+  BlockFormat block_int4, ggml_q4;
+};
+
+// For kInt8, kInt4, kGgmlQ8 and kGgmlQ4.
+BlockFormat BlockFormatOf(DataType type, Isa isa);
 
 }  // namespace circlet::cpu::hybrid
