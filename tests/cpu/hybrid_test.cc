@@ -6,6 +6,7 @@
 #include "cpu/checked_graph.h"
 #include "ops/nn/matmul.h"
 #include "ops/sequence/lstm.h"
+#include "ops/sequence/rnn.h"
 
 namespace circlet::test {
 namespace {
@@ -141,6 +142,31 @@ TEST(CpuHybrid, Convolutions) {
   g.Check(kRounding);
 }
 
+TEST(CpuHybrid, GroupedAndTransposedConvolutions) {
+  HybridGraph g(8);
+  for (int i = 0; i < 24; ++i) {
+    const int64_t groups = g.rng.Int(2, 9), depth = g.rng.Pick({1, 3, 4, 9});
+    const int64_t outputs = groups * g.rng.Pick({1, 2, 4, 19});
+    const Shape image = {g.rng.Int(1, 2), g.rng.Int(3, 12), g.rng.Int(3, 12), groups * depth};
+    const int64_t height = g.rng.Int(1, 3), width = g.rng.Int(2, 3), doubled = 2 * image[3];
+    const Window window = {g.rng.Pick({Padding::kSame, Padding::kValid}), g.rng.Pick({1, 2}),
+                           g.rng.Pick({1, 2, 3})};
+    const TensorId x = g.Skewed(image);
+    g.Output(
+        g.Add(Conv2D{window, g.AnyActivation()},
+              {x, g.Integers(kInt8, {outputs, height, width, depth}, outputs), g.Bias(outputs)}));
+    g.Output(
+        g.Add(DepthwiseConv2D{window},
+              {x, g.Integers(kInt8, {1, height, width, doubled}, doubled, 3), g.Bias(doubled)}));
+    const TensorId size = g.Indices(window.SpreadShape(image, height, width, groups).ToVector());
+    const TensorId filter =
+        g.Integers(kInt8, {groups, height, width, image[3]}, g.rng.Pick<int64_t>({1, groups}));
+    g.Output(g.Add(TransposeConv{window, g.AnyActivation()}, {size, filter, x, g.Bias(groups)},
+                   Type(kFloat32)));
+  }
+  g.Check(kRounding);
+}
+
 // An image of the filter's size is taken as one row, whose weights are packed in another way.
 TEST(CpuHybrid, OneConvolutionServesImagesOfAnySize) {
   HybridGraph g(7);
@@ -199,8 +225,8 @@ TEST(CpuHybrid, BlockwiseWeights) {
   HybridGraph g(4);
   for (const DataType dtype : {kInt4, kInt8, kGgmlQ4, kGgmlQ8}) {
     for (const int64_t rows : {1, 1, 1, 2, 5, 13, 30}) {
-      const int block = g.rng.Pick({32, 64, 128});
-      const int64_t depth = block * g.rng.Int(1, 5), columns = g.rng.Pick({1, 7, 70, 400});
+      const int block = g.rng.Pick({32, 32, 64, 96, 128});
+      const int64_t depth = block * g.rng.Int(1, 19), columns = g.rng.Pick({1, 7, 70, 150});
       const TensorId weights =
           dtype == kInt4 || dtype == kInt8
               ? g.Integers(dtype, {columns, depth}, columns * depth / block, 0, block)
@@ -210,6 +236,44 @@ TEST(CpuHybrid, BlockwiseWeights) {
     }
   }
   g.Check(2e-5);
+}
+
+// Each row is tested alone, since the tolerance is relative to an output's largest value.
+TEST(CpuHybrid, BlockwiseRowsKeepTheirPrecisionAtAnyMagnitude) {
+  HybridGraph g(9);
+  for (const DataType dtype : {kGgmlQ4, kGgmlQ8}) {
+    const TensorId weights = g.Ggml(dtype, {40, 544});
+    for (const double size : {0.0, 1e-25, 1.0, 1e25}) {
+      g.Output(g.Add(FullyConnected{}, {g.Noise({1, 544}, size), weights}));
+    }
+    std::vector<double> row(544, 1);
+    row[530] = NAN;
+    g.Output(g.Add(FullyConnected{}, {g.Given(F32({1, 544}, row)), weights}));
+  }
+  g.Check(2e-6);
+}
+
+TEST(CpuHybrid, Svdfs) {
+  HybridGraph g(10);
+  for (int i = 0; i < 16; ++i) {
+    const int32_t rank = g.rng.Pick({1, 2, 3});
+    const int64_t batches = g.rng.Int(1, 2), width = g.rng.Int(1, 90), units = g.rng.Int(1, 30);
+    const int64_t filters = units * rank, memory = g.rng.Int(1, 12);
+    const auto type = [&](DataType dtype, const Shape& shape, float scale, int zero_point = 0) {
+      return i % 2 == 0 ? Type(dtype, shape, scale, zero_point) : Type(kFloat32, shape);
+    };
+    const auto constant = [&](const TensorType& of) { return g.Constant(Random(of, g.rng)); };
+    const TensorId features = constant(type(kInt8, {filters, width}, 0.01f));
+    const TensorId times = constant(type(kInt16, {filters, memory}, 3e-5f));
+    const TensorId bias = i % 3 == 0 ? kAbsent : constant(type(kInt32, {units}, 1e-8f));
+    const TensorId state = g.Variable(type(kInt16, {batches, filters * memory}, 4e-4f));
+    for (int step = 0; step < 4; ++step) {  // These share the state.
+      const TensorId x = g.Noise(type(kInt8, {batches, width}, 0.01f, -9));
+      g.Output(g.Add(Svdf{rank, g.AnyActivation()}, {x, features, times, bias, state},
+                     type(kInt8, {batches, units}, 0.2f, 5)));
+    }
+  }
+  g.Check();
 }
 
 }  // namespace

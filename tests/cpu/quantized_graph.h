@@ -61,6 +61,7 @@ class QuantizedGraph {
   GraphBuilder builder;
   DataType dtype;
   DataType signed_weights = DataType::kInt8;
+  DataType wide_bias = DataType::kInt64;  // With int32, the sums of int16 layers wrap.
   // Multipliers are this many powers of two either side of the one that suits the weights.
   float multiplier_spread = 1;
 
@@ -89,7 +90,7 @@ class QuantizedGraph {
     inputs.insert(inputs.begin() + 1, builder.Constant(Random(weights, rng)));
     for (float& scale : scales) scale *= input_scale;
     const TensorType bias =
-        PerChannel(wide() ? DataType::kInt64 : DataType::kInt32, {channels}, scales, 0);
+        PerChannel(wide() ? wide_bias : DataType::kInt32, {channels}, scales, 0);
     if (rng.Chance(0.9))
       inputs.push_back(builder.Constant(Random(bias, rng, -30 * reach, 30 * reach)));
     return builder.Add(op, inputs, output);

@@ -6,50 +6,14 @@
 #include <cmath>
 #include <limits>
 
-#include "cpu/every_isa.h"
-#include "cpu/quantized_graph.h"
+#include "cpu/quantized_checks.h"
 #include "ops/math/conversion.h"
-#include "ops/math/reduction.h"
 #include "ops/math/unary.h"
-#include "ops/nn/resize.h"
 
 namespace circlet::test {
 namespace {
 
 using ::testing::ElementsAre;
-
-// `build` returns the graph's output.
-void ExpectSameAsRef(int seeds, FunctionRef<TensorId(QuantizedGraph&, Rng&)> build) {
-  for (int seed = 0; seed < seeds; ++seed) {
-    QuantizedGraph graph(seed);
-    graph.builder.Output(build(graph, graph.rng));
-    const Model model = graph.builder.Build();
-    ASSERT_EQ(NodesByBackend(model, On("cpu")).count("ref"), 0) << "seed " << seed;
-    ASSERT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, graph.rng), 0), "")
-        << "seed " << seed;
-  }
-}
-
-int32_t Step(Rng& rng) { return rng.Pick({1, 1, 1, 2, 2, 3}); }
-
-// VALID only where a window of up to 5 x 5 taps is sure to fit `image`.
-Window AnyWindow(Rng& rng, const Shape& image, bool dilates = true) {
-  const auto dilation = [&] { return dilates && rng.Chance(0.3) ? Step(rng) : 1; };
-  Window window = {Padding::kSame, Step(rng), Step(rng), dilation(), dilation()};
-  if (image[1] > 4 * window.dilation_h && image[2] > 4 * window.dilation_w && rng.Chance(0.5)) {
-    window.padding = Padding::kValid;
-  }
-  return window;
-}
-
-Shape AnyImage(Rng& rng, int64_t channels) {
-  return {rng.Pick({1, 1, 2}), rng.Int(1, 14), rng.Int(1, 14), channels};
-}
-
-// Some short of a vector, some whole, and some of several panels.
-int64_t AnyChannels(Rng& rng) {
-  return rng.Pick({rng.Int(1, 7), 8 * rng.Int(1, 4), rng.Int(9, 40), rng.Int(41, 150)});
-}
 
 TEST(QuantizedConv, MatchesRefOnAnyWindow) {
   ExpectSameAsRef(60, [](QuantizedGraph& g, Rng& rng) {
@@ -203,16 +167,6 @@ TEST(QuantizedTransposeConv, MatchesRef) {
   });
 }
 
-TEST(QuantizedConv, MatchesRefOnInt16) {
-  ExpectSameAsRef(30, [](QuantizedGraph& g, Rng& rng) {
-    g.dtype = DataType::kInt16;
-    if (rng.Chance(0.3))
-      return g.Connected(g.Input({rng.Int(1, 20), rng.Int(1, 900)}), AnyChannels(rng));
-    const TensorId x = g.Input(AnyImage(rng, rng.Int(1, 20)));
-    return g.Conv(x, AnyChannels(rng), rng.Int(1, 4), rng.Int(1, 4), AnyWindow(rng, g.ShapeOf(x)));
-  });
-}
-
 TEST(QuantizedPool, MatchesRef) {
   ExpectSameAsRef(50, [](QuantizedGraph& g, Rng& rng) {
     TensorId x = g.Input(AnyImage(rng, AnyChannels(rng)));
@@ -228,23 +182,6 @@ TEST(QuantizedPool, MatchesRef) {
 TEST(QuantizedPool, AveragesAVeryLargeWindow) {
   ExpectSameAsRef(2, [](QuantizedGraph& g, Rng&) {
     return g.builder.Add(AveragePool2D{{{Padding::kValid}, 190, 190}}, {g.Input({1, 190, 191, 3})});
-  });
-}
-
-TEST(QuantizedMean, MatchesRef) {
-  ExpectSameAsRef(24, [](QuantizedGraph& g, Rng& rng) {
-    const TensorId x = g.Input({2, rng.Int(2, 9), rng.Int(2, 9), rng.Int(2, 300)});
-    const Value axes = rng.Pick({Ints({1, 2}), Ints({3}), Ints({0}), Ints({2, 3})});
-    return g.builder.Add(Mean{{rng.Chance(0.5)}}, {x, g.builder.Constant(axes)}, g.Activations());
-  });
-}
-
-TEST(QuantizedResize, MatchesRef) {
-  ExpectSameAsRef(36, [](QuantizedGraph& g, Rng& rng) {
-    const int64_t mode = rng.Int(0, 2);
-    const TensorId size = g.builder.Constant(Ints({rng.Int(1, 25), rng.Int(1, 25)}));
-    return g.builder.Add(ResizeBilinear{{mode == 1, mode == 2}},
-                         {g.Input(AnyImage(rng, rng.Int(1, 40))), size});
   });
 }
 
@@ -383,31 +320,6 @@ TEST(QuantizedChain, SplitsFewPixelsByChannel) {
   ExpectSameAsRef(2, [](QuantizedGraph& g, Rng&) {
     const TensorId x = g.Input({1, 1, 5, 700});
     return Swish(g, g.Sum(g.Depthwise(g.Conv(x, 700, 1, 1), 3, 3), x));
-  });
-}
-
-TEST(QuantizedChain, SkipsPixelsThatOnlyStridedLayersWouldRead) {
-  ExpectSameAsRef(18, [](QuantizedGraph& g, Rng& rng) {
-    const auto strided = [&] { return Window{Padding::kValid, Step(rng), Step(rng)}; };
-    const TensorId x = g.Input({rng.Pick({1, 2}), rng.Int(3, 20), rng.Int(3, 20), 24});
-    const TensorId branch = g.Conv(g.Conv(x, 8, 3, 3), 24, 1, 1);
-    const TensorId sum = Swish(g, rng.Chance(0.5) ? g.Sum(x, branch) : g.Sum(branch, x));
-    const Window window = strided();
-    if (rng.Chance(0.7))
-      g.builder.Output(g.Conv(sum, 5, 1, 1, rng.Chance(0.8) ? window : strided()));
-    return g.Conv(g.Conv(sum, 40, 1, 1, window), 9, 1, 1, strided());
-  });
-}
-
-// Large enough to be cut into pieces: of a chain's rows, of a layer's rows, and of its channels.
-TEST(QuantizedChain, PiecesThatAnotherThreadTakesMatchRef) {
-  ExpectSameAsRef(3, [](QuantizedGraph& g, Rng& rng) {
-    const TensorId x = g.Input({rng.Pick({1, 3}), 70, 40, 8});
-    const TensorId sum = g.Sum(g.Conv(g.Depthwise(g.Conv(x, 96, 1, 1), 3, 3), 8, 1, 1), x);
-    g.builder.Output(sum);
-    g.builder.Output(g.Conv(sum, 48, 3, 3));
-    const TensorId deep = g.Input({1, 6, 6, 320});
-    return g.Sum(g.Conv(deep, 320, 3, 3), deep);
   });
 }
 

@@ -5,7 +5,6 @@
 
 #include "kernel_list.h"
 #include "ops/math/conversion.h"
-#include "ops/math/quantized_binary.h"
 #include "ops/math/unary.h"
 
 namespace circlet {
@@ -40,33 +39,25 @@ StepMap BySamples(UniqueFunction<float(float)> formula, const Grid& in, const Gr
   return Int16Table(formula, in.scale, in.zero_point, out.scale);
 }
 
-// One slope for each sign of the input.
-StepMap TwoSlopes(const Grid& in, ScaledOutput negative, ScaledOutput positive) {
-  return [zero = in.zero_point, negative, positive](int32_t x) {
-    const auto value = static_cast<int32_t>(int64_t{x} - zero);
-    return value < 0 ? negative(value) : positive(value);
-  };
-}
-
 ScaledOutput SameValue(const Grid& in, const Grid& out) {
   return out.After(QuantizeMultiplier(in.scale / out.scale));
 }
 
 template <typename T>
-StepMap Map(const T& op, const Grid& in, const Grid& out) {
+auto Map(const T& op, const Grid& in, const Grid& out) {
   if constexpr (requires { T::kRange; }) {
     ScaledOutput output = SameValue(in, out);
     output.range = {QuantizeValue(T::kRange.min, out.scale, out.zero_point, out.range),
                     QuantizeValue(T::kRange.max, out.scale, out.zero_point, out.range)};
-    return TwoSlopes(in, output, output);
+    return TwoSlopes{in.zero_point, output, output};
   } else {
     return ByFormula(op, in, out);
   }
 }
 
-[[maybe_unused]] StepMap Map(const LeakyRelu& op, const Grid& in, const Grid& out) {
-  return TwoSlopes(in, out.After(QuantizeMultiplier(in.scale * op.alpha / out.scale)),
-                   SameValue(in, out));
+[[maybe_unused]] TwoSlopes Map(const LeakyRelu& op, const Grid& in, const Grid& out) {
+  return {in.zero_point, out.After(QuantizeMultiplier(in.scale * op.alpha / out.scale)),
+          SameValue(in, out)};
 }
 
 [[maybe_unused]] StepMap Map(const Abs& /*op*/, const Grid& in, const Grid& out) {
@@ -164,8 +155,8 @@ int32_t HardSigmoid(int16_t x, Multiplier to_thirds) {
   };
 }
 
-template <typename T>
-void MapIfItIs(const BoundNode& node, StepMap& map) {
+template <typename T, typename Result>
+void MapIfItIs(const BoundNode& node, Result& map) {
   if constexpr (IsBuilt(T::kName)) {
     if (!node.Is<T>()) return;
     RequirePerTensor(node.Output(), "output");
@@ -173,27 +164,31 @@ void MapIfItIs(const BoundNode& node, StepMap& map) {
   }
 }
 
-template <typename... Ops>
-StepMap MapOfAny(const BoundNode& node) {
-  StepMap map;
+template <typename Result, typename... Ops>
+Result MapOfAny(const BoundNode& node) {
+  const Operand* input = node.OptionalInput(0);
+  if (input == nullptr || !input->quantized() || !kQuantizedTypes.Contains(input->dtype)) return {};
+  Result map;
   (MapIfItIs<Ops>(node, map), ...);
   return map;
 }
 
 }  // namespace
 
-StepMap QuantizedUnary(const BoundNode& node) {
-  const Operand* input = node.OptionalInput(0);
-  if (input == nullptr || !input->quantized()) return {};
-  if (node.Is<Quantize>() && input->dtype != DataType::kFloat32) {
+std::optional<TwoSlopes> QuantizedSlopes(const BoundNode& node) {
+  if (node.Is<Quantize>() && node.Input(0).quantized() &&
+      node.Input(0).dtype != DataType::kFloat32) {
     const ScaledOutput output =
-        Grid(node.Output()).After(RequantizeMultiplier(*input, node.Output()));
-    return TwoSlopes(Grid(*input), output, output);
+        Grid(node.Output()).After(RequantizeMultiplier(node.Input(0), node.Output()));
+    return TwoSlopes{node.Input(0).zero_point(), output, output};
   }
-  if (!kQuantizedTypes.Contains(input->dtype)) return {};
-  return MapOfAny<Abs, Neg, Square, Sign, Floor, Ceil, Round, Sqrt, Rsqrt, Exp, Log, Sin, Cos, Erf,
-                  Relu, Relu6, ReluN1To1, Relu0To1, LeakyRelu, Elu, Logistic, Tanh, HardSwish,
-                  Gelu>(node);
+  return MapOfAny<std::optional<TwoSlopes>, Relu, Relu6, ReluN1To1, Relu0To1, LeakyRelu>(node);
+}
+
+StepMap QuantizedUnary(const BoundNode& node) {
+  if (const std::optional<TwoSlopes> slopes = QuantizedSlopes(node)) return *slopes;
+  return MapOfAny<StepMap, Abs, Neg, Square, Sign, Floor, Ceil, Round, Sqrt, Rsqrt, Exp, Log, Sin,
+                  Cos, Erf, Elu, Logistic, Tanh, HardSwish, Gelu>(node);
 }
 
 ByteTable Tabulate(const StepMap& map, DataType input) {

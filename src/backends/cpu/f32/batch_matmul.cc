@@ -40,10 +40,10 @@ struct BatchMatMulStep {
 
   void operator()(StepContext& context) const {
     const Index parts = split.row_parts * split.col_parts;
-    context.ParallelFor(tasks, [&](size_t task, int) {
+    context.ParallelFor(tasks, [&](size_t task, int thread) {
       const Interval mine = Interval{0, matrices * parts}.Part(static_cast<Index>(task), tasks);
       for (Index i = mine.begin; i < mine.end; ++i) {
-        Multiply(i / parts, i % parts, scratch.For<float>(task));
+        Multiply(i / parts, i % parts, scratch.data<float>() + thread * scratch_stride);
       }
     });
   }
@@ -54,7 +54,8 @@ struct BatchMatMulStep {
   Index matrices;
   Shape left_shape, right_shape, shape;
   Buffer left, right, output;
-  ThreadScratch scratch = {};
+  Buffer scratch = {};
+  Index scratch_stride = 0;
   Split split = {};
   Index tasks = 1;
 };
@@ -84,8 +85,10 @@ void BuildBatchMatMul(const BatchMatMul& op, const BoundNode& node, Planner& pla
         return (DivideUp(step.rows, split.row_parts) + kPackingRows) *
                DivideUp(panels, split.col_parts);
       });
-  const Index floats = step.gemm.packed_floats() + (op.adj_x ? sizes.rows * sizes.depth : 0);
-  step.scratch = builder.ScratchForThreads(step.tasks, floats * kFloatBytes);
+  step.scratch_stride =
+      RoundUp(step.gemm.packed_floats() + (op.adj_x ? sizes.rows * sizes.depth : 0), kLineFloats);
+  step.scratch =
+      builder.Scratch((step.tasks > 1 ? builder.threads() : 1) * step.scratch_stride * kFloatBytes);
   const BoundNode* const nodes[] = {&node};
   builder.AddStep("f32_batch_matmul", nodes, step);
 }

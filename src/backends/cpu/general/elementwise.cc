@@ -21,7 +21,8 @@ void PlanNodes(NodeList nodes, Planner& planner) {
   MapProgram program;
   std::vector<MapProgram::Value> results;
   for (const BoundNode* node : nodes) {
-    const MapFunction function = MapFunctionOf(*node, planner.isa());
+    MapFunction function = MapFunctionOf(*node, planner.isa());
+    if (function.bind != nullptr) function.constants = function.bind(*node, planner.builder());
     std::array<MapProgram::Value, 3> arguments{};
     for (int i = 0; i < function.arity; ++i) {
       const Operand& input = node->Input(i);
@@ -33,7 +34,8 @@ void PlanNodes(NodeList nodes, Planner& planner) {
     }
     const DataType type = node->Output().dtype;
     results.push_back(program.Apply(function, arguments, type));
-    if (const Activation activation = ActivationOf(*node); activation != Activation::kNone) {
+    const Activation activation = ActivationOf(*node);
+    if (type == DataType::kFloat32 && activation != Activation::kNone) {
       results.back() = program.Apply(ClampFunction(FloatRange(activation), planner.isa()),
                                      {results.back()}, type);
     }
@@ -109,12 +111,16 @@ void AddAll(KernelRegistry& registry, TypeSet types) {
 
 void RegisterElementwise(KernelRegistry& registry) {
   using enum DataType;
-  AddAll<Abs, Ceil, Cos, Elu, Erf, Exp, Floor, Gelu, HardSwish, LeakyRelu, Log, Logistic, Neg, Pow,
-         Prelu, Relu, Relu0To1, Relu6, ReluN1To1, Round, Rsqrt, Sign, Sin, Sqrt, Square,
-         SquaredDifference, Tanh>(registry, kFloat32);
-  AddAll<Add, Sub, Mul, Div, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>(
-      registry, {kFloat32, kIndexTypes});
-  AddAll<Maximum, Minimum>(registry, {kFloat32, kIndexTypes, k8BitTypes});
+  AddAll<Abs, Ceil, Cos, Elu, Erf, Exp, Floor, Gelu, HardSwish, LeakyRelu, Log, Logistic, Neg, Relu,
+         Relu0To1, Relu6, ReluN1To1, Round, Rsqrt, Sign, Sin, Sqrt, Square, Tanh>(
+      registry, {kFloat32, kInt16});
+  AddAll<Pow>(registry, kFloat32);
+  AddAll<Prelu, SquaredDifference, Quantize>(registry, {kFloat32, kQuantizedTypes});
+  AddAll<Dequantize>(registry, kInt16);
+  AddAll<Add, Sub, Mul>(registry, {kFloat32, kIndexTypes, kInt16});
+  AddAll<Div, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>(registry,
+                                                                       {kFloat32, kIndexTypes});
+  AddAll<Maximum, Minimum>(registry, {kFloat32, kIndexTypes, kQuantizedTypes});
   AddAll<FloorDiv, FloorMod>(registry, kIndexTypes);
   AddAll<LogicalAnd, LogicalOr, LogicalNot>(registry, kBool);
   AddAll<Cast>(registry, {kFloat32, kIndexTypes, k8BitTypes, kBool});

@@ -79,7 +79,7 @@ void BuildLookup(const BoundNode& node, Planner& planner) {
 // In place, where it can be, this costs only the size of the update.
 void BuildUpdateSlice(const BoundNode& node, Planner& planner) {
   PlanBuilder& builder = planner.builder();
-  const TensorType whole = node.Input(0);
+  const TensorType& whole = node.Input(0);
   const Shape part = node.Input(1).shape;
   const Index size = ElementSize(whole.dtype);
   const Buffer input = builder.Read(node.Input(0));

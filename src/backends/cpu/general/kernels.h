@@ -12,6 +12,8 @@ void RegisterReductions(KernelRegistry& registry);
 void RegisterLstms(KernelRegistry& registry);
 void RegisterNormalizations(KernelRegistry& registry);
 void RegisterResizes(KernelRegistry& registry);
+void RegisterConv3D(KernelRegistry& registry);
+void RegisterSvdf(KernelRegistry& registry);
 
 // Layer normalization, RMS normalization and GELU, written out in simpler operators.
 std::optional<Group> MatchFormula(const BoundNode& node, const Planner& planner);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "backends/cpu/dispatch.h"
+#include "backends/cpu/integer/map_functions.h"
 #include "ops/math/binary.h"
 #include "ops/math/comparison.h"
 #include "ops/math/conversion.h"
@@ -203,11 +204,14 @@ MapFunction MapFunctionOf(const BoundNode& node, Isa isa) {
   const DataType type = node.Input(0).dtype;
   if (node.Is<Select>() || node.Is<SelectV2>()) return SelectFunction(node.Output().dtype, isa);
   if (node.Is<Cast>()) return CastFunction(type, node.Output().dtype, isa);
+  if (const MapFunction quantized = integer::MapFunctionOf(node, isa); quantized.kernel)
+    return quantized;
   if (type == kFloat32) return FloatFunction(node, isa);
   if (type == kInt32) return IntegerFunction<int32_t>(node);
   if (type == kInt64) return IntegerFunction<int64_t>(node);
   if (type == kInt8) return IntegerExtreme<int8_t>(node);
   if (type == kUint8) return IntegerExtreme<uint8_t>(node);
+  if (type == kInt16) return IntegerExtreme<int16_t>(node);
   return type == kBool ? LogicalFunction(node) : MapFunction{};
 }
 

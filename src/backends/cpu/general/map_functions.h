@@ -8,8 +8,8 @@
 
 namespace circlet::cpu::general {
 
-// Of the node's leading inputs, without any fused activation. Its kernel is null for a node that
-// is not element-wise, or whose types it does not take. No kernel can fail.
+// Of the node's leading inputs, without a float node's fused activation. Its kernel is null for a
+// node that is not element-wise, or whose types it does not take. No kernel can fail.
 MapFunction MapFunctionOf(const BoundNode& node, Isa isa);
 
 // The fused activation of ADD, SUB, MUL or DIV. kNone for every other node.

@@ -13,6 +13,7 @@ struct MapCall {
   void* output = nullptr;
   Index count = 0;
   std::array<float, 2> parameters{};
+  const void* constants = nullptr;  // Of a type that the kernel states.
 };
 
 using MapKernel = void (*)(const MapCall& call);

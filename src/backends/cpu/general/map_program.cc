@@ -171,7 +171,8 @@ class MapProgram::Step {
       function.kernel({{places[arguments[0]], places[arguments[1]], places[arguments[2]]},
                        result,
                        count,
-                       function.parameters});
+                       function.parameters,
+                       function.constants});
       places[value] = result;
     }
   }

@@ -18,6 +18,9 @@ struct MapFunction {
   int arity = 1;
   std::array<float, 2> parameters{};
   double cycles = 0.25;  // For each element, roughly.
+  // If set, it gives the kernel's `constants` when the node is planned.
+  const void* (*bind)(const BoundNode& node, PlanBuilder& builder) = nullptr;
+  const void* constants = nullptr;
 };
 
 class MapProgram {

@@ -9,6 +9,7 @@
 #include "backends/cpu/general/kernels.h"
 #include "backends/cpu/general/map_functions.h"
 #include "backends/cpu/general/tasks.h"
+#include "backends/cpu/integer/sum_kernels.h"
 #include "ops/math/normalization.h"
 #include "ops/math/quantized_softmax.h"
 
@@ -43,35 +44,77 @@ void AddFloatSoftmax(const BoundNode& node, Planner& planner,
                            });
 }
 
+// Each pass covers this many rows, so that their long waits for a reciprocal overlap.
+constexpr Index kSoftmaxRows = 16;
+
 template <typename T>
-void SoftmaxOfBytes(const Softmax8& softmax, const T* x, T* y, Index cols) {
-  using Limits = std::numeric_limits<T>;
-  int largest = Limits::min();
-  for (Index i = 0; i < cols; ++i) largest = std::max<int>(largest, x[i]);
-  int64_t sum = 0;
-  for (Index i = 0; i < cols; ++i) sum += Softmax8::Term(softmax.exps[largest - x[i]]);
-  const Multiplier normalizer = Softmax8::Normalizer(sum, 8);
-  // Rescale, for numbers that are not negative: its two roundings are one addition and one shift.
-  const int shift = std::min(31 - normalizer.shift, 63);
-  const uint64_t rounding = (uint64_t{1} << 30) + (uint64_t{1} << (shift - 1));
-  for (Index i = 0; i < cols; ++i) {
-    const auto product =
-        static_cast<uint64_t>(int64_t{softmax.exps[largest - x[i]]} * normalizer.mantissa);
-    const auto steps = static_cast<int>(std::min<uint64_t>((product + rounding) >> shift, 255));
-    y[i] = static_cast<T>(Limits::min() + steps);
+class ByteSoftmax {
+ public:
+  ByteSoftmax(const Softmax& op, const Operand& input, Isa isa)
+      : softmax_(op.beta, input.scale()),
+        find_largest_(
+            SimdKernels<integer::SumKernels>(isa).typed[input.dtype][integer::Fold::kMax].rows) {
+    std::transform(softmax_.exps.begin(), softmax_.exps.end(), terms_.begin(), Softmax8::Term);
   }
-}
+
+  void operator()(const T* x, T* y, Index rows, Index cols) const {
+    for (Index row = 0; row < rows; row += kSoftmaxRows) {
+      const Index count = std::min(kSoftmaxRows, rows - row);
+      int32_t largest[kSoftmaxRows];
+      int64_t sums[kSoftmaxRows];
+      Multiplier normalizers[kSoftmaxRows];
+      find_largest_(x, count, cols, largest);
+      for (Index i = 0; i < count; ++i) sums[i] = SumTerms(x + i * cols, cols, largest[i]);
+      for (Index i = 0; i < count; ++i) normalizers[i] = Softmax8::Normalizer(sums[i], 8);
+      for (Index i = 0; i < count; ++i, x += cols, y += cols) {
+        Normalize(x, y, cols, largest[i], normalizers[i]);
+      }
+    }
+  }
+
+ private:
+  int64_t SumTerms(const T* x, Index cols, Index largest) const {
+    int64_t sum = 0;
+#pragma GCC unroll 4
+    for (Index i = 0; i < cols; ++i) sum += terms_[largest - x[i]];
+    return sum;
+  }
+
+  // Rescale, for numbers that are not negative: its two roundings are one addition and one shift.
+  void Normalize(const T* x, T* y, Index cols, Index largest, Multiplier normalizer) const {
+    const int shift = std::min(31 - normalizer.shift, 63);
+    const uint64_t rounding = (uint64_t{1} << 30) + (uint64_t{1} << (shift - 1));
+#pragma GCC unroll 4
+    for (Index i = 0; i < cols; ++i) {
+      const auto product =
+          static_cast<uint64_t>(int64_t{softmax_.exps[largest - x[i]]} * normalizer.mantissa);
+      const auto steps = static_cast<int>(std::min<uint64_t>((product + rounding) >> shift, 255));
+      y[i] = static_cast<T>(std::numeric_limits<T>::min() + steps);
+    }
+  }
+
+  Softmax8 softmax_;
+  decltype(Softmax8::exps) terms_;
+  decltype(integer::FoldKernels::rows) find_largest_;
+};
 
 template <typename T>
 void AddByteSoftmax(const Softmax& op, const BoundNode& node, Planner& planner) {
   const BoundNode* const nodes[] = {&node};
-  constexpr double kCycles = 5;
+  constexpr double kCycles = 4;
   AddRowStep<T, T>("softmax", nodes, node.Input(0), kCycles, planner.builder(),
-                   [softmax = Softmax8(op.beta, node.Input(0).scale())](const T* in, T* out,
-                                                                        Index rows, Index cols) {
-                     for (Index i = 0; i < rows * cols; i += cols)
-                       SoftmaxOfBytes(softmax, in + i, out + i, cols);
-                   });
+                   ByteSoftmax<T>(op, node.Input(0), planner.isa()));
+}
+
+void AddWordSoftmax(const Softmax& op, const BoundNode& node, Planner& planner) {
+  const BoundNode* const nodes[] = {&node};
+  constexpr double kCycles = 12;
+  AddRowStep<int16_t, int16_t>("softmax", nodes, node.Input(0), kCycles, planner.builder(),
+                               [softmax = Softmax16(op.beta, node.Input(0).scale())](
+                                   const int16_t* in, int16_t* out, Index rows, Index cols) {
+                                 for (Index i = 0; i < rows * cols; i += cols)
+                                   softmax.Row({in + i, in + i + cols}, out + i);
+                               });
 }
 
 Support SupportsSoftmax(const BoundNode& node, Isa) {
@@ -86,6 +129,7 @@ Support SupportsSoftmax(const BoundNode& node, Isa) {
 void BuildSoftmax(const Softmax& op, const BoundNode& node, Planner& planner) {
   if (node.Input(0).dtype == DataType::kInt8) return AddByteSoftmax<int8_t>(op, node, planner);
   if (node.Input(0).dtype == DataType::kUint8) return AddByteSoftmax<uint8_t>(op, node, planner);
+  if (node.Input(0).dtype == DataType::kInt16) return AddWordSoftmax(op, node, planner);
   AddFloatSoftmax(node, planner, SimdKernels<RowKernels>(planner.isa()).softmax, op.beta);
 }
 
@@ -185,7 +229,7 @@ void PlanRowNorm(RowNorm norm, NodeList nodes, const Operand& input, Planner& pl
 
 void RegisterNormalizations(KernelRegistry& registry) {
   using enum DataType;
-  registry.Add<Softmax, BuildSoftmax>({kFloat32, k8BitTypes}, SupportsSoftmax);
+  registry.Add<Softmax, BuildSoftmax>({kFloat32, kQuantizedTypes}, SupportsSoftmax);
   registry.Add<LogSoftmax, BuildLogSoftmax>(kFloat32);
   registry.Add<L2Normalization, BuildL2>(kFloat32, SupportsL2);
   registry.Add<RmsNorm, BuildRmsNorm>(kFloat32, SupportsRmsNorm);

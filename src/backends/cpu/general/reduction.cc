@@ -7,49 +7,12 @@
 
 #include "backends/cpu/dispatch.h"
 #include "backends/cpu/general/kernels.h"
+#include "backends/cpu/general/lines.h"
 #include "backends/cpu/general/row_kernels.h"
 #include "backends/cpu/general/tasks.h"
 
 namespace circlet::cpu::general {
 namespace {
-
-// A tensor as [outer, length, inner], of which the middle axis goes.
-struct Lines {
-  Index outer;
-  Index length;
-  Index inner;
-
-  Index count() const { return outer * inner; }
-
-  // Calls visit(the first input, the first output, how many) for runs of neighbouring lines.
-  template <typename Visit>
-  void ForEachRun(Interval lines, const Visit& visit) const {
-    for (Index line = lines.begin, run = 0; line < lines.end; line += run) {
-      run = std::min(inner - line % inner, lines.end - line);
-      visit(line / inner * length * inner + line % inner, line, run);
-    }
-  }
-};
-
-// One for each run of reduced axes, outermost first. There is at least one.
-std::vector<Lines> PassesOf(const BoundNode& node) {
-  const Shape& shape = node.Input(0).shape;
-  const auto reduced = ReducedAxes(node);
-  std::vector<Lines> passes;
-  Index outer = 1;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const Index inner = shape.Product(axis + 1, shape.rank());
-    if (!reduced[axis] || shape[axis] == 1) {
-      outer *= shape[axis];
-    } else if (!passes.empty() && passes.back().outer == outer) {
-      passes.back() = {outer, passes.back().length * shape[axis], inner};
-    } else {
-      passes.push_back({outer, shape[axis], inner});
-    }
-  }
-  if (passes.empty()) passes.push_back({1, 1, outer});
-  return passes;
-}
 
 template <Reducer kReducer>
 void BuildReduction(const BoundNode& node, Planner& planner) {
@@ -108,6 +71,16 @@ int32_t FindExtreme(const void* data, Index first, Index length, Index stride) {
   return place;
 }
 
+// Null unless the lines are dense, at least a vector long, and of values that floats can hold.
+FindInRow RowKernelFor(const BoundNode& node, const Lines& lines, Isa isa) {
+  const DataType type = node.Input(0).dtype;
+  if (lines.inner != 1 || lines.length < VectorBytes(isa) / 4 || type == DataType::kInt32) {
+    return nullptr;
+  }
+  const RowKernels& kernels = SimdKernels<RowKernels>(isa);
+  return type == DataType::kFloat32 ? kernels.find_float : kernels.find_quantized[type];
+}
+
 template <typename Better>
 void BuildArgExtreme(const BoundNode& node, Planner& planner) {
   PlanBuilder& builder = planner.builder();
@@ -116,6 +89,7 @@ void BuildArgExtreme(const BoundNode& node, Planner& planner) {
   const auto find = type == DataType::kFloat32 ? FindExtreme<float, Better>
                     : type == DataType::kInt8  ? FindExtreme<int8_t, Better>
                     : type == DataType::kUint8 ? FindExtreme<uint8_t, Better>
+                    : type == DataType::kInt16 ? FindExtreme<int16_t, Better>
                                                : FindExtreme<int32_t, Better>;
   const int axis = shape.Axis(node.Int(1));
   const Lines lines = {shape.Product(0, axis), shape[axis], shape.Product(axis + 1, shape.rank())};
@@ -123,16 +97,26 @@ void BuildArgExtreme(const BoundNode& node, Planner& planner) {
   const Buffer output = builder.Write(node.Output());
   const bool wide = node.Output().dtype == DataType::kInt64;
   const Tasks tasks(builder, lines.count(), static_cast<double>(lines.length));
+  const FindInRow find_in_row = RowKernelFor(node, lines, planner.isa());
+  const float sign = node.Is<ArgMax>() ? 1 : -1;
   AddStep(builder, "arg_extreme", node, [=](StepContext& context) {
+    const auto store = [&](Index line, int32_t place) {
+      if (wide) {
+        output.data<int64_t>()[line] = place;
+      } else {
+        output.data<int32_t>()[line] = place;
+      }
+    };
     tasks.Run(context, [&](Interval mine, Index) {
+      if (find_in_row != nullptr) {
+        for (Index i = mine.begin; i < mine.end; ++i) {
+          store(i, find_in_row(input.data(), i * lines.length, lines.length, sign));
+        }
+        return;
+      }
       lines.ForEachRun(mine, [&](Index from, Index to, Index run) {
         for (Index i = 0; i < run; ++i) {
-          const int32_t place = find(input.data(), from + i, lines.length, lines.inner);
-          if (wide) {
-            output.data<int64_t>()[to + i] = place;
-          } else {
-            output.data<int32_t>()[to + i] = place;
-          }
+          store(to + i, find(input.data(), from + i, lines.length, lines.inner));
         }
       });
     });
@@ -148,8 +132,8 @@ void RegisterReductions(KernelRegistry& registry) {
   registry.Add<ReduceProd, BuildReduction<Reducer::kProduct>>(kFloat32);
   registry.Add<ReduceMax, BuildReduction<Reducer::kMax>>(kFloat32);
   registry.Add<ReduceMin, BuildReduction<Reducer::kMin>>(kFloat32);
-  registry.Add<ArgMax, BuildArgExtreme<std::greater<>>>({kFloat32, k8BitTypes, kInt32});
-  registry.Add<ArgMin, BuildArgExtreme<std::less<>>>({kFloat32, k8BitTypes, kInt32});
+  registry.Add<ArgMax, BuildArgExtreme<std::greater<>>>({kFloat32, kQuantizedTypes, kInt32});
+  registry.Add<ArgMin, BuildArgExtreme<std::less<>>>({kFloat32, kQuantizedTypes, kInt32});
 }
 
 }  // namespace circlet::cpu::general

@@ -19,6 +19,8 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterLstms(registry);
   general::RegisterNormalizations(registry);
   general::RegisterResizes(registry);
+  general::RegisterConv3D(registry);
+  general::RegisterSvdf(registry);
 }
 
 }  // namespace circlet::cpu

@@ -30,6 +30,7 @@ void PlanConvolution(const BoundNode& node, const WeightedOperands& operands,
                      const WindowGeometry& geometry, Planner& planner);
 void PlanDepthwise(const BoundNode& node, const WeightedOperands& operands,
                    const WindowGeometry& geometry, Planner& planner);
+void PlanTransposeConv(const BoundNode& node, const WeightedOperands& operands, Planner& planner);
 
 // For weights that have a scale for each block.
 bool SuitsBlockwise(const Product& product);

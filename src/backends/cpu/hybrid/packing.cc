@@ -11,9 +11,10 @@ Int8Weights::Int8Weights(const Operand& weights) : data_(weights.Values<int8_t>(
   data_ = widened_.data();
 }
 
-AlignedArray<float> ChannelScalesOf(const WeightedOperands& operands) {
-  AlignedArray<float> scales(operands.channels());
-  for (Index i = 0; i < operands.channels(); ++i) scales[i] = operands.weights.scale(i);
+AlignedArray<float> ChannelScalesOf(const WeightedOperands& operands, Index columns) {
+  AlignedArray<float> scales(columns);
+  const Index channels = operands.channels();
+  for (Index i = 0; i < columns; ++i) scales[i] = operands.weights.scale(i % channels);
   return scales;
 }
 

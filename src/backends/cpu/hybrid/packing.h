@@ -21,7 +21,8 @@ class Int8Weights {
   const int8_t* data_;
 };
 
-AlignedArray<float> ChannelScalesOf(const WeightedOperands& operands);
+// Column i is channel i % operands.channels().
+AlignedArray<float> ChannelScalesOf(const WeightedOperands& operands, Index columns);
 
 // Splits rows of pixels times panels of weights among threads. A thread that keeps its rows from
 // step to step finds them in its own cache, so panels are split only where the rows are few.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/cpu/hybrid/kernels.h"
+#include "backends/cpu/quant/cells.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 
@@ -22,6 +23,10 @@ std::optional<Product> ProductOf(const BoundNode& node) {
 
 bool CanPack(const WeightedOperands& operands) {
   return operands.arithmetic() == Arithmetic::kHybrid && operands.weights.constant();
+}
+
+bool CanPackWithBias(const WeightedOperands& operands) {
+  return CanPack(operands) && (!operands.bias || operands.bias->constant());
 }
 
 Support Refusal() { return Support::No("it has no kernel for these weights or this window"); }
@@ -60,12 +65,19 @@ template <typename Conv>
 Support SupportsWindow(const BoundNode& node, Isa) {
   const Conv& op = *node.As<Conv>();
   const WindowGeometry geometry = op.Geometry(node);
-  const Index groups = node.Is<Conv2D>() ? 1 : geometry.output_channels;
-  const Operand* bias = node.OptionalInput(2);
-  const bool suits = CanPack(op.Operands(node)) && (!bias || bias->constant()) &&
-                     geometry.groups == groups && InProportion(geometry.height) &&
+  const bool suits = CanPackWithBias(op.Operands(node)) && InProportion(geometry.height) &&
                      InProportion(geometry.width);
   return suits ? Support::Yes() : Refusal();
+}
+
+template <typename Conv>
+Support SupportsTransposeConv(const BoundNode& node, Isa) {
+  return CanPackWithBias(node.As<Conv>()->Operands(node)) ? SupportsCells(node) : Refusal();
+}
+
+template <typename Conv>
+void BuildTransposeConv(const Conv& op, const BoundNode& node, Planner& planner) {
+  PlanTransposeConv(node, op.Operands(node), planner);
 }
 
 void BuildConv(const Conv2D& op, const BoundNode& node, Planner& planner) {
@@ -74,7 +86,8 @@ void BuildConv(const Conv2D& op, const BoundNode& node, Planner& planner) {
     return axis.output == 1 && axis.size == axis.input && axis.extent() == axis.input &&
            axis.pad_before == 0;
   };
-  if (whole(geometry.height) && whole(geometry.width)) {  // Each image is then a row.
+  if (geometry.groups == 1 && whole(geometry.height) && whole(geometry.width)) {
+    // Each image is then a row.
     const Index depth = node.Input(0).elements() / geometry.batches;
     return PlanProduct(
         {node, op.Operands(node), geometry.batches, depth, geometry.output_channels, true},
@@ -84,7 +97,9 @@ void BuildConv(const Conv2D& op, const BoundNode& node, Planner& planner) {
 }
 
 void BuildDepthwise(const DepthwiseConv2D& op, const BoundNode& node, Planner& planner) {
-  PlanDepthwise(node, op.Operands(node), op.Geometry(node), planner);
+  const WindowGeometry geometry = op.Geometry(node);
+  const auto plan = geometry.output_channels == geometry.groups ? PlanDepthwise : PlanConvolution;
+  plan(node, op.Operands(node), geometry, planner);
 }
 
 }  // namespace
@@ -95,6 +110,10 @@ void RegisterKernels(KernelRegistry& registry) {
   registry.Add<BatchMatMul, BuildProduct>(kType, SupportsProduct);
   registry.Add<Conv2D, BuildConv>(kType, SupportsWindow<Conv2D>);
   registry.Add<DepthwiseConv2D, BuildDepthwise>(kType, SupportsWindow<DepthwiseConv2D>);
+  registry.Add<TransposeConv, BuildTransposeConv<TransposeConv>>(
+      kType, SupportsTransposeConv<TransposeConv>);
+  registry.Add<TransposeConvBias, BuildTransposeConv<TransposeConvBias>>(
+      kType, SupportsTransposeConv<TransposeConvBias>);
 }
 
 }  // namespace circlet::cpu::hybrid

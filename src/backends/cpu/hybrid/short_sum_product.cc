@@ -27,7 +27,7 @@ Weights Pack(const Product& product, Isa isa) {
   const Int8Weights source(product.operands.weights);
   Weights packed = {AlignedArray<uint8_t>(RoundUp(product.columns, width) * depth),
                     AlignedArray<uint16_t>(RoundUp(depth, kAlignment) / 2),
-                    ChannelScalesOf(product.operands)};
+                    ChannelScalesOf(product.operands, product.operands.channels())};
   const AlignedArray<int32_t> norms(2 * depth / kChunk);
   for (Index first = 0; first < product.columns; first += width) {
     uint8_t* panel = packed.panels.data() + first * depth;

@@ -14,13 +14,12 @@ void BuildLayer(const BoundNode& node, Planner& planner);
 std::optional<Group> MatchLayers(const BoundNode& node, const Planner& planner);
 
 // The same convolutions and products of int16 input.
-Support SupportsWideConv(const BoundNode& node, Isa isa);
 void BuildWideConv(const BoundNode& node, Planner& planner);
 
 Support SupportsQuantizedTransposeConv(const BoundNode& node, Isa isa);
 void BuildQuantizedTransposeConv(const BoundNode& node, Planner& planner);
 
-// Of any two 8-bit operands.
+// BATCH_MATMUL and FULLY_CONNECTED of any two 8-bit operands.
 Support SupportsQuantizedMatMul(const BoundNode& node, Isa isa);
 void BuildQuantizedMatMul(const BoundNode& node, Planner& planner);
 
@@ -37,9 +36,6 @@ std::optional<Group> MatchByteFunctions(const BoundNode& node, const Planner& pl
 Support SupportsByteConversion(const BoundNode& node, Isa isa);
 void BuildQuantize(const BoundNode& node, Planner& planner);
 void BuildDequantize(const BoundNode& node, Planner& planner);
-
-Support SupportsQuantizedMean(const BoundNode& node, Isa isa);
-void BuildQuantizedMean(const BoundNode& node, Planner& planner);
 
 void BuildQuantizedResize(const BoundNode& node, Planner& planner);
 

@@ -1,4 +1,4 @@
-// 8-bit BATCH_MATMUL whose right operand is packed as it runs.
+// 8-bit BATCH_MATMUL and FULLY_CONNECTED whose right operand is packed as it runs.
 
 #include "ops/nn/matmul.h"
 
@@ -10,20 +10,31 @@
 namespace circlet::cpu {
 namespace {
 
+MatrixSizes SizesOf(const BoundNode& node) {
+  const auto* product = node.As<BatchMatMul>();
+  return product ? product->Sizes(node) : node.As<FullyConnected>()->Sizes(node);
+}
+
+// A FULLY_CONNECTED has one matrix, whatever its operands' ranks.
+Shape StackOf(const BoundNode& node, const Operand& operand) {
+  return node.Is<BatchMatMul>() ? operand.shape : Shape{1, 1};
+}
+
 class MatMulStep {
  public:
   MatMulStep(const BoundNode& node, const Requantization& requantization, Isa isa,
              PlanBuilder& builder)
-      : sizes_(node.As<BatchMatMul>()->Sizes(node)),
-        transposes_left_(node.As<BatchMatMul>()->adj_x),
-        shapes_{node.Input(0).shape, node.Input(1).shape, node.Output().shape},
+      : sizes_(SizesOf(node)),
+        transposes_left_(node.Is<BatchMatMul>() && node.As<BatchMatMul>()->adj_x),
+        shapes_{StackOf(node, node.Input(0)), StackOf(node, node.Input(1)),
+                StackOf(node, node.Output())},
         left_format_(FormatOf(node.Input(0))),
         source_(FilterSourceOf(node, Window(), nullptr)),
         filter_(isa, source_),
         convolver_(isa, Window(), left_format_.is_signed, filter_),
         constants_(filter_.layout, ArithmeticOf(WeightedOperandsOf(node), requantization),
                    std::vector<int32_t>(sizes_.columns), sizes_.depth, 0),
-        matrices_(shapes_[2].elements() / (sizes_.rows * sizes_.columns)),
+        matrices_(node.Output().elements() / (sizes_.rows * sizes_.columns)),
         tasks_(TaskCount(convolver_.PixelCycles() * sizes_.rows * matrices_, builder.threads())),
         packed_at_(RoundUp(convolver_.scratch_bytes(), kAlignment)),
         terms_at_(packed_at_ + RoundUp(filter_.bytes(), kAlignment)),
@@ -110,6 +121,12 @@ class MatMulStep {
 
 Support SupportsQuantizedMatMul(const BoundNode& node, Isa /*isa*/) {
   if (!Is8Bit(node.Input(1))) return Support::No("the right operand does not have 8 bits");
+  const auto* connected = node.As<FullyConnected>();
+  const Operand* bias = node.OptionalInput(2);
+  if ((connected && connected->weights_format != FullyConnected::Format::kDefault) ||
+      (bias && !bias->constant())) {
+    return Support::No("the weights are shuffled, or the bias is not constant");
+  }
   return SupportsProduct(WeightedOperandsOf(node));
 }
 

@@ -1,10 +1,11 @@
-// Loops that combine whole pixels of an 8-bit image.
+// Loops that combine whole pixels of a quantized image. All but `resize` are for 8 bits.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "backends/cpu/index.h"
+#include "backends/cpu/integer/by_type.h"
 #include "backends/cpu/quant/layout.h"
 
 namespace circlet::cpu {
@@ -22,8 +23,8 @@ struct PixelWindows {
   Index step;
 };
 
-// A place between two rows or pixels: their offsets in bytes, and the weight of the second. For
-// int8 that is a whole number of 1024ths.
+// A place between two rows or pixels: their offsets in elements, and the weight of the second. For
+// signed types that is a whole number of 1024ths.
 struct Between {
   Index first;
   Index second;
@@ -32,7 +33,7 @@ struct Between {
 
 // One output row of a bilinear resize.
 struct ResizedRow {
-  const uint8_t* image;
+  const void* image;
   Index channels;
   Between y;
   const Between* x;
@@ -46,8 +47,7 @@ struct PoolKernels {
   Pool average;  // Of at most kMaxAveragedPixels.
   // The sums of one window's stored values, padded to whole vectors.
   void (*sum)(const PixelWindows& window, int32_t* sums);
-  void (*resize_int8)(const ResizedRow& row, uint8_t* out);
-  void (*resize_uint8)(const ResizedRow& row, uint8_t* out);
+  integer::ByType<void (*)(const ResizedRow& row, void* out)> resize;
 };
 
 // Up to here a float quotient is never rounded up to the next whole number.

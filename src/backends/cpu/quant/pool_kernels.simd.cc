@@ -1,17 +1,9 @@
 #include "backends/cpu/quant/pool_kernels.h"
 
-#include <algorithm>
-
-#include "backends/cpu/quant/intrinsics.h"
+#include "backends/cpu/integer/lanes.h"
+#include "backends/cpu/simd/loops.h"
 
 CIRCLET_SIMD_BEGIN
-
-// Calls `step(channel, count)` for vectors that cover the channels. The last may overlap.
-template <Index kStep, typename Step>
-HWY_INLINE void CoverChannels(Index channels, const Step& step) {
-  if (channels < kStep) return step(0, channels);
-  for (Index c = 0; c < channels; c += kStep) step(std::min(c, channels - kStep), kStep);
-}
 
 template <typename Visit>
 HWY_INLINE void ForEachPixel(const PixelWindows& windows, const uint8_t* first,
@@ -80,9 +72,11 @@ void Sum(const PixelWindows& given, int32_t* sums) {
 }
 
 // Stores `blend(corners)` for each vector of each pixel. The corners come column by column.
-template <typename Blend>
-void Resize(const ResizedRow& given, uint8_t* out) {
+template <typename T, typename Blend>
+void Resize(const ResizedRow& given, void* to) {
   const ResizedRow row = given;
+  const auto* image = static_cast<const T*>(row.image);
+  auto* out = static_cast<T*>(to);
   for (Index i = 0; i < row.width; ++i, out += row.channels) {
     const Between x = row.x[i];
     const Blend blend(row.y.weight, x.weight);
@@ -90,36 +84,41 @@ void Resize(const ResizedRow& given, uint8_t* out) {
                               row.y.second + x.second};
     CoverChannels<kLanes>(row.channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
       VI32 corners[4];
-      CIRCLET_UNROLL for (int p = 0; p < 4; ++p) {
-        corners[p] = LoadBytesAsLanes(row.image + offsets[p] + c, n);
-      }
-      StoreLanesAsBytes(blend(corners), out + c, n);
+      CIRCLET_UNROLL for (int p = 0; p < 4; ++p) corners[p] = LoadLanes(image + offsets[p] + c, n);
+      StoreLanes(blend(corners), out + c, n);
     });
   }
 }
 
+// Weighs in 1024ths, and rounds half away from zero.
+template <typename T>
 class FixedBlend {
  public:
   HWY_INLINE FixedBlend(float y, float x)
-      : rows_(Weights(y)),
-        left_(hn::Set(kI32, 1024 - static_cast<int32_t>(x))),
-        right_(hn::Set(kI32, static_cast<int32_t>(x))) {}
+      : rows_(Pair(1024 - static_cast<int32_t>(y), static_cast<int32_t>(y))),
+        left_(SplatInt(1024 - static_cast<int32_t>(x))),
+        right_(SplatInt(static_cast<int32_t>(x))) {}
 
-  // Rounds half away from zero.
   HWY_INLINE VI32 operator()(const VI32* corners) const {
-    const VI32 sum =
-        Column(corners[0], corners[1]) * left_ + Column(corners[2], corners[3]) * right_;
-    return hn::ShiftRight<20>(sum + hn::Set(kI32, 1 << 19) + hn::BroadcastSignBit(sum));
+    const VI32 left = Column(corners[0], corners[1]), right = Column(corners[2], corners[3]);
+    const VI32 half = SplatInt(1 << 19);
+    if constexpr (sizeof(T) == 1) {
+      const VI32 sum = Row(left, right);
+      return hn::ShiftRight<20>(sum + half + hn::BroadcastSignBit(sum));
+    } else {  // The sum has 36 bits: high * 1024 + low.
+      const VI32 high = Row(hn::ShiftRight<10>(left), hn::ShiftRight<10>(right));
+      const VI32 low = Row(left & SplatInt(1023), right & SplatInt(1023));
+      const VI32 negative = hn::BroadcastSignBit(high + hn::ShiftRight<10>(low));
+      return hn::ShiftRight<10>(high + hn::ShiftRight<10>(low + half + negative));
+    }
   }
 
  private:
-  static HWY_INLINE VI16 Weights(float second) {
-    return Pair(1024 - static_cast<int32_t>(second), static_cast<int32_t>(second));
-  }
   HWY_INLINE VI32 Column(VI32 top, VI32 bottom) const {
-    const VI32 high_bytes = hn::ShiftLeft<8>(top) | hn::ShiftLeft<24>(bottom);
-    return MultiplyPairs(hn::ShiftRight<8>(hn::BitCast(kI16, high_bytes)), rows_);
+    const VI32 pairs = (top & SplatInt(0xFFFF)) | hn::ShiftLeft<16>(bottom);
+    return MultiplyPairs(hn::BitCast(kI16, pairs), rows_);
   }
+  HWY_INLINE VI32 Row(VI32 left, VI32 right) const { return left * left_ + right * right_; }
 
   VI16 rows_;
   VI32 left_, right_;
@@ -143,11 +142,12 @@ class FloatBlend {
   VF32 y_[2], x_[2];
 };
 
-constexpr PoolKernels kKernels = {.max = Max,
-                                  .average = Average,
-                                  .sum = Sum,
-                                  .resize_int8 = Resize<FixedBlend>,
-                                  .resize_uint8 = Resize<FloatBlend>};
+constexpr PoolKernels kKernels = {
+    .max = Max,
+    .average = Average,
+    .sum = Sum,
+    .resize = {Resize<int8_t, FixedBlend<int8_t>>, Resize<uint8_t, FloatBlend>,
+               Resize<int16_t, FixedBlend<int16_t>>}};
 
 CIRCLET_SIMD_END
 

@@ -1,8 +1,8 @@
+#include "backends/cpu/integer/kernels.h"
 #include "backends/cpu/quant/kernels.h"
 #include "backends/cpu/registry.h"
 #include "ops/math/binary.h"
 #include "ops/math/conversion.h"
-#include "ops/math/reduction.h"
 #include "ops/math/unary.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
@@ -34,10 +34,13 @@ void AddByteFunctions(KernelRegistry& registry) {
 void RegisterQuantizedKernels(KernelRegistry& registry) {
   AddLayers<Conv2D, DepthwiseConv2D, FullyConnected, BatchMatMul, MaxPool2D, AveragePool2D>(
       registry);
-  AddAll<BuildWideConv, Conv2D, FullyConnected>(registry, DataType::kInt16, SupportsWideConv);
+  integer::RegisterWindows(registry);
+  AddAll<BuildWideConv, Conv2D, DepthwiseConv2D, FullyConnected, BatchMatMul>(
+      registry, DataType::kInt16, SupportsLayer);
   registry.Add<TransposeConv, BuildQuantizedTransposeConv>(kQuantizedTypes,
                                                            SupportsQuantizedTransposeConv);
-  registry.Add<BatchMatMul, BuildQuantizedMatMul>(k8BitTypes, SupportsQuantizedMatMul);
+  AddAll<BuildQuantizedMatMul, BatchMatMul, FullyConnected>(registry, k8BitTypes,
+                                                            SupportsQuantizedMatMul);
 
   AddByteFunctions<Abs, Add, Elu, Exp, Gelu, HardSwish, LeakyRelu, Log, Logistic, Mul, Quantize,
                    Relu, Relu0To1, Relu6, ReluN1To1, Rsqrt, Sqrt, Sub, Tanh>(registry);
@@ -45,8 +48,8 @@ void RegisterQuantizedKernels(KernelRegistry& registry) {
   registry.Add<Quantize, BuildQuantize>(DataType::kFloat32, SupportsByteConversion);
   registry.Add<Dequantize, BuildDequantize>(k8BitTypes, SupportsByteConversion);
 
-  registry.Add<Mean, BuildQuantizedMean>(k8BitTypes, SupportsQuantizedMean);
-  registry.Add<ResizeBilinear, BuildQuantizedResize>(k8BitTypes);
+  integer::RegisterReductions(registry);
+  registry.Add<ResizeBilinear, BuildQuantizedResize>(kQuantizedTypes);
 }
 
 }  // namespace circlet::cpu

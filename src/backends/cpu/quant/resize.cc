@@ -1,4 +1,4 @@
-// 8-bit RESIZE_BILINEAR.
+// Quantized RESIZE_BILINEAR.
 
 #include "ops/nn/resize.h"
 
@@ -20,7 +20,7 @@ AlignedArray<Between> LocateAll(const BoundNode& node, int axis) {
   };
   AlignedArray<Between> places(size);
   for (Index i = 0; i < size; ++i) {
-    places[i] = node.Input(0).dtype == DataType::kInt8
+    places[i] = node.Input(0).dtype != DataType::kUint8
                     ? between(op.LocateFixed(i, input[axis], size))
                     : between(op.Locate(i, input[axis], size));
   }
@@ -31,11 +31,11 @@ AlignedArray<Between> LocateAll(const BoundNode& node, int axis) {
 
 void BuildQuantizedResize(const BoundNode& node, Planner& planner) {
   PlanBuilder& builder = planner.builder();
-  const auto& kernels = SimdKernels<PoolKernels>(planner.isa());
-  const auto resize =
-      FormatOf(node.Input(0)).is_signed ? kernels.resize_int8 : kernels.resize_uint8;
+  const DataType type = node.Input(0).dtype;
+  const auto resize = SimdKernels<PoolKernels>(planner.isa()).resize[type];
   const Shape shape = node.Output().shape;
-  const Index image_bytes = node.Input(0).shape.Strides()[0];
+  const Index image_bytes = ByteSize(type, node.Input(0).shape.Strides()[0]);
+  const Index row_bytes = ByteSize(type, shape[2] * shape[3]);
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
   const Index tasks = TaskCount(0.6 * shape.elements(), builder.threads());
@@ -46,7 +46,7 @@ void BuildQuantizedResize(const BoundNode& node, Planner& planner) {
                       for (Index row = rows.begin; row < rows.end; ++row) {
                         resize({input.data<uint8_t>() + row / shape[1] * image_bytes, shape[3],
                                 ys[row % shape[1]], xs.data(), shape[2]},
-                               output.data<uint8_t>() + row * shape[2] * shape[3]);
+                               output.data<uint8_t>() + row * row_bytes);
                       }
                     });
                   });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/cpu/dispatch.h"
+#include "backends/cpu/general/tasks.h"
 #include "backends/cpu/quant/kernels.h"
 
 namespace circlet::cpu {
@@ -19,116 +21,116 @@ class WideConv {
  public:
   WideConv(Isa isa, const ImageWindow& window, Index batches, const WideWeights& weights,
            Buffer input, Buffer output, PlanBuilder& builder)
-      : window_(window),
+      : kernels_(SimdKernels<integer::SumKernels>(isa)),
+        window_(window),
         weights_(weights),
-        convolver_(isa, window, false, weights.filter.shape),
-        columns_(weights.filter.shape.columns),
-        batches_(batches),
-        tasks_(TaskCount((2 * convolver_.PixelCycles() + 5 * columns_) * batches * window.y.output *
-                             window.x.output,
-                         builder.threads())),
-        strip_rows_(
-            std::clamp<Index>(kStripElements / (window.x.output * columns_), 1, window.y.output)),
-        low_sums_at_(RoundUp(convolver_.scratch_bytes(), kAlignment)),
-        bytes_at_(low_sums_at_ + strip_rows_ * window.x.output * columns_ * sizeof(int32_t)),
-        thread_bytes_(RoundUp(
-            bytes_at_ + std::min(window.y.Span(strip_rows_), window.y.input) * RowElements(),
-            kAlignment)),
+        shape_(weights.filter.shape()),
+        groups_(std::ssize(weights.filter.groups)),
+        convolver_(weights.filter.MakeConvolver(isa, window)),
+        strip_rows_(std::clamp<Index>(kStripElements / (width() * shape_.padded_columns()), 1,
+                                      window.y.output)),
+        plane_bytes_(std::min(window.y.Span(strip_rows_), window.y.input) * RowElements()),
         input_(input),
         output_(output),
-        scratch_(builder.Scratch(thread_bytes_ * builder.threads())) {}
+        tasks_(builder, batches * window.y.output,
+               2 * convolver_.PixelCycles() * static_cast<double>(groups_ * width())),
+        scratch_(builder, tasks_.size(), static_cast<Index>(convolver_.scratch_bytes())),
+        planes_(builder, tasks_.size(), 2 * plane_bytes_),
+        low_sums_(builder, tasks_.size(),
+                  strip_rows_ * width() * shape_.padded_columns() * sizeof(int32_t)) {}
 
   void operator()(StepContext& context) const {
     const Index height = window_.y.output;
-    context.ParallelFor(tasks_, [&](size_t task, int thread) {
-      const Interval rows = Interval{0, batches_ * height}.Part(task, tasks_);
+    tasks_.Run(context, [&](Interval rows, Index task) {
       for (Index row = rows.begin; row < rows.end;) {
         const Index first = row % height;
         const Index count = std::min({height - first, rows.end - row, strip_rows_});
-        RunStrip(row / height, {first, first + count}, scratch_.data() + thread * thread_bytes_);
+        RunStrip(row / height, {first, first + count}, task);
         row += count;
       }
     });
   }
 
  private:
-  Index RowElements() const { return window_.x.input * window_.channels; }
+  Index width() const { return window_.x.output; }
+  Index RowElements() const { return window_.x.input * weights_.filter.channels * groups_; }
+  uint8_t* Plane(int which, Index task) const {
+    return planes_.For<uint8_t>(task) + which * plane_bytes_;
+  }
 
-  // Calls `use(output index, column, sum)` for the convolution of one of the two bytes.
-  template <typename Use>
-  void ConvolveBytes(int which, Index image, Interval rows, std::byte* scratch,
-                     const Use& use) const {
+  void RunStrip(Index image, Interval rows, Index task) const {
     const Interval inputs = window_.y.Inputs(rows);
     const int16_t* from =
         input_.data<int16_t>() + (image * window_.y.input + inputs.begin) * RowElements();
-    auto* bytes = reinterpret_cast<uint8_t*>(scratch + bytes_at_);
-    std::transform(from, from + inputs.size() * RowElements(), bytes,
-                   [which](int16_t value) { return ByteOf(value, which); });
-    const FilterShape& shape = weights_.filter.shape;
-    convolver_.Run({.input = {bytes, inputs.begin},
-                    .padding = weights_.zero_bytes[which],
-                    .weights = weights_.filter.data(),
-                    .column_terms = weights_.terms[which].data(),
-                    .rows = rows,
-                    .panels = {0, shape.panels()},
-                    .scratch = scratch},
-                   [&](const SumTile& tile) {
-                     const Index stride = RoundUp(tile.columns, shape.layout.lanes);
-                     for (Index row = 0; row < tile.rows; ++row) {
-                       for (Index i = 0; i < tile.columns; ++i) {
-                         const Index column = tile.first_column + i;
-                         use((tile.first_row + row) * columns_ + column, column,
-                             tile.sums[row * stride + i]);
-                       }
-                     }
-                   });
+    for (int which = 0; which < 2; ++which) {
+      kernels_.split(from, inputs.size() * RowElements(), which, Plane(which, task));
+    }
+    int16_t* output = output_.data<int16_t>() +
+                      (image * window_.y.output + rows.begin) * width() * weights_.filter.columns();
+    for (Index group = 0; group < groups_; ++group) RunGroup(group, rows, task, output);
   }
 
-  void RunStrip(Index image, Interval rows, std::byte* scratch) const {
-    auto* low_sums = reinterpret_cast<int32_t*>(scratch + low_sums_at_);
-    int16_t* output = output_.data<int16_t>() +
-                      (image * window_.y.output + rows.begin) * window_.x.output * columns_;
-    ConvolveBytes(0, image, rows, scratch,
-                  [&](Index at, Index, int32_t sum) { low_sums[at] = sum; });
-    ConvolveBytes(1, image, rows, scratch, [&](Index at, Index column, int32_t sum) {
-      // The bias may be anything, so it is added modulo 2^64.
-      const uint64_t total =
-          int64_t{sum} * 256 + low_sums[at] + static_cast<uint64_t>(weights_.bias[column]);
-      output[at] =
-          static_cast<int16_t>(weights_.requantization.Apply(static_cast<int64_t>(total), column));
+  // The sums of the low bytes wait, panel after panel, for those of the high bytes.
+  void RunGroup(Index group, Interval rows, Index task, int16_t* output) const {
+    const auto stride = [&](const SumTile& tile) {
+      return RoundUp(tile.columns, shape_.layout.lanes);
+    };
+    const auto low_sums = [&](const SumTile& tile) {
+      return low_sums_.For<int32_t>(task) + tile.first_column * rows.size() * width() +
+             tile.first_row * stride(tile);
+    };
+    Convolve(0, group, rows, task, [&](const SumTile& tile) {
+      std::copy_n(tile.sums, tile.rows * stride(tile), low_sums(tile));
+    });
+    Convolve(1, group, rows, task, [&](const SumTile& tile) {
+      const Index column = group * shape_.columns + tile.first_column;
+      const Index columns = weights_.filter.columns();
+      kernels_.requantize(
+          {low_sums(tile), tile.sums, tile.rows, stride(tile), {column, column + tile.columns}},
+          weights_.scales.columns(), output + tile.first_row * columns + column, columns);
     });
   }
 
+  void Convolve(int which, Index group, Interval rows, Index task, Convolver::Store store) const {
+    convolver_.Run({.input = {Plane(which, task) + group * weights_.filter.channels,
+                              window_.y.Inputs(rows).begin},
+                    .padding = weights_.zero_bytes[which],
+                    .weights = weights_.filter.groups[group].data(),
+                    .column_terms = &weights_.terms[which][group * shape_.padded_columns()],
+                    .rows = rows,
+                    .panels = {0, shape_.panels()},
+                    .scratch = scratch_.For(task)},
+                   store);
+  }
+
+  const integer::SumKernels& kernels_;
   ImageWindow window_;
   const WideWeights& weights_;
+  const FilterShape& shape_;  // Of one group.
+  Index groups_;
   Convolver convolver_;
-  Index columns_;
-  Index batches_;
-  Index tasks_;
   Index strip_rows_;
-  // The parts of a thread's scratch memory, after the convolver's.
-  size_t low_sums_at_, bytes_at_, thread_bytes_;
-  Buffer input_, output_, scratch_;
+  Index plane_bytes_;
+  Buffer input_, output_;
+  general::Tasks tasks_;
+  general::TaskScratch scratch_, planes_, low_sums_;
 };
 
 }  // namespace
 
-WideWeights::WideWeights(Isa isa, const FilterSource& source, const WeightedOperands& operands)
-    : filter(isa, source), requantization(RequantizationOf(operands)), bias(source.columns) {
+WideWeights::WideWeights(Isa isa, const FilterSource& source, const ImageWindow& window,
+                         Index groups, const WeightedOperands& operands)
+    : filter(isa, source, window, groups), scales(operands, source.columns) {
   RequireSupported(source.segments * source.segment_length < INT32_MAX / (255 * 255),
                    "a sum has too many terms");
-  requantization.multipliers.resize(source.columns);
-  for (Index column = 0; column < source.columns; ++column) {
-    const Index channel = column % operands.channels();
-    requantization.multipliers[column] = requantization.multipliers[channel];
-    if (operands.bias)
-      bias[column] = IntegerAt(operands.bias->data.data(), operands.bias->dtype, channel);
-  }
   for (int which = 0; which < 2; ++which) {
     zero_bytes[which] = ByteOf(operands.input.zero_point(), which);
-    const int zero = filter.shape.layout.Multiplicand(zero_bytes[which], false);
-    terms[which] = AlignedArray<int32_t>(filter.weight_sums.size());
-    for (Index c = 0; c < source.columns; ++c) terms[which][c] = -zero * filter.weight_sums[c];
+    const int zero = filter.shape().layout.Multiplicand(zero_bytes[which], false);
+    terms[which] = AlignedArray<int32_t>(filter.groups.size() * filter.shape().padded_columns());
+    int32_t* next = terms[which].data();
+    for (const PackedFilter& group : filter.groups) {
+      for (const int32_t sum : group.weight_sums) *next++ = -zero * sum;
+    }
   }
 }
 
@@ -138,19 +140,13 @@ StepFunction WideConvStep(Isa isa, const ImageWindow& window, Index batches,
   return WideConv(isa, window, batches, weights, input, output, builder);
 }
 
-Support SupportsWideConv(const BoundNode& node, Isa isa) {
-  const Support support = SupportsLayer(node, isa);
-  return support && ConvolutionOf(node).groups > 1 ? Support::No("it has groups of int16 channels")
-                                                   : support;
-}
-
 void BuildWideConv(const BoundNode& node, Planner& planner) {
   PlanBuilder& builder = planner.builder();
   const Convolution convolution = ConvolutionOf(node);
-  const WideWeights& weights = builder.Packed(node, 0, [&] {
+  const WideWeights& weights = builder.Packed(node, convolution.groups, [&] {
     const WeightBytes bytes(node.Input(1));
     return WideWeights(planner.isa(), FilterSourceOf(node, convolution.window, bytes.data()),
-                       WeightedOperandsOf(node));
+                       convolution.window, convolution.groups, WeightedOperandsOf(node));
   });
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());

@@ -3,20 +3,21 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
+#include "backends/cpu/integer/word_scales.h"
+#include "backends/cpu/quant/grouped_filter.h"
 #include "backends/cpu/quant/operands.h"
 
 namespace circlet::cpu {
 
 struct WideWeights {
   // Column i takes the bias and multiplier of channel i % operands.channels().
-  WideWeights(Isa isa, const FilterSource& source, const WeightedOperands& operands);
+  WideWeights(Isa isa, const FilterSource& source, const ImageWindow& window, Index groups,
+              const WeightedOperands& operands);
 
-  PackedFilter filter;
-  Requantization requantization;  // With a multiplier for each column.
-  std::vector<int64_t> bias;
-  // For the low and the high bytes.
+  GroupedFilter filter;
+  integer::WordScales scales;
+  // For the low and the high bytes. Each group's terms are padded to whole vectors.
   std::array<uint8_t, 2> zero_bytes;
   std::array<AlignedArray<int32_t>, 2> terms;
 };
