@@ -43,6 +43,7 @@ void MeasureConv(benchmark::State& state, const ImageWindow& window, Index colum
   const auto bytes = Filled(count);
   FilterSource source = FilterSource::Of(bytes.data(), kWeights, columns, window);
   source.favors_clipping = after_relu;
+  source.signed_input = true;
   const ConvWeights weights(SelectIsa(), source, 1, Arithmetic(multipliers));
   Measure(state, ConvLayer(SelectIsa(), window, weights), count);
 }

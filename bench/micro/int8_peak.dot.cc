@@ -10,10 +10,10 @@ double MultiplyAdd(int64_t rounds) {
   const int64_t squares = rounds / 8;
   ConfigureTiles();
   for (int64_t i = 0; i < squares; ++i) {
-    DotTiles<0, 4, 6>();
-    DotTiles<1, 4, 7>();
-    DotTiles<2, 5, 6>();
-    DotTiles<3, 5, 7>();
+    DotTiles<false, 0, 4, 6>();
+    DotTiles<false, 1, 4, 7>();
+    DotTiles<false, 2, 5, 6>();
+    DotTiles<false, 3, 5, 7>();
   }
   ReleaseTiles();
   return 4.0 * static_cast<double>(squares) * kTileRows * kTileGroups * kVectorBytes;

@@ -25,6 +25,25 @@ class SessionState {
   virtual void Reset() = 0;  // To how it was before the first run.
 };
 
+// Memory for one step alone, in parts that start at kAlignment and have undefined contents.
+class ThreadScratch {
+ public:
+  ThreadScratch() = default;
+  ThreadScratch(Buffer buffer, size_t parts, size_t offset)
+      : buffer_(buffer), parts_(parts), offset_(offset) {}
+
+  template <typename T = std::byte>
+  T* For(size_t part) const {
+    const size_t start = part == 0 ? 0 : buffer_.bytes() / parts_ * part;
+    return reinterpret_cast<T*>(buffer_.data() + start + offset_);
+  }
+
+ private:
+  Buffer buffer_;
+  size_t parts_ = 1;
+  size_t offset_ = 0;
+};
+
 class PlanBuilder {
  public:
   virtual int threads() const = 0;
@@ -46,6 +65,10 @@ class PlanBuilder {
 
   // Memory for this step alone, at kAlignment, with undefined contents.
   Buffer Scratch(size_t bytes) { return WritePrivate(NewPrivate(bytes)); }
+  // The same for each of `parts` threads, or tasks if there are no more of those than threads.
+  // Where it can, the planner gives part i of every step one place, which then stays in the cache
+  // of thread i.
+  virtual ThreadScratch ScratchForThreads(size_t parts, size_t bytes) = 0;
   // Such memory for several steps, as for a tensor in a private layout. Each step declares its use.
   virtual Buffer NewPrivate(size_t bytes) = 0;
   virtual Buffer ReadPrivate(Buffer buffer) = 0;

@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -32,16 +33,26 @@ uint32_t WatchForks() {
   return fork_count;
 }
 
-// The unclaimed tasks [begin, end) of one thread, in one word so that a claim is one exchange.
-class alignas(kAlignment) Share {
+struct Job {
+  Task task;
+  const Watcher* watcher;
+  bool stealing;  // Whether workers should look at the others' shares. The caller always does.
+};
+
+// All that passes between the caller and one thread is in one cache line, since fetching a line
+// from another core can take a quarter of a microsecond. Processors fetch lines in pairs.
+class alignas(2 * kAlignment) Share {
  public:
-  void Assign(uint64_t begin, uint64_t end) {
+  void Assign(const Job& job, uint64_t begin, uint64_t end) {
+    job_ = job;
     range_.store(end << 32 | begin, std::memory_order_release);
   }
 
+  bool empty() const { return IsEmpty(range_.load()); }
+
   bool Claim(bool from_front, size_t& task) {
     uint64_t range = range_.load(std::memory_order_relaxed);
-    while (static_cast<uint32_t>(range) < range >> 32) {
+    while (!IsEmpty(range)) {
       const uint64_t rest = from_front ? range + 1 : range - (uint64_t{1} << 32);
       if (range_.compare_exchange_weak(range, rest, std::memory_order_acq_rel,
                                        std::memory_order_relaxed)) {
@@ -52,8 +63,22 @@ class alignas(kAlignment) Share {
     return false;
   }
 
+  // Valid from a claim until its report, since the job cannot end in between.
+  const Job& job() const { return *job_; }
+
+  // The tasks that this share's thread has ever run, from any share.
+  uint64_t finished() const { return finished_.load(std::memory_order_acquire); }
+  void Report(uint64_t tasks) {
+    finished_.store(finished_.load(std::memory_order_relaxed) + tasks, std::memory_order_release);
+  }
+
  private:
+  static bool IsEmpty(uint64_t range) { return static_cast<uint32_t>(range) >= range >> 32; }
+
+  // The unclaimed tasks [begin, end), in one word so that a claim is one exchange.
   std::atomic<uint64_t> range_ = 0;
+  std::atomic<uint64_t> finished_ = 0;
+  std::optional<Job> job_;
 };
 
 }  // namespace
@@ -69,11 +94,11 @@ void SpinWait(uint32_t& turns) {
 
 class ThreadPool::Workers {
  public:
-  explicit Workers(int threads) : shares_(threads), born_at_fork_(WatchForks()) {}
+  explicit Workers(int threads) : shares_(threads), asleep_(threads), born_at_fork_(WatchForks()) {}
 
   ~Workers() {
     stopping_ = true;
-    Announce();
+    Wake(shares_.size());
     for (std::thread& thread : threads_) thread.join();
   }
 
@@ -88,83 +113,87 @@ class ThreadPool::Workers {
   bool orphaned() const { return born_at_fork_ != fork_count.load(std::memory_order_relaxed); }
 
   void Run(size_t count, const Task& task) {
-    task_ = &task;
-    watcher_ = WatchScope::Current();
-    unfinished_.store(count, std::memory_order_relaxed);
-    const size_t threads = shares_.size();
-    for (size_t i = 0; i < threads; ++i) {
-      shares_[i].Assign((count * i + threads - 1) / threads,
-                        (count * (i + 1) + threads - 1) / threads);
-    }
-    Announce();
-    Work(0);
-    for (uint32_t turns = 0; unfinished_.load(std::memory_order_acquire) != 0;) SpinWait(turns);
+    const size_t threads = std::min(count, shares_.size());
+    const Job job = {task, WatchScope::Current(), count > threads};
+    for (size_t i = 0; i < threads; ++i)
+      shares_[i].Assign(job, count * i / threads, count * (i + 1) / threads);
+    // A read-modify-write, so that a worker on its way to sleep sees its share or is seen.
+    const uint64_t issued = issued_ += count;
+    Wake(threads);
+    for (size_t i = 0; i < threads; ++i) Work(0, i);
+    for (uint32_t turns = 0; Finished() != issued;) SpinWait(turns);
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
-  void Announce() {
-    ++epoch_;
-    if (sleepers_ == 0) return;
+  uint64_t Finished() const {
+    uint64_t tasks = 0;
+    for (const Share& share : shares_) tasks += share.finished();
+    return tasks;
+  }
+
+  void Wake(size_t threads) {
+    const auto end = asleep_.begin() + static_cast<ptrdiff_t>(threads);
+    if (std::find(asleep_.begin(), end, true) == end) return;
     const std::lock_guard lock(mutex_);
+    std::fill(asleep_.begin(), end, false);
     wake_.notify_all();
   }
 
-  void RunTask(size_t task, int thread) {
-    const WatchScope scope(watcher_);
+  void RunTask(const Job& job, size_t task, size_t thread) {
+    const WatchScope scope(job.watcher);
     try {
-      (*task_)(task, thread);
+      job.task(task, static_cast<int>(thread));
     } catch (...) {
       const std::lock_guard lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
     }
   }
 
-  // task_ is read only after a claim, when its job cannot end before this thread reports.
-  void Work(size_t thread) {
+  // Runs what is left of one share. Returns whether others may have more to give.
+  bool Work(size_t thread, size_t owner) {
+    Share& share = shares_[owner];
+    bool stealing = false;
     size_t finished = 0;
-    for (size_t i = 0, task = 0; i < shares_.size(); ++i) {
-      Share& share = shares_[(thread + i) % shares_.size()];
-      for (; share.Claim(i == 0, task); ++finished) RunTask(task, static_cast<int>(thread));
+    for (size_t task = 0; share.Claim(owner == thread, task); ++finished) {
+      stealing = share.job().stealing;
+      RunTask(share.job(), task, thread);
     }
-    if (finished != 0) unfinished_.fetch_sub(finished, std::memory_order_release);
+    if (finished != 0) shares_[thread].Report(finished);
+    return stealing;
   }
 
-  void AwaitEpochAfter(uint64_t seen) {
+  void AwaitShare(size_t thread) {
     std::chrono::steady_clock::time_point sleep_at;
-    for (uint32_t turns = 0; epoch_.load(std::memory_order_acquire) == seen; SpinWait(turns)) {
+    for (uint32_t turns = 0; shares_[thread].empty() && !stopping_; SpinWait(turns)) {
       if (turns < kTurnsBeforeYielding) continue;
       const auto now = std::chrono::steady_clock::now();
       if (turns == kTurnsBeforeYielding) sleep_at = now + kSpinTime;
       if (now < sleep_at) continue;
       std::unique_lock lock(mutex_);
-      ++sleepers_;
-      wake_.wait(lock, [&] { return epoch_ != seen; });
-      --sleepers_;
+      asleep_[thread] = true;
+      if (shares_[thread].empty() && !stopping_) wake_.wait(lock, [&] { return !asleep_[thread]; });
+      asleep_[thread] = false;
+      return;
     }
   }
 
   void Serve(size_t thread) {
-    for (;;) {
-      const uint64_t seen = epoch_;
-      if (stopping_) return;
-      Work(thread);
-      AwaitEpochAfter(seen);
+    for (; !stopping_; AwaitShare(thread)) {
+      if (!Work(thread, thread)) continue;
+      for (size_t i = 1; i < shares_.size(); ++i) Work(thread, (thread + i) % shares_.size());
     }
   }
 
   std::vector<Share> shares_;
+  std::vector<std::atomic<bool>> asleep_;
   std::vector<std::thread> threads_;
   const uint32_t born_at_fork_;
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;
-  alignas(kAlignment) std::atomic<uint64_t> epoch_ = 0;
-  const Task* task_ = nullptr;
-  const Watcher* watcher_ = nullptr;
-  std::exception_ptr failure_;  // The first of this job.
-  std::atomic<int> sleepers_ = 0;
-  alignas(kAlignment) std::atomic<size_t> unfinished_ = 0;
+  std::exception_ptr failure_;                                // The first of this job.
+  alignas(2 * kAlignment) std::atomic<uint64_t> issued_ = 0;  // Tasks, ever.
 };
 
 ThreadPool::ThreadPool(int threads) : size_(threads) {}

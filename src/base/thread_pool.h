@@ -3,6 +3,7 @@
 // Each thread starts on its own contiguous share of the tasks, so that consecutive steps find
 // their rows in the same core's cache, and then takes from the ends of the others' shares. A job
 // is over when its tasks are, so a worker that the system has not scheduled delays nobody.
+// With no more tasks than threads, task i is the share of thread i.
 // Workers spin briefly between jobs and then sleep. There are never more of them than usable cores.
 
 #include <cstddef>
@@ -14,7 +15,8 @@
 namespace circlet {
 
 // `thread` is below the pool's size, and no two tasks of a job run with the same one at once.
-// The caller is thread 0. Tasks must not throw, nor count on another task running beside them.
+// The caller is thread 0. What a task throws reaches the caller. A task must not count on another
+// running beside it.
 using Task = FunctionRef<void(size_t task, int thread)>;
 
 class ThreadPool {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/checked.h"
 #include "base/work_meter.h"
 #include "compiler/unsupported.h"
 
@@ -32,6 +33,9 @@ class ImmediateBuilder final : public PlanBuilder, StepContext {
   }
   void AllowInPlace(Buffer /*output*/, Buffer /*input*/) override {}
   Buffer NewPrivate(size_t bytes) override { return Wrap(scratch_.emplace_back(bytes).span()); }
+  ThreadScratch ScratchForThreads(size_t parts, size_t bytes) override {
+    return {Scratch(parts * RoundUp(bytes, kAlignment)), parts, 0};
+  }
   Buffer ReadPrivate(Buffer buffer) override { return buffer; }
   Buffer WritePrivate(Buffer buffer) override { return buffer; }
   void AddStep(std::string_view /*kernel*/, NodeList /*nodes*/, StepFunction run) override {

@@ -1,7 +1,9 @@
 #include "compiler/lowering.h"
 
+#include <algorithm>
 #include <cstring>
 
+#include "base/checked.h"
 #include "compiler/constants.h"
 #include "compiler/custom_kernel.h"
 #include "compiler/dependencies.h"
@@ -23,6 +25,8 @@ void Lowering::AddSequence(int backend, std::span<const BoundNode> nodes) {
   } catch (...) {
     step_ = {};
     step_overlaps_.clear();
+    step_thread_bytes_ = 0;
+    if (thread_scratch_ >= static_cast<int>(buffers)) thread_scratch_.reset();
     plan_.steps.resize(steps);
     plan_.buffers.resize(buffers);
     plan_.results.resize(results);
@@ -98,6 +102,26 @@ Buffer Lowering::Update(const Operand& tensor) {
   return Declare(step_.writes, buffer);
 }
 
+ThreadScratch Lowering::ScratchForThreads(size_t parts, size_t bytes) {
+  constexpr size_t kMostThatStays = size_t{4} << 20;  // No core's own cache is larger.
+  RequireHost("scratch memory for threads");
+  const size_t count = threads();
+  // Steps that run at once cannot share it, and a lone thread finds any memory in its own cache.
+  if (count == 1 || parts > count || bytes > kMostThatStays ||
+      workspace_.compilation().options().executor == Executor::kParallel) {
+    const auto stride = static_cast<int64_t>(RoundUp(bytes, kAlignment));
+    return {Scratch(CheckedProduct({static_cast<int64_t>(parts), stride})), parts, 0};
+  }
+  if (!thread_scratch_) thread_scratch_ = residence_.NewPrivate(0, kHostSpace);
+  const size_t offset = step_thread_bytes_;
+  step_thread_bytes_ += RoundUp(bytes, kAlignment);
+  // A page between the parts keeps one core's prefetcher out of the next one's memory.
+  constexpr size_t kGap = 4096;
+  size_t& total = plan_.buffers[*thread_scratch_].bytes;
+  total = std::max(total, count * (step_thread_bytes_ + kGap));
+  return {Declare(step_.writes, *thread_scratch_), count, offset};
+}
+
 Buffer Lowering::NewPrivate(size_t bytes) {
   std::vector<int> no_step;
   return Declare(no_step, residence_.NewPrivate(bytes, space_));
@@ -110,6 +134,7 @@ Buffer Lowering::WritePrivate(Buffer buffer) { return Declare(step_.writes, Inde
 void Lowering::AddStep(std::string_view kernel, NodeList nodes, StepFunction run) {
   step_.run = std::move(run);
   step_.kernel = kernel;
+  step_thread_bytes_ = 0;
   step_.backend = backend_;
   for (const BoundNode* node : nodes) step_.nodes.push_back(&node->node());
   for (Overlap overlap : std::exchange(step_overlaps_, {})) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -26,6 +27,7 @@ class Lowering final : public PlanBuilder {
   void AllowInPlace(Buffer output, Buffer input) override;
   DynamicTensor& WriteDynamic(const Operand& tensor) override;
   Buffer Update(const Operand& tensor) override;
+  ThreadScratch ScratchForThreads(size_t parts, size_t bytes) override;
   Buffer NewPrivate(size_t bytes) override;
   Buffer ReadPrivate(Buffer buffer) override;
   Buffer WritePrivate(Buffer buffer) override;
@@ -51,6 +53,8 @@ class Lowering final : public PlanBuilder {
   int space_ = kHostSpace;
   Step step_;  // The one being declared.
   std::vector<Overlap> step_overlaps_;
+  std::optional<int> thread_scratch_;  // The buffer that all steps share for ScratchForThreads.
+  size_t step_thread_bytes_ = 0;       // How much of each thread's part this step has taken.
   std::vector<Overlap> overlaps_;
   std::unordered_map<const BufferSlot*, int> declared_;
 };

@@ -262,6 +262,23 @@ TEST(FloatLayers, AnInvertedBottleneckIsOneStep) {
   EXPECT_THAT(StepsOf(Check(graph, x), On("cpu")), ElementsAre("cpu:f32_gemm+depthwise+gemm"));
 }
 
+// Which thread takes a piece differs from run to run, and the results must not.
+TEST(FloatLayers, PiecesThatAnotherThreadTakesGiveTheSameBits) {
+  FloatGraph graph(1);
+  const TensorId expanded = graph.Conv(graph.Image({1, 120, 40, 8}), 1, 1, 96);
+  const TensorId projected = graph.Conv(graph.Depthwise(expanded, 3, 3), 1, 1, 16);
+  graph.Output(graph.Add(Mean{}, {projected, graph.Constant(Ints({1, 2}))}));
+  graph.Output(graph.Conv(graph.Image({1, 7, 7, 400}), 1, 1, 512));
+  const Model model = Check(graph, graph.Conv(graph.Image({1, 24, 24, 48}), 3, 3, 160));
+  const std::vector<Value> inputs = RandomInputs(model, graph.rng);
+  Session session(CompiledModel(model, On("cpu", 3)));
+  const std::vector<Value> first = RunSession(session, inputs);
+  for (int run = 0; run < 20; ++run) {
+    const std::vector<Value> again = RunSession(session, inputs);
+    for (size_t i = 0; i < first.size(); ++i) ASSERT_EQ(Difference(again[i], first[i], 0), "");
+  }
+}
+
 TEST(FloatLayers, ClampsPassNanOn) {
   FloatGraph graph(1);
   const TensorId input = graph.Image({1, 1, 2, 1});

@@ -323,6 +323,31 @@ TEST(QuantizedChain, SplitsFewPixelsByChannel) {
   });
 }
 
+TEST(QuantizedChain, SkipsPixelsThatOnlyStridedLayersWouldRead) {
+  ExpectSameAsRef(18, [](QuantizedGraph& g, Rng& rng) {
+    const auto strided = [&] { return Window{Padding::kValid, Step(rng), Step(rng)}; };
+    const TensorId x = g.Input({rng.Pick({1, 2}), rng.Int(3, 20), rng.Int(3, 20), 24});
+    const TensorId branch = g.Conv(g.Conv(x, 8, 3, 3), 24, 1, 1);
+    const TensorId sum = Swish(g, rng.Chance(0.5) ? g.Sum(x, branch) : g.Sum(branch, x));
+    const Window window = strided();
+    if (rng.Chance(0.7))
+      g.builder.Output(g.Conv(sum, 5, 1, 1, rng.Chance(0.8) ? window : strided()));
+    return g.Conv(g.Conv(sum, 40, 1, 1, window), 9, 1, 1, strided());
+  });
+}
+
+// Large enough to be cut into pieces: of a chain's rows, of a layer's rows, and of its channels.
+TEST(QuantizedChain, PiecesThatAnotherThreadTakesMatchRef) {
+  ExpectSameAsRef(3, [](QuantizedGraph& g, Rng& rng) {
+    const TensorId x = g.Input({rng.Pick({1, 3}), 70, 40, 8});
+    const TensorId sum = g.Sum(g.Conv(g.Depthwise(g.Conv(x, 96, 1, 1), 3, 3), 8, 1, 1), x);
+    g.builder.Output(sum);
+    g.builder.Output(g.Conv(sum, 48, 3, 3));
+    const TensorId deep = g.Input({1, 6, 6, 320});
+    return g.Sum(g.Conv(deep, 320, 3, 3), deep);
+  });
+}
+
 TEST(QuantizedChain, AbsorbsPadding) {
   QuantizedGraph g(1);
   g.builder.Output(g.Conv(g.Padded(g.Input({1, 5, 5, 8}), 3), 8, 3, 3));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "backend/backend.h"
@@ -38,6 +39,10 @@ class Planner {
   // Whether `tensor` has its value by the time that `node` runs.
   bool Ready(const Operand& tensor, const BoundNode& node) const;
 
+  // For steps: that a tensor's buffer holds only the pixels that its strided readers take.
+  void NoteSampled(const Operand& tensor) { sampled_.insert(tensor.id); }
+  bool IsSampled(const Operand& tensor) const { return sampled_.contains(tensor.id); }
+
   void PlanAll();
 
  private:
@@ -48,6 +53,7 @@ class Planner {
   const Sequence& sequence_;
   PlanBuilder& builder_;
   std::vector<bool> claimed_;
+  std::set<TensorId> sampled_;
   std::vector<UniqueFunction<void(Planner&)>> group_plans_;  // By position.
 };
 

@@ -40,10 +40,10 @@ struct BatchMatMulStep {
 
   void operator()(StepContext& context) const {
     const Index parts = split.row_parts * split.col_parts;
-    context.ParallelFor(tasks, [&](size_t task, int thread) {
+    context.ParallelFor(tasks, [&](size_t task, int) {
       const Interval mine = Interval{0, matrices * parts}.Part(static_cast<Index>(task), tasks);
       for (Index i = mine.begin; i < mine.end; ++i) {
-        Multiply(i / parts, i % parts, scratch.data<float>() + thread * scratch_stride);
+        Multiply(i / parts, i % parts, scratch.For<float>(task));
       }
     });
   }
@@ -54,8 +54,7 @@ struct BatchMatMulStep {
   Index matrices;
   Shape left_shape, right_shape, shape;
   Buffer left, right, output;
-  Buffer scratch = {};
-  Index scratch_stride = 0;
+  ThreadScratch scratch = {};
   Split split = {};
   Index tasks = 1;
 };
@@ -85,10 +84,8 @@ void BuildBatchMatMul(const BatchMatMul& op, const BoundNode& node, Planner& pla
         return (DivideUp(step.rows, split.row_parts) + kPackingRows) *
                DivideUp(panels, split.col_parts);
       });
-  step.scratch_stride =
-      RoundUp(step.gemm.packed_floats() + (op.adj_x ? sizes.rows * sizes.depth : 0), kLineFloats);
-  step.scratch =
-      builder.Scratch((step.tasks > 1 ? builder.threads() : 1) * step.scratch_stride * kFloatBytes);
+  const Index floats = step.gemm.packed_floats() + (op.adj_x ? sizes.rows * sizes.depth : 0);
+  step.scratch = builder.ScratchForThreads(step.tasks, floats * kFloatBytes);
   const BoundNode* const nodes[] = {&node};
   builder.AddStep("f32_batch_matmul", nodes, step);
 }

@@ -59,13 +59,12 @@ StageCall MakeCall(const Chain& chain, const Chain::Member& member, const ChainT
   return call;
 }
 
-void RunTask(const Chain& chain, Index index, int thread) {
+void RunTask(const Chain& chain, Index image_part, Piece piece, float* scratch) {
   [[maybe_unused]] const FlushSubnormals flush;
-  const Index part = index % chain.parts;
-  const ChainTask task = {index, index / chain.parts,
-                          chain.bands.empty() ? nullptr : &chain.bands[part],
-                          chain.scratch.data<float>() +
-                              (chain.scratch_by_task ? index : thread) * chain.scratch_stride};
+  const Index part = image_part % chain.parts;
+  const Index index = image_part * piece.count + piece.index;
+  const ChainTask task = {index, image_part / chain.parts,
+                          chain.bands.empty() ? nullptr : &chain.bands[part], scratch};
   for (const Chain::Member& member : chain.members) {
     if (member.sums)
       std::fill_n(member.sums.data<float>() + index * SumStride(member), SumStride(member), 0.0f);
@@ -75,9 +74,11 @@ void RunTask(const Chain& chain, Index index, int thread) {
     StageCall call = MakeCall(chain, member, task, {0, member.stage->geometry().output.height});
     call.part = part;
     call.parts = chain.parts;
+    call.piece = piece;
     return member.stage->Run(call);
   }
-  for (const BandSchedule::Call& call : task.band->calls) {
+  const auto& [following, afresh] = task.band->pieces[piece.index];
+  for (const BandSchedule::Call& call : piece.index == 0 || piece.follows ? following : afresh) {
     const Chain::Member& member = chain.members[call.stage];
     member.stage->Run(MakeCall(chain, member, task, call.rows));
   }
@@ -87,10 +88,11 @@ void FinishMean(const Chain& chain, const Chain::Member& mean) {
   const Extent& input = mean.stage->geometry().input;
   const Index stride = SumStride(mean);
   const float scale = 1.0f / static_cast<float>(input.pixels());
+  const Index tasks = chain.parts * chain.pieces;
   for (Index image = 0; image < chain.batch; ++image) {
-    float* sums = mean.sums.data<float>() + image * chain.parts * stride;
-    for (Index part = 1; part < chain.parts; ++part) {
-      for (Index c = 0; c < input.channels; ++c) sums[c] += sums[part * stride + c];
+    float* sums = mean.sums.data<float>() + image * tasks * stride;
+    for (Index task = 1; task < tasks; ++task) {
+      for (Index c = 0; c < input.channels; ++c) sums[c] += sums[task * stride + c];
     }
     float* output = mean.output.buffer.data<float>() + image * input.channels;
     for (Index c = 0; c < input.channels; ++c) output[c] = sums[c] * scale;
@@ -99,14 +101,10 @@ void FinishMean(const Chain& chain, const Chain::Member& mean) {
 
 }  // namespace
 
-void Chain::operator()(StepContext& context) const {
-  const Index tasks = batch * parts;
-  for (Index first = 0; first < tasks; first += round_tasks) {
-    if (first > 0) context.CheckInterrupt();
-    context.ParallelFor(std::min(round_tasks, tasks - first), [&](size_t task, int thread) {
-      RunTask(*this, first + static_cast<Index>(task), thread);
-    });
-  }
+void Chain::operator()(StepContext& context) {
+  sharing.Run(context, [this](Index part, Piece piece, std::byte* scratch) {
+    RunTask(*this, part, piece, reinterpret_cast<float*>(scratch));
+  });
   for (const Member& member : members) {
     if (member.sums) FinishMean(*this, member);
   }

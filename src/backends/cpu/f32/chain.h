@@ -35,17 +35,15 @@ struct Chain {
     Buffer sums = {};  // Of a mean: one pixel for each task.
   };
 
-  void operator()(StepContext& context) const;
+  void operator()(StepContext& context);
 
   std::vector<Member> members;
   std::vector<BandSchedule> bands;  // None for a lone stage.
   Index batch = 1;
   Index parts = 1;
-  Index round_tasks = 1;  // Between looks for a cancellation.
-  Buffer scratch;
-  Index scratch_stride = 0;  // A thread's rings, and then what its stages need.
-  Index ring_floats = 0;
-  bool scratch_by_task = false;  // When there are no more tasks than threads.
+  Index pieces = 1;
+  Sharing sharing;
+  Index ring_floats = 0;  // Scratch memory holds the rings, and then what the stages need.
 };
 
 // Adds the steps of consecutive layers.

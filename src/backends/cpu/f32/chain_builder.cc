@@ -32,12 +32,10 @@ class ChainBuilder {
     Chain chain;
     chain.batch = network_.links[shape.begin].layer->batch;
     chain.parts = shape.parts;
-    chain.round_tasks =
-        builder_.threads() * static_cast<Index>(kRoundCycles / shape.task_cycles + 1);
     chain.members.resize(shape.size());
     // Packing may add steps, which must come before this one's buffers are declared.
     for (int s = 0; s < shape.size(); ++s) FindWeights(shape.begin + s, chain.members[s]);
-    if (shape.size() == 1) network_.links[shape.begin].stage->Divide(shape.parts);
+    chain.pieces = shape.size() == 1 ? DivideLoneStage(shape, chain.batch) : shape.pieces;
     for (Index band = 0; shape.size() > 1 && band < shape.parts; ++band) {
       chain.bands.push_back(ScheduleBand(network_, shape, band));
     }
@@ -53,15 +51,20 @@ class ChainBuilder {
     }
     for (const Chain::Member& member : chain.members) OfferInPlace(chain, member);
     if (nodes.empty()) nodes.push_back(network_.links[shape.begin].layer->head);
-    const Index tasks = chain.batch * chain.parts;
-    chain.scratch_by_task = tasks <= builder_.threads();
-    chain.scratch_stride = RoundUp(chain.ring_floats + stage_floats, kLineFloats);
-    chain.scratch =
-        builder_.Scratch(BytesOf(std::min<Index>(tasks, builder_.threads()), chain.scratch_stride));
+    chain.sharing = Sharing(chain.batch * chain.parts, chain.pieces,
+                            BytesOf(1, chain.ring_floats + stage_floats), builder_);
     builder_.AddStep(name, nodes, std::move(chain));
   }
 
  private:
+  // Returns the number of pieces in each part.
+  Index DivideLoneStage(const ChainShape& shape, Index batch) {
+    Stage& stage = *network_.links[shape.begin].stage;
+    const Index units = stage.Divide(shape.parts);
+    if (builder_.threads() == 1 || batch * shape.parts < builder_.threads()) return 1;
+    return CountPieces(stage.traits().cycles / shape.parts, units);
+  }
+
   // Empty unless the link has constant weights.
   std::span<const float> PackOnce(const Link& link) {
     const Stage::Traits& traits = link.stage->traits();
@@ -158,8 +161,8 @@ class ChainBuilder {
       member.scale_stride = layer.scale->elements() == channels ? 0 : channels;
     }
     if (link.is_mean())
-      member.sums =
-          builder_.Scratch(BytesOf(chain.batch * chain.parts, RoundUp(channels, kLineFloats)));
+      member.sums = builder_.Scratch(
+          BytesOf(chain.batch * chain.parts * chain.pieces, RoundUp(channels, kLineFloats)));
     if (link.main) member.constants = std::move(layer.constants);
     member.scales_by_constants = layer.scales_by_constants;
     member.stage = std::move(link.stage);

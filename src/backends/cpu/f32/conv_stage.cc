@@ -9,6 +9,8 @@
 namespace circlet::cpu::f32 {
 namespace {
 
+constexpr Index kLeastPositions = 96;  // To make a pass over the weights worth while.
+
 // With few output channels most lanes would idle. Then several neighbouring outputs are computed
 // as the channels of one, by a wider filter that is zero where they do not overlap.
 Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lanes) {
@@ -36,14 +38,17 @@ class ConvStage final : public Stage {
   ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout, const Tail& tail);
 
   void Pack(const float* filter, const float* bias, float* packed) const override;
-  void Divide(Index parts) override;
+  Index Divide(Index parts) override;
   void Run(const StageCall& call) const override;
 
  private:
   Index group_inputs() const { return geometry_.input.channels / layout_.groups; }
   Index group_floats() const { return gemm_.padded_cols() + gemm_.packed_floats(); }
 
+  bool is_vector() const { return geometry_.output.height * line_ == 1; }
+
   void ListSegments();
+  std::span<const float> WeightsFrom(const float* weights, Index unit) const;
   const float* FindTap(const float* filter, Index col, Index y, Index x) const;
   void PackByTaps(const float* filter, float* packed) const;
   void PadInput(const Image& input, Interval rows, float* padded) const;
@@ -65,6 +70,7 @@ class ConvStage final : public Stage {
   Index padded_floats_ = 0;
   std::vector<Index> segments_;
   Split split_;
+  bool pieces_by_units_ = false;  // Otherwise by positions.
 };
 
 ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
@@ -89,7 +95,6 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
   padded_width_ = x_.pad + std::max(input.width, columns.end);
   chunk_rows_ = height;
   if (!pointwise_) {
-    constexpr Index kLeastPositions = 96;  // To make a pass over the weights worth while.
     const Index row_floats = padded_width_ * input.channels;
     const Index fitting = MachineCaches().l2 / 4 / kFloatBytes / row_floats / geometry.y.step;
     chunk_rows_ = std::min(height, std::max(fitting, DivideUp(kLeastPositions, line_)));
@@ -174,16 +179,24 @@ void ConvStage::Pack(const float* filter, const float* bias, float* packed) cons
 }
 
 // Rows of the product keep a thread on the pixels that it has made; columns spare it weights.
-void ConvStage::Divide(Index parts) {
-  constexpr double kFloatsPerCycle = 8;  // From another cache, partly hidden by the work.
+Index ConvStage::Divide(Index parts) {
+  // Weights are prefetched during the work. Pixels from another core's cache are waited for.
+  constexpr double kWeightsPerCycle = 8, kPixelFloatsPerCycle = 1.5;
   const Index positions = geometry_.output.height * line_;
   const Index units = fold_ > 1 ? 1 : layout_.groups * gemm_.panels().size();
   split_ = BestSplit(parts, units, [&](Split split) {
     const double rows = 1.0 * DivideUp(positions, split.row_parts) / positions;
     const double cols = 1.0 * DivideUp(units, split.col_parts) / units;
-    return traits_.cycles * rows * cols +
-           (2 * geometry_.input.floats() * rows + traits_.packed_floats * cols) / kFloatsPerCycle;
+    const double crossing =
+        (1 - cols) * rows * (geometry_.input.floats() + geometry_.output.floats() * cols);
+    return traits_.cycles * rows * cols + crossing / kPixelFloatsPerCycle +
+           traits_.packed_floats * cols / kWeightsPerCycle;
   });
+  // Each piece of the units would pad the input again, and each of the positions read the weights.
+  const Index stretches = positions / split_.row_parts / kLeastPositions;
+  const Index part_units = units / split_.col_parts;
+  pieces_by_units_ = stretches < std::min<Index>(part_units, pointwise_ ? 16 : 4);
+  return pieces_by_units_ ? part_units : stretches;
 }
 
 // Copies input `rows`, which may lie outside the image, densely and with zeros around them.
@@ -258,7 +271,8 @@ void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval position
                .b = call.weights + gemm_.padded_cols(),
                .c = folded,
                .c_stride = gemm_.cols(),
-               .bias = call.weights});
+               .bias = call.weights,
+               .may_be_vector = is_vector()});
     return Unfold(call, folded, positions);
   }
   const Index panels = gemm_.panels().size();
@@ -271,8 +285,9 @@ void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval position
                      .c = call.output.Row(rows.begin) + skipped * call.output.pixel_stride + first,
                      .c_stride = call.output.pixel_stride,
                      .bias = weights,
-                     .activation = tail_.activation};
-    args.upcoming = call.upcoming;
+                     .activation = tail_.activation,
+                     .may_be_vector = is_vector(),
+                     .upcoming = call.upcoming};
     args.a.data += group * group_inputs();
     if (args.activation.slopes) args.activation.slopes += first;
     if (tail_.addend_channels > first) {
@@ -285,12 +300,27 @@ void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval position
   }
 }
 
-void ConvStage::Run(const StageCall& call) const {
-  if (call.part >= split_.row_parts * split_.col_parts) return;
-  const Interval all = {call.rows.begin * line_, call.rows.end * line_};
-  const Interval positions = all.Part(call.part / split_.col_parts, split_.row_parts);
-  const Interval units = Interval{0, layout_.groups * gemm_.panels().size()}.Part(
-      call.part % split_.col_parts, split_.col_parts);
+std::span<const float> ConvStage::WeightsFrom(const float* weights, Index unit) const {
+  const Index panels = gemm_.panels().size();
+  const Interval cols = gemm_.PanelCols(unit % panels);
+  return {
+      weights + unit / panels * group_floats() + gemm_.padded_cols() + cols.begin * gemm_.depth(),
+      static_cast<size_t>(cols.size() * gemm_.depth())};
+}
+
+void ConvStage::Run(const StageCall& whole) const {
+  if (whole.part >= split_.row_parts * split_.col_parts) return;
+  const Interval all = {whole.rows.begin * line_, whole.rows.end * line_};
+  Interval positions = all.Part(whole.part / split_.col_parts, split_.row_parts);
+  Interval units = Interval{0, layout_.groups * gemm_.panels().size()}.Part(
+      whole.part % split_.col_parts, split_.col_parts);
+  StageCall call = whole;
+  if (call.piece.count > 1) {
+    Interval& cut = pieces_by_units_ ? units : positions;
+    cut = call.piece.Of(cut);
+    if (call.piece.index + 1 < call.piece.count)
+      call.upcoming = WeightsFrom(call.weights, pieces_by_units_ ? units.end : units.begin);
+  }
   const Index last_row = DivideUp(positions.end, line_);
   for (Index at = positions.begin; at < positions.end;) {
     const Index y = at / line_;

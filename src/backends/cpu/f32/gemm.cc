@@ -13,8 +13,9 @@ constexpr Index kFloat = sizeof(float);
 // A multiple of every common tile height.
 constexpr Index kMinBlockRows = 48;
 
-// The weights in use at one time, and as many again on their way: small in any L2.
-constexpr Index kBlockFloats = 16384;
+// The weights in use at one time, and as many again on their way, take a quarter of L2. Each
+// further block of the depth costs a pass over the results.
+Index BlockFloats() { return MachineCaches().l2 / 8 / kFloat; }
 
 // An activation function runs faster on long rows, so it waits for this many results.
 constexpr Index kFunctionFloats = 8192;
@@ -39,7 +40,7 @@ Gemm::Gemm(Isa isa, Index depth, Index cols, Index least_panels)
   const bool panels_stay = packed_floats() * kFloat <= caches.l2 / 4;
   const Index block_bytes = panels_stay ? caches.l1 / 2 : caches.l2 / 2;
   block_rows_ = RoundUp(std::max<Index>(1, block_bytes / (depth * kFloat)), kMinBlockRows);
-  block_depth_ = kBlockFloats / narrow_cols_;
+  block_depth_ = std::max<Index>(BlockFloats() / narrow_cols_, 1);
 }
 
 Interval Gemm::PanelCols(Index panel) const {
@@ -118,8 +119,8 @@ void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
   const Index segments = panel.a.segment_count;
   panel.segment_length = segments == 1 ? depth_ : depth_ / segments;
   panel.upcoming = next.data();
-  panel.upcoming_bytes = std::min(std::ssize(next), kBlockFloats) * kFloat;
-  if (args.rows == 1 && segments == 1) {
+  panel.upcoming_bytes = std::min(std::ssize(next), block_depth_ * narrow_cols_) * kFloat;
+  if (args.rows == 1 && segments == 1 && args.may_be_vector) {
     kernels_->multiply_vector(panel);
   } else if (depth_ <= block_depth_) {
     kernels_->multiply(panel, rows);

@@ -25,6 +25,8 @@ struct GemmArgs {
   Index addend_stride = 0;
   Index addend_cols = 0;
   Activation activation = {};
+  // False for a row of a taller product, whose last bits must not depend on how that was cut.
+  bool may_be_vector = true;
   std::span<const float> upcoming = {};  // What the caller reads next; its start is prefetched.
 };
 

@@ -18,7 +18,7 @@ class MapStage final : public Stage {
   }
 
   void Run(const StageCall& call) const override {
-    const Interval rows = call.rows.Part(call.part, call.parts);
+    const Interval rows = call.Share(call.rows);
     for (Index y = rows.begin, end = 0; y < rows.end; y = end) {
       end =
           std::min({rows.end, call.input.RunEnd(y), call.addend.RunEnd(y), call.output.RunEnd(y)});
@@ -41,7 +41,7 @@ class SumStage final : public Stage {
   }
 
   void Run(const StageCall& call) const override {
-    const Interval rows = call.rows.Part(call.part, call.parts);
+    const Interval rows = call.Share(call.rows);
     for (Index y = rows.begin, end = 0; y < rows.end; y = end) {
       end = std::min(rows.end, call.input.RunEnd(y));
       kernels_.sum(call.input.Row(y), call.input.pixel_stride, (end - y) * geometry_.input.width,
@@ -61,7 +61,7 @@ class SampleStage final : public Stage {
   }
 
   void Run(const StageCall& call) const override {
-    const Interval rows = call.rows.Part(call.part, call.parts);
+    const Interval rows = call.Share(call.rows);
     for (Index y = rows.begin; y < rows.end; ++y) {
       kernels_.map(FinishPixels(call, {}, y, 0, geometry_.output.width, geometry_.output.channels,
                                 call.input.Row(y * geometry_.y.step),
@@ -81,7 +81,7 @@ class RepeatStage final : public Stage {
   }
 
   void Run(const StageCall& call) const override {
-    const Interval rows = call.rows.Part(call.part, call.parts);
+    const Interval rows = call.Share(call.rows);
     for (Index y = rows.begin; y < rows.end; ++y) {
       for (Index x = 0; x < geometry_.input.width; ++x) {
         const float* from = call.input.Row(y) + x * call.input.pixel_stride;
@@ -110,7 +110,7 @@ class SpreadStage final : public Stage {
   }
 
   void Run(const StageCall& call) const override {
-    const Interval rows = call.rows.Part(call.part, call.parts);
+    const Interval rows = call.Share(call.rows);
     const auto [height, width, channels] = geometry_.output;
     const Index step = geometry_.x.step;
     for (Index y = rows.begin; y < rows.end; ++y) {

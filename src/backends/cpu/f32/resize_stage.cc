@@ -36,7 +36,7 @@ class ResizeStage final : public Stage {
   }
 
   void Run(const StageCall& call) const override {
-    const Interval rows = call.rows.Part(call.part, call.parts);
+    const Interval rows = call.Share(call.rows);
     const auto [height, width, channels] = geometry_.output;
     const Index stride = call.output.pixel_stride;
     for (Index y = rows.begin; y < rows.end; ++y) {

@@ -70,7 +70,7 @@ class RowWinogradStage final : public Stage {
     const float* bias = call.weights + points_ * point_weights_;
     for (Index i = 0; i < output_floats_; ++i) scratch.bias[i] = bias[i % channels];
 
-    const Interval mine = Interval{0, tiles()}.Part(call.part, call.parts);
+    const Interval mine = call.Share({0, tiles()});
     for (Index tile = mine.begin; tile < mine.end; ++tile) {
       const Index top = tile * variant_.vertical.outputs;
       Multiply(call, top, scratch);

@@ -3,12 +3,12 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace circlet::cpu::f32 {
 namespace {
 
 constexpr int kMaxChainLinks = 12;
-constexpr double kMostRounds = 4096;
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
 
 // In cycles.
@@ -37,14 +37,24 @@ void Cover(Interval& rows, Interval more) {
                       : Interval{std::min(rows.begin, more.begin), std::max(rows.end, more.end)};
 }
 
-// The rows that each stage computes for a band. False if two bands would store the same row.
-bool FindRows(const Network& network, const ChainShape& chain, Index band, ChainRows& rows) {
+// A band's share of an image that outlives the chain, or the part of it that `strips` make.
+Interval OwnRows(const Link& link, const ChainShape& chain, Index band, Interval strips) {
+  const Interval all = Interval{0, link.stage->geometry().output.height}.Part(band, chain.parts);
+  const auto start = [&](Index strip) {
+    return std::min(all.end, all.begin + strip * DivideUp(all.size(), chain.strips));
+  };
+  return {start(strips.begin), start(strips.end)};
+}
+
+// The rows that each stage computes for some strips of a band. False if others would store one of
+// the same rows.
+bool FindRows(const Network& network, const ChainShape& chain, Index band, Interval strips,
+              ChainRows& rows) {
   rows = {};
   for (int s = chain.size() - 1; s >= 0; --s) {
     const Link& link = network.links[chain.begin + s];
     if (network.Outlives(chain.begin + s, chain.end)) {
-      const Interval own =
-          Interval{0, link.stage->geometry().output.height}.Part(band, chain.parts);
+      const Interval own = OwnRows(link, chain, band, strips);
       if (!rows[s].empty() && (rows[s].begin < own.begin || rows[s].end > own.end)) return false;
       rows[s] = own;
     }
@@ -121,7 +131,7 @@ double ChainCost(const Network& network, ChainShape& chain) {
   Index strips = 1;
   ChainRows rows;
   for (Index band = 0; band < chain.parts; ++band) {
-    if (!FindRows(network, chain, band, rows)) return kImpossible;
+    if (!FindRows(network, chain, band, {0, chain.strips}, rows)) return kImpossible;
     if (band != chain.parts / 2 && band != chain.parts - 1) continue;
     const double cost = BandCost(network, chain, rows);
     if (cost > worst) strips = chain.strips;
@@ -129,6 +139,29 @@ double ChainCost(const Network& network, ChainShape& chain) {
   }
   chain.strips = strips;
   return worst;
+}
+
+Interval StripsOf(const ChainShape& chain, Index piece) {
+  return Piece{piece, chain.pieces}.Of({0, chain.strips});
+}
+
+bool PiecesAreIndependent(const Network& network, const ChainShape& chain) {
+  ChainRows rows;
+  for (Index i = 0; i < chain.parts * chain.pieces; ++i) {
+    if (!FindRows(network, chain, i / chain.pieces, StripsOf(chain, i % chain.pieces), rows))
+      return false;
+  }
+  return true;
+}
+
+// The time of a step that has `tasks` parts in all. Also chooses the strips and pieces of a band.
+double StepTime(const Network& network, ChainShape& chain, Index tasks, int threads) {
+  const double cycles = ChainCost(network, chain);
+  const double time = DivideUp(tasks, threads) * cycles;
+  if (chain.size() == 1 || threads == 1 || tasks < threads || cycles == kImpossible) return time;
+  chain.pieces = CountPieces(cycles, chain.strips);
+  if (chain.pieces > 1 && !PiecesAreIndependent(network, chain)) chain.pieces = 1;
+  return time + (chain.pieces > 2 ? 0 : ImbalanceCycles(cycles));
 }
 
 bool CanChain(const Network& network, const ChainShape& chain) {
@@ -145,23 +178,26 @@ bool CanChain(const Network& network, const ChainShape& chain) {
 
 class BandScheduler {
  public:
-  BandScheduler(const Network& network, const ChainShape& chain, Index band)
-      : network_(network), chain_(chain) {
-    FindRows(network, chain, band, pending_);
-    schedule_.rows.assign(pending_.begin(), pending_.begin() + chain.size());
-    schedule_.live_rows.assign(chain.size(), 1);
+  // It starts with empty rings at the first of `strips`, and raises `live_rows` to what it needs.
+  BandScheduler(const Network& network, const ChainShape& chain, Index band, Interval strips,
+                std::vector<Index>& live_rows)
+      : network_(network), chain_(chain), band_(band), live_rows_(live_rows) {
+    FindRows(network, chain, band, strips, pending_);
+  }
+
+  std::vector<Interval> PendingRows() const {
+    return {pending_.begin(), pending_.begin() + chain_.size()};
   }
 
   // The stages whose output outlives the chain advance in step, and pull the others along.
-  BandSchedule Run() && {
-    for (Index strip = 1; strip <= chain_.strips; ++strip) {
+  std::vector<BandSchedule::Call> Advance(Interval strips) {
+    for (Index strip = strips.begin; strip < strips.end; ++strip) {
       for (int s = chain_.size() - 1; s >= 0; --s) {
-        if (!network_.Outlives(chain_.begin + s, chain_.end)) continue;
-        const Interval rows = schedule_.rows[s];
-        Produce(s, std::min(rows.end, rows.begin + strip * DivideUp(rows.size(), chain_.strips)));
+        if (network_.Outlives(chain_.begin + s, chain_.end))
+          Produce(s, OwnRows(link(s), chain_, band_, {strip, strip + 1}).end);
       }
     }
-    return std::move(schedule_);
+    return std::exchange(calls_, {});
   }
 
  private:
@@ -174,8 +210,8 @@ class BandScheduler {
       Produce(SourceOf(network_, chain_, link(stage).input), under.end);
     }
     Produce(SourceOf(network_, chain_, link(stage).addend), end);
-    schedule_.live_rows[stage] = std::max(schedule_.live_rows[stage], end - FirstNeeded(stage));
-    schedule_.calls.push_back({stage, rows});
+    live_rows_[stage] = std::max(live_rows_[stage], end - FirstNeeded(stage));
+    calls_.push_back({stage, rows});
     pending_[stage].begin = end;
   }
 
@@ -195,8 +231,10 @@ class BandScheduler {
 
   const Network& network_;
   const ChainShape& chain_;
+  Index band_;
+  std::vector<Index>& live_rows_;
   ChainRows pending_;
-  BandSchedule schedule_;
+  std::vector<BandSchedule::Call> calls_;
 };
 
 }  // namespace
@@ -209,18 +247,11 @@ std::vector<ChainShape> CutIntoChains(const Network& network, int threads) {
   least[0] = 0;
   for (int end = 1; end <= count; ++end) {
     const Index batch = network.links[end - 1].layer->batch;
-    double cycles = 0;
     for (int begin = end - 1; begin >= std::max(0, end - kMaxChainLinks); --begin) {
       if (!CanChain(network, {begin, end})) break;
-      cycles += network.links[begin].stage->traits().cycles;
-      const Index sharing = DivideUp(threads, batch);
-      const auto rounds =
-          static_cast<Index>(std::min(cycles / sharing / kRoundCycles + 1, kMostRounds));
-      for (Index parts = sharing; parts >= 1; parts /= 2) {
-        ChainShape chain = {begin, end, parts * rounds};
-        chain.task_cycles = ChainCost(network, chain);
-        const double cost =
-            least[begin] + DivideUp(batch * chain.parts, threads) * chain.task_cycles;
+      for (Index parts = DivideUp(threads, batch); parts >= 1; parts /= 2) {
+        ChainShape chain = {begin, end, parts};
+        const double cost = least[begin] + StepTime(network, chain, batch * parts, threads);
         if (cost >= least[end]) continue;
         least[end] = cost;
         last[end] = chain;
@@ -233,7 +264,19 @@ std::vector<ChainShape> CutIntoChains(const Network& network, int threads) {
 }
 
 BandSchedule ScheduleBand(const Network& network, const ChainShape& chain, Index band) {
-  return BandScheduler(network, chain, band).Run();
+  BandSchedule schedule;
+  schedule.live_rows.assign(chain.size(), 1);
+  BandScheduler whole(network, chain, band, {0, chain.strips}, schedule.live_rows);
+  schedule.rows = whole.PendingRows();
+  for (Index piece = 0; piece < chain.pieces; ++piece) {
+    const Interval strips = StripsOf(chain, piece);
+    BandSchedule::PieceCalls& calls = schedule.pieces.emplace_back();
+    calls.following = whole.Advance(strips);
+    if (piece > 0)
+      calls.afresh =
+          BandScheduler(network, chain, band, strips, schedule.live_rows).Advance(strips);
+  }
+  return schedule;
 }
 
 }  // namespace circlet::cpu::f32

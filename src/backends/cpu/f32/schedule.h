@@ -11,16 +11,13 @@
 
 namespace circlet::cpu::f32 {
 
-// A step looks for a cancellation after about this much work on each thread: some 30 ms.
-inline constexpr double kRoundCycles = 1e8;
-
 // The links [begin, end).
 struct ChainShape {
   int begin = 0;
   int end = 0;
   Index parts = 1;   // Tasks for each image: bands, or a lone stage's own parts.
   Index strips = 1;  // In a band.
-  double task_cycles = 0;
+  Index pieces = 1;  // Of a band: see sharing.h.
 
   int size() const { return end - begin; }
 };
@@ -35,7 +32,12 @@ struct BandSchedule {
     Interval rows;
   };
 
-  std::vector<Call> calls;
+  struct PieceCalls {
+    std::vector<Call> following;  // When the rings hold what the piece before left in them.
+    std::vector<Call> afresh;
+  };
+
+  std::vector<PieceCalls> pieces;
   std::vector<Interval> rows;    // All that each stage computes.
   std::vector<Index> live_rows;  // The most of them that must be held at once.
 };

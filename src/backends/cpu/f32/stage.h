@@ -12,6 +12,7 @@
 #include "backends/cpu/f32/pixel_kernels.h"
 #include "backends/cpu/index.h"
 #include "backends/cpu/isa.h"
+#include "backends/cpu/sharing.h"
 
 namespace circlet::cpu::f32 {
 
@@ -82,6 +83,9 @@ struct StageCall {
   // A stage that runs alone is given all rows, and shares out the work as suits it.
   Index part = 0;
   Index parts = 1;
+  Piece piece = {};
+
+  Interval Share(Interval all) const { return piece.Of(all.Part(part, parts)); }
 };
 
 // What follows a stage's own sum: activation(sum + addend).
@@ -139,8 +143,9 @@ class Stage {
   }
   // `bias` may be null. `packed` is aligned to a cache line.
   virtual void Pack(const float* /*filter*/, const float* /*bias*/, float* /*packed*/) const {}
-  // Called once, if the stage is to run alone in this many parts.
-  virtual void Divide(Index /*parts*/) {}
+  // Called once, if the stage is to run alone in this many parts. Returns how many units of a
+  // part may go to different pieces.
+  virtual Index Divide(Index parts) { return geometry_.output.height / parts; }
   virtual void Run(const StageCall& call) const = 0;
 
  protected:

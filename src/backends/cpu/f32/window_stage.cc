@@ -50,7 +50,7 @@ class WindowStage : public Stage {
     args.output_stride = call.output.pixel_stride;
     args.weights = call.weights;
     const Slide& slide = geometry_.y;
-    const Interval mine = call.rows.Part(call.part, call.parts);
+    const Interval mine = call.Share(call.rows);
     for (Index y = mine.begin; y < mine.end; ++y) {
       const Interval under = slide.Under({y, y + 1});
       args.first_row =

@@ -17,7 +17,7 @@ class WinogradStage final : public Stage {
                 Index parts);
 
   void Pack(const float* filter, const float* bias, float* packed) const override;
-  void Divide(Index parts) override { split_ = Share(parts); }
+  Index Divide(Index parts) override;
   void Run(const StageCall& call) const override;
 
  private:
@@ -121,6 +121,13 @@ void WinogradStage::Pack(const float* filter, const float* bias, float* packed) 
 
 Split WinogradStage::Share(Index parts) const {
   return BestSplit(parts, gemm_.panels().size(), [&](Split split) { return Cycles(split); });
+}
+
+// A unit is one panel for one block of tiles.
+Index WinogradStage::Divide(Index parts) {
+  split_ = Share(parts);
+  return DivideUp(tiles_ / split_.row_parts, block_tiles_) *
+         (gemm_.panels().size() / split_.col_parts);
 }
 
 void WinogradStage::TransformInputs(const Image& input, Interval tiles,
@@ -233,15 +240,16 @@ void WinogradStage::Run(const StageCall& call) const {
     return call.weights + gemm_.padded_cols() + gemm_.PanelCols(panel).begin * gemm_.depth();
   };
   const Index blocks = DivideUp(tiles.size(), block_tiles_);
-  for (Index i = 0; i < blocks; ++i) {
-    const Interval block = tiles.Part(i, blocks);
-    TransformInputs(call.input, block, scratch);
-    for (Index panel = panels.begin; panel < panels.end; ++panel) {
-      const Interval cols = gemm_.PanelCols(panel);
-      Multiply(weights(panel), weights(panel + 1 < panels.end ? panel + 1 : panels.begin),
-               RoundUp(cols.size(), gemm_.lanes()), block.size(), scratch);
-      TransformOutputs(call, block, cols, scratch.products);
-    }
+  const Interval units = call.piece.Of({0, blocks * panels.size()});
+  for (Index unit = units.begin; unit < units.end; ++unit) {
+    const Interval block = tiles.Part(unit / panels.size(), blocks);
+    const Index panel = panels.begin + unit % panels.size();
+    if (panel == panels.begin || (unit == units.begin && !call.piece.follows))
+      TransformInputs(call.input, block, scratch);
+    const Interval cols = gemm_.PanelCols(panel);
+    Multiply(weights(panel), weights(panel + 1 < panels.end ? panel + 1 : panels.begin),
+             RoundUp(cols.size(), gemm_.lanes()), block.size(), scratch);
+    TransformOutputs(call, block, cols, scratch.products);
   }
 }
 

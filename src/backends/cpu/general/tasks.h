@@ -38,20 +38,11 @@ class Tasks {
 };
 
 // Scratch memory with an aligned part for each task.
-class TaskScratch {
+class TaskScratch : public ThreadScratch {
  public:
   TaskScratch() = default;
   TaskScratch(PlanBuilder& builder, Index tasks, Index bytes)
-      : stride_(RoundUp(bytes, kAlignment)), buffer_(builder.Scratch(tasks * stride_)) {}
-
-  template <typename T = std::byte>
-  T* For(Index task) const {
-    return reinterpret_cast<T*>(buffer_.data() + task * stride_);
-  }
-
- private:
-  Index stride_ = 0;
-  Buffer buffer_;
+      : ThreadScratch(builder.ScratchForThreads(tasks, bytes)) {}
 };
 
 inline void AddStep(PlanBuilder& builder, std::string_view kernel, const BoundNode& node,

@@ -122,7 +122,7 @@ struct BinaryStep {
         values[i] = operands[i].Values(inputs[i].data<uint8_t>(), elements, buffers[i]);
       }
       kernel(constants, values[0], values[1], output.data<uint8_t>() + elements.begin,
-             elements.size());
+             {elements.size()});
     }
   }
 

@@ -101,7 +101,7 @@ class Tables {
       if (!node.Is<Quantize>() || !SupportsByteConversion(node, isa_)) return {};
       SimdKernels<PointwiseKernels>(isa_).quantize(
           values->data(), output.scale(), ByteRangeOf(output.zero_point(), RangeOf(output.dtype)),
-          table.data(), table.size());
+          table.data(), {std::ssize(table)});
       return table;
     }
     const std::optional<ByteTable> first = FindBytes(node.Input(0));
@@ -109,7 +109,7 @@ class Tables {
       const std::optional<ByteTable> second = FindBytes(node.Input(1));
       if (!second) return {};
       BinaryKernelOf(node, isa_)(BinaryConstantsOf(node), first->data(), second->data(),
-                                 table.data(), table.size());
+                                 table.data(), {std::ssize(table)});
       return table;
     }
     const StepMap map = first && node.input_count() == 1 ? QuantizedUnary(node) : StepMap();

@@ -64,6 +64,22 @@ ChainSchedule Estimate(std::span<const LayerPlan> layers, Index batches, Index r
   return schedule;
 }
 
+// A piece of the rows makes another pass over the weights. A piece of the channels needs a single
+// layer, and a part that lies within one image.
+void CutIntoPieces(std::span<const LayerPlan> layers, Index batches, ChainSchedule& schedule) {
+  constexpr Index kLeastPixels = 48;
+  const LayerPlan& last = layers.back();
+  const Index rows = batches * last.y.output / schedule.row_parts;
+  const Index by_rows =
+      CountPieces(schedule.cycles, rows / DivideUp(kLeastPixels, last.output_width));
+  const Index by_blocks = layers.size() == 1 && batches == 1
+                              ? CountPieces(schedule.cycles, last.blocks() / schedule.block_parts)
+                              : 1;
+  schedule.pieces_by_blocks = by_rows < std::min<Index>(by_blocks, 4);
+  schedule.pieces = schedule.pieces_by_blocks ? by_blocks : by_rows;
+  if (schedule.pieces <= 2) schedule.cycles += ImbalanceCycles(schedule.cycles);
+}
+
 }  // namespace
 
 ChainSchedule ScheduleChain(std::span<const LayerPlan> layers, Index batches, int threads) {
@@ -75,6 +91,8 @@ ChainSchedule ScheduleChain(std::span<const LayerPlan> layers, Index batches, in
         Estimate(layers, batches, std::min(rows, threads / block_parts), block_parts);
     if (schedule.cycles < best.cycles) best = schedule;
   }
+  if (threads > 1 && best.row_parts * best.block_parts == threads)
+    CutIntoPieces(layers, batches, best);
   return best;
 }
 
@@ -84,12 +102,13 @@ struct Chain::Pass {
   std::byte* scratch;
   Index image;
   Interval blocks;
+  bool same_rows = false;                          // As in LayerCall.
   std::array<Interval, kMaxChainLinks> held = {};  // The rows in each link's strip.
 };
 
 Chain::Chain(Isa isa, std::vector<ChainLink> links, Index batches, int threads)
     : kernels_(SimdKernels<PointwiseKernels>(isa)), links_(std::move(links)), batches_(batches) {
-  if (links_.size() == 1) {
+  if (links_.size() == 1 && !links_[0].sampling.skips()) {
     if (auto flattened = links_[0].layer->Flattened(batches)) {
       links_[0].layer = std::move(flattened);
       batches_ = 1;
@@ -101,39 +120,54 @@ Chain::Chain(Isa isa, std::vector<ChainLink> links, Index batches, int threads)
     bytes = std::max<size_t>(bytes, RoundUp(plans_.back().scratch_bytes, kAlignment));
   }
   schedule_ = ScheduleChain(plans_, batches_, threads);
-  threads_ = schedule_.row_parts * schedule_.block_parts > 1 ? threads : 1;
   const auto needed = RowsNeeded(plans_, schedule_.strip_rows);
   for (size_t i = 0; i + 1 < links_.size(); ++i) {
     strip_offsets_.push_back(bytes);
     bytes += RoundUp(needed[i] * plans_[i].output_row_bytes(), kAlignment);
   }
-  thread_bytes_ = bytes;
+  pass_offset_ = bytes;
+}
+
+// `output` is the first of `rows`.
+void Chain::Combine(const Finish& finish, const Sampling& sampling, const LayerPlan& plan,
+                    Index image, Interval rows, Interval channels, uint8_t* output) const {
+  const Index pixel = plan.output_channels;
+  const auto combine = [&](Index first_other, uint8_t* values, Index pixels) {
+    const uint8_t* other = finish.other.data<uint8_t>() + first_other * pixel + channels.begin;
+    values += channels.begin;
+    const Index other_stride = sampling.x_step * pixel;
+    BinaryRuns runs = {channels.size(), pixels, pixel, pixel, pixel};
+    (finish.other_is_first ? runs.a_stride : runs.b_stride) = other_stride;
+    if (channels.size() == other_stride) runs = {pixels * pixel};
+    finish.binary(finish.constants, finish.other_is_first ? other : values,
+                  finish.other_is_first ? values : other, values, runs);
+  };
+  if (!sampling.skips()) {
+    return combine((image * plan.y.output + rows.begin) * plan.output_width, output,
+                   rows.size() * plan.output_width);
+  }
+  for (Index y = rows.begin; y < rows.end; ++y, output += plan.output_row_bytes()) {
+    combine((image * sampling.height + y * sampling.y_step) * sampling.width, output,
+            plan.output_width);
+  }
 }
 
 void Chain::RunFinishes(const Pass& pass, size_t link, Interval rows, uint8_t* output) const {
   const LayerPlan& plan = plans_[link];
-  const Index bytes = rows.size() * plan.output_row_bytes();
-  const Index position = (pass.image * plan.y.output + rows.begin) * plan.output_row_bytes();
-  // One run of bytes, or with part of the channels, a run in each pixel.
-  Index first = 0;
-  Index count = bytes;
-  Index stride = bytes;
-  if (schedule_.block_parts > 1) {
-    first = pass.blocks.begin * plan.block_channels;
-    count = std::min(pass.blocks.end * plan.block_channels, plan.output_channels) - first;
-    stride = plan.output_channels;
+  Interval channels = {0, plan.output_channels};
+  if (link + 1 == links_.size()) {
+    channels = {pass.blocks.begin * plan.block_channels,
+                std::min(pass.blocks.end * plan.block_channels, channels.end)};
   }
+  const Index bytes = rows.size() * plan.output_row_bytes();
+  const Index run = channels.size() == plan.output_channels ? bytes : channels.size();
   for (const Finish& finish : links_[link].finishes) {
-    for (Index at = first; at < bytes; at += stride) {
-      uint8_t* const values = output + at;
-      if (finish.binary == nullptr) {
-        kernels_.look_up(finish.table.data(), values, values, count);
-        continue;
-      }
-      const uint8_t* other = finish.other.data<uint8_t>() + position + at;
-      finish.binary(finish.constants, finish.other_is_first ? other : values,
-                    finish.other_is_first ? values : other, values, count);
+    if (finish.binary != nullptr) {
+      Combine(finish, links_[link].sampling, plan, pass.image, rows, channels, output);
+      continue;
     }
+    for (Index at = channels.begin; at < bytes; at += std::max(run, plan.output_channels))
+      kernels_.look_up(finish.table.data(), output + at, output + at, run);
   }
 }
 
@@ -155,7 +189,7 @@ void Chain::Produce(Pass& pass, size_t link, Interval rows, uint8_t* output) con
   const InputRows input =
       link == 0 ? InputRows{pass.input} : Supply(pass, link - 1, plan.y.Inputs(rows));
   const Interval blocks = link + 1 == links_.size() ? pass.blocks : Interval{0, plan.blocks()};
-  links_[link].layer->Run({input, output, rows, blocks, pass.scratch});
+  links_[link].layer->Run({input, output, rows, blocks, pass.scratch, pass.same_rows});
   if (!links_[link].finishes.empty()) RunFinishes(pass, link, rows, output);
 }
 
@@ -166,24 +200,37 @@ void Chain::RunRows(Pass& pass, Interval rows, uint8_t* output) const {
   }
 }
 
-void Chain::Run(const uint8_t* input, uint8_t* output, std::byte* scratch,
-                StepContext& context) const {
+void Chain::RunPiece(Index part, Piece piece, const uint8_t* input, uint8_t* output,
+                     std::byte* scratch) const {
   const LayerPlan& first = plans_.front();
   const LayerPlan& last = plans_.back();
   const Index height = last.y.output;
-  context.ParallelFor(schedule_.row_parts * schedule_.block_parts, [&](size_t task, int thread) {
-    const Interval rows =
-        Interval{0, batches_ * height}.Part(task / schedule_.block_parts, schedule_.row_parts);
-    const Interval blocks =
-        Interval{0, last.blocks()}.Part(task % schedule_.block_parts, schedule_.block_parts);
-    for (Index image = rows.begin / height; image * height < rows.end; ++image) {
-      Pass pass = {input + image * first.y.input * first.input_row_bytes,
-                   scratch + thread * thread_bytes_, image, blocks};
-      const Index top = image * height;
-      RunRows(pass, {std::max<Index>(rows.begin - top, 0), std::min(rows.end - top, height)},
-              output + top * last.output_row_bytes());
-    }
-  });
+  Interval rows =
+      Interval{0, batches_ * height}.Part(part / schedule_.block_parts, schedule_.row_parts);
+  Interval blocks =
+      Interval{0, last.blocks()}.Part(part % schedule_.block_parts, schedule_.block_parts);
+  Interval& cut = schedule_.pieces_by_blocks ? blocks : rows;
+  cut = piece.Of(cut);
+  Pass& pass = *reinterpret_cast<Pass*>(scratch + pass_offset_);
+  for (Index image = rows.begin / height; image * height < rows.end; ++image) {
+    if (!piece.follows || pass.image != image)
+      pass = {input + image * first.y.input * first.input_row_bytes, scratch, image, blocks};
+    pass.blocks = blocks;
+    pass.same_rows = piece.follows && schedule_.pieces_by_blocks;
+    const Index top = image * height;
+    RunRows(pass, {std::max<Index>(rows.begin - top, 0), std::min(rows.end - top, height)},
+            output + top * last.output_row_bytes());
+  }
+}
+
+StepFunction Chain::ToStep(Buffer input, Buffer output, PlanBuilder& builder) && {
+  Sharing sharing(schedule_.row_parts * schedule_.block_parts, schedule_.pieces,
+                  pass_offset_ + sizeof(Pass), builder);
+  return [=, chain = std::move(*this), sharing = std::move(sharing)](StepContext& context) mutable {
+    sharing.Run(context, [&](Index part, Piece piece, std::byte* scratch) {
+      chain.RunPiece(part, piece, input.data<uint8_t>(), output.data<uint8_t>(), scratch);
+    });
+  };
 }
 
 }  // namespace circlet::cpu

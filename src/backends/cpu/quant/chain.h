@@ -9,10 +9,10 @@
 #include <span>
 #include <vector>
 
-#include "backend/buffer.h"
-#include "backend/step.h"
+#include "backend/plan_builder.h"
 #include "backends/cpu/quant/pointwise_kernels.h"
 #include "backends/cpu/quant/row_layer.h"
+#include "backends/cpu/sharing.h"
 #include "ops/math/quantized_unary.h"
 
 namespace circlet::cpu {
@@ -21,7 +21,7 @@ namespace circlet::cpu {
 struct Finish {
   PointwiseKernels::Binary binary = nullptr;  // Null for a table.
   BinaryConstants constants = {};
-  Buffer other;  // Shaped like the output.
+  Buffer other;  // Shaped like the output before any sampling.
   bool other_is_first = false;
   ByteTable table = {};
 };
@@ -29,6 +29,7 @@ struct Finish {
 struct ChainLink {
   std::unique_ptr<RowLayer> layer;
   std::vector<Finish> finishes;
+  Sampling sampling = {};
 };
 
 inline constexpr size_t kMaxChainLinks = 8;
@@ -38,7 +39,9 @@ struct ChainSchedule {
   Index row_parts = 1;
   Index block_parts = 1;
   Index strip_rows = 1;
-  double cycles = 0;  // A rough estimate of the time that it takes.
+  Index pieces = 1;               // Of each part: see sharing.h.
+  bool pieces_by_blocks = false;  // Otherwise by rows.
+  double cycles = 0;              // A rough estimate of the time that it takes.
 };
 
 ChainSchedule ScheduleChain(std::span<const LayerPlan> layers, Index batches, int threads);
@@ -47,25 +50,28 @@ class Chain {
  public:
   Chain(Isa isa, std::vector<ChainLink> links, Index batches, int threads);
 
-  size_t scratch_bytes() const { return thread_bytes_ * threads_; }
-  void Run(const uint8_t* input, uint8_t* output, std::byte* scratch, StepContext& context) const;
+  // Declares its scratch memory, and gives the step that runs it.
+  StepFunction ToStep(Buffer input, Buffer output, PlanBuilder& builder) &&;
 
  private:
   struct Pass;
 
+  void RunPiece(Index part, Piece piece, const uint8_t* input, uint8_t* output,
+                std::byte* scratch) const;
   void RunRows(Pass& pass, Interval rows, uint8_t* output) const;
   void Produce(Pass& pass, size_t link, Interval rows, uint8_t* output) const;
   InputRows Supply(Pass& pass, size_t link, Interval rows) const;
+  void Combine(const Finish& finish, const Sampling& sampling, const LayerPlan& plan, Index image,
+               Interval rows, Interval channels, uint8_t* output) const;
   void RunFinishes(const Pass& pass, size_t link, Interval rows, uint8_t* output) const;
 
   const PointwiseKernels& kernels_;
   std::vector<ChainLink> links_;
   std::vector<LayerPlan> plans_;
   Index batches_;
-  int threads_;
   ChainSchedule schedule_;
   std::vector<size_t> strip_offsets_;  // Of each inner link's output in a thread's scratch.
-  size_t thread_bytes_;
+  size_t pass_offset_;                 // Of the Pass, with which a following piece goes on.
 };
 
 }  // namespace circlet::cpu

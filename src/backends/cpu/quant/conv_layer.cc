@@ -55,7 +55,8 @@ void ConvLayer::RunGroup(const LayerCall& call, Index group, Interval panels) co
        .column_terms = weights.constants.terms(),
        .rows = call.rows,
        .panels = panels,
-       .scratch = call.scratch},
+       .scratch = call.scratch,
+       .same_rows = call.same_rows && group_count() == 1},
       [&](const SumTile& tile) { store_bytes(tile, weights.constants.scales(), output, stride); });
 }
 

@@ -14,26 +14,27 @@ namespace {
 
 // Rows of sums between the product and its last stage. A multiple of every kernel's rows.
 constexpr int kChunkRows = 48;
-constexpr int kTileChunkRows = 4 * kTileRows;
 // A short remainder joins the chunk before it.
 constexpr int kMaxChunkRows = 80;
+static_assert(kMaxChunkRows >= kTileSumRows);
 
 // With fewer pixels in a block, setting up each panel shows. A filter that does not stay in L2 is
 // fetched again for every block, and so gets larger ones.
 constexpr Index kBlockPixels = 192;
 constexpr Index kLargeFilterBlockPixels = 800;
 
-// AMX loses to VNNI where most of a tile would be padding, or where gathering the segments of a row
-// takes longer than multiplying them.
-bool SuitsTiles(const ImageWindow& window, const FilterShape& filter) {
-  constexpr Index kLeastDotsPerSegment = 20;
-  const Index vectors = filter.padded_columns() / filter.layout.lanes;
-  return window.y.output * window.x.output >= kTileRows / 2 &&
-         filter.segments * filter.segment_groups >= kTileGroups / 2 &&
-         (filter.segments == 1 || filter.segment_groups * vectors >= kLeastDotsPerSegment);
-}
-
 }  // namespace
+
+// The left matrix for some output rows, ready to be multiplied by every panel.
+struct Convolver::Block {
+  PatchRows patches;
+  int first_pixel;
+  bool staged;
+  const int32_t* row_terms = nullptr;
+  // For a layout that clips.
+  const Excess* excesses = nullptr;
+  const ExcessRun* excess_runs = nullptr;
+};
 
 Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
                      const FilterShape& filter, Index pixel_stride)
@@ -42,25 +43,27 @@ Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
       window_(window),
       filter_(filter),
       pixel_stride_(std::max(pixel_stride, window.channels)),
-      flip_(filter.layout.Flip(signed_input)),
-      uses_tiles_(kernels_.tiles != nullptr && SuitsTiles(window, filter)) {
+      flip_(filter.layout.Flip(signed_input)) {
   const Index depth = window.y.size * window.x.size * window.channels;
   stages_ = flip_ != 0 || filter.layout.group != 4 || window.y.padded() || window.x.padded() ||
-            pixel_stride_ != window.channels || uses_tiles_ || filter.layout.clips ||
-            depth != filter.segments * filter.segment_groups * 4;
-  const Index width = stages_ ? window.x.Span(window.x.output) : window.x.input;
+            pixel_stride_ != window.channels || (filter.layout.tiles && !window.pointwise()) ||
+            filter.layout.clips || depth != filter.segments * filter.segment_groups * 4;
+  Index width = stages_ ? window.x.Span(window.x.output) : window.x.input;
+  // A tile can then run on from one row of windows into the next.
+  if (filter.layout.tiles && window.x.stride < width) width = RoundUp(width, window.x.stride);
   // Offsets within a block are 32 bits wide.
   RequireSupported(1.0 * width * window.channels * window.y.Span(2) < 0x1p28,
                    "the window spans too much of the image");
   row_pitch_ = width * window.channels * filter.layout.element_bytes();
   block_rows_ = ChooseBlockRows();
   ListOffsets();
+  if (filter.layout.tiles) ListTiles();
   scratch_ = LayOutScratch();
 }
 
 double Convolver::PixelCycles() const {
   const double vectors = 1.0 * filter_.padded_columns() / filter_.layout.lanes;
-  const double cycles_per_dot = uses_tiles_ ? 0.15 : 0.6;
+  const double cycles_per_dot = filter_.layout.tiles ? 0.1 : 0.6;
   return vectors * (cycles_per_dot * filter_.column_groups + 4);
 }
 
@@ -73,18 +76,16 @@ Index Convolver::ChooseBlockRows() const {
   const Index l2 = MachineCaches().l2;
   const Index pixels =
       static_cast<Index>(filter_.bytes()) > l2 / 4 ? kLargeFilterBlockPixels : kBlockPixels;
-  Index row_bytes = (StagedRows(2) - StagedRows(1)) * row_pitch_;
-  if (uses_tiles_ && filter_.segments > 1) row_bytes += window_.x.output * filter_.column_bytes();
   // The halo is staged again for the next block, so a block should be taller than it.
   const Index wanted = std::max(DivideUp(pixels, window_.x.output), window_.y.extent() - 1);
-  const Index fitting = std::max<Index>(l2 / 2 / row_bytes, 1);
+  const Index fitting = std::max<Index>(l2 / (filter_.layout.tiles ? 4 : 2) / RowStep(), 1);
   return std::min({wanted, fitting, window_.y.output});
 }
 
 void Convolver::ListOffsets() {
   const Slide& x = window_.x;
   const Index pixel_bytes = window_.channels * filter_.layout.element_bytes();
-  const Index row_step = (StagedRows(2) - StagedRows(1)) * row_pitch_;
+  const Index row_step = RowStep();
   row_offsets_ = AlignedArray<int32_t>(block_rows_ * x.output);
   for (Index row = 0, i = 0; row < block_rows_; ++row) {
     for (Index column = 0; column < x.output; ++column) {
@@ -99,6 +100,25 @@ void Convolver::ListOffsets() {
   }
 }
 
+// Between the windows of neighbouring pixels.
+Index Convolver::PixelStep() const {
+  if (window_.x.output > 1) return window_.x.stride * window_.channels;
+  return window_.y.output > 1 ? RowStep() : 0;
+}
+
+// Each tile starts at the next pixel, and takes all that lie a whole number of steps further on.
+void Convolver::ListTiles() {
+  const Index step = PixelStep();
+  for (const int32_t offset : row_offsets_) {
+    const Index distance = tiles_.empty() ? kTileRows * step : offset - tiles_.back().offset;
+    if (distance >= kTileRows * step || distance % step != 0) {
+      tiles_.push_back({offset, 1});
+    } else {
+      tiles_.back().wanted |= 1u << distance / step;
+    }
+  }
+}
+
 Convolver::Scratch Convolver::LayOutScratch() const {
   size_t used = 0;
   // The spare line is for a whole vector, or an end mark, after the last element.
@@ -108,9 +128,11 @@ Convolver::Scratch Convolver::LayOutScratch() const {
   const DotLayout& layout = filter_.layout;
   const Index pixels = block_rows_ * window_.x.output;
   const Index staged_bytes = stages_ ? StagedRows(block_rows_) * row_pitch_ : 0;
-  take(staged_bytes);
+  // A tile may reach this far beyond the last pixel. With too few pixels to move it back, they are
+  // always staged.
+  take(staged_bytes + (layout.tiles ? 2 * kTileRows * PixelStep() : 0));
   Scratch scratch;
-  scratch.gathered = take(uses_tiles_ ? RoundUp(pixels, kTileRows) * filter_.column_bytes() : 0);
+  scratch.block = take(sizeof(Block));
   const bool widens = layout.group == 2 && !filter_.widened;
   scratch.panel = take(widens ? layout.panel_columns() * filter_.column_groups * 4 : 0);
   scratch.row_terms = take(pixels * 4);
@@ -177,19 +199,6 @@ WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int 
   return prepared;
 }
 
-// The left matrix for some output rows, ready to be multiplied by every panel.
-struct Convolver::Block {
-  PatchRows patches;
-  int first_pixel;
-  const int32_t* row_terms = nullptr;
-  // For AMX.
-  const uint8_t* dense = nullptr;
-  Index dense_stride = 0;
-  // For a layout that clips.
-  const Excess* excesses = nullptr;
-  const ExcessRun* excess_runs = nullptr;
-};
-
 void Convolver::ClipBlock(Block& block, Index output_rows, std::byte* scratch) const {
   auto* excesses = reinterpret_cast<Excess*>(scratch + scratch_.excesses);
   auto* runs = reinterpret_cast<ExcessRun*>(scratch + scratch_.excess_runs);
@@ -204,32 +213,25 @@ void Convolver::ClipBlock(Block& block, Index output_rows, std::byte* scratch) c
 }
 
 Convolver::Block Convolver::PrepareBlock(const ConvolverCall& call, Interval rows) const {
-  if (stages_) StageRows(call, rows);
+  const bool staged =
+      stages_ || (filter_.layout.tiles && rows.size() * window_.x.output < kTileRows);
+  if (staged) StageRows(call, rows);
   const Index skipped_rows = rows.begin * window_.y.stride - call.input.first;
-  Block block = {
-      .patches = {.data = stages_ ? reinterpret_cast<const uint8_t*>(call.scratch)
-                                  : call.input.data + skipped_rows * row_pitch_,
-                  .row_offsets = row_offsets_.data(),
-                  .rows = static_cast<int>(rows.size() * window_.x.output),
-                  .segment_offsets = segment_offsets_.data(),
-                  .segments = static_cast<int>(filter_.segments),
-                  .segment_groups = static_cast<int>(filter_.segment_groups)},
-      .first_pixel = static_cast<int>((rows.begin - call.rows.begin) * window_.x.output)};
+  Block block = {.patches = {.data = staged ? reinterpret_cast<const uint8_t*>(call.scratch)
+                                            : call.input.data + skipped_rows * row_pitch_,
+                             .row_offsets = row_offsets_.data(),
+                             .rows = static_cast<int>(rows.size() * window_.x.output),
+                             .segment_offsets = segment_offsets_.data(),
+                             .segments = static_cast<int>(filter_.segments),
+                             .segment_groups = static_cast<int>(filter_.segment_groups)},
+                 .first_pixel = static_cast<int>((rows.begin - call.rows.begin) * window_.x.output),
+                 .staged = staged};
   if (filter_.layout.group == 4 && filter_.zero_point != 0) {
     auto* terms = reinterpret_cast<int32_t*>(call.scratch + scratch_.row_terms);
     kernels_.sum_rows(block.patches, -filter_.zero_point, terms);
     block.row_terms = terms;
   }
   if (filter_.layout.clips) ClipBlock(block, rows.size(), call.scratch);
-  if (uses_tiles_ && window_.x.identity() && window_.y.size == 1) {
-    block.dense = block.patches.data;
-    block.dense_stride = window_.channels;
-  } else if (uses_tiles_) {
-    auto* gathered = reinterpret_cast<uint8_t*>(call.scratch + scratch_.gathered);
-    block.dense = gathered;
-    block.dense_stride = filter_.column_bytes();
-    kernels_.tiles->gather(block.patches, gathered, block.dense_stride);
-  }
   return block;
 }
 
@@ -245,19 +247,10 @@ void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Ind
   PatchRows chunk = block.patches;
   for (int row = 0; row < pixels; row += chunk.rows) {
     chunk.row_offsets = block.patches.row_offsets + row;
-    chunk.rows = pixels - row <= kMaxChunkRows ? pixels - row
-                 : uses_tiles_                 ? kTileChunkRows
-                                               : kChunkRows;
+    chunk.rows = pixels - row <= kMaxChunkRows ? pixels - row : kChunkRows;
     CountWork(Index{chunk.rows} * panel_columns * filter_.column_bytes());
     const int32_t* row_terms = block.row_terms ? block.row_terms + row : nullptr;
-    if (uses_tiles_) {
-      kernels_.tiles->multiply(block.dense + row * block.dense_stride, block.dense_stride,
-                               chunk.rows, static_cast<int>(filter_.column_groups), panel,
-                               call.column_terms + column, row_terms, sums);
-      panel.upcoming = nullptr;
-    } else {
-      group_kernels_.multiply(chunk, panel, call.column_terms + column, row_terms, sums);
-    }
+    group_kernels_.multiply(chunk, panel, call.column_terms + column, row_terms, sums);
     if (runs != nullptr) {
       runs =
           kernels_.clipping->add_excess(runs, block.excesses, panel, row, row + chunk.rows, sums);
@@ -266,19 +259,44 @@ void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Ind
   }
 }
 
+void Convolver::MultiplyOnTiles(const ConvolverCall& call, const Block& block, Store store) const {
+  const Index panel_columns = filter_.layout.panel_columns();
+  const Interval columns = {call.panels.begin * panel_columns,
+                            std::min(call.panels.end * panel_columns, filter_.columns)};
+  CountWork(block.patches.rows * columns.size() * filter_.column_bytes());
+  kernels_.tiles->multiply({.rows = block.patches,
+                            .tiles = tiles_.data(),
+                            .row_step = static_cast<size_t>(PixelStep()),
+                            .signed_inputs = filter_.layout.signed_inputs,
+                            .in_place = !block.staged,
+                            .weights = call.weights,
+                            .column_terms = call.column_terms,
+                            .row_terms = block.row_terms,
+                            .first_pixel = block.first_pixel,
+                            .columns = columns,
+                            .sums = reinterpret_cast<int32_t*>(call.scratch + scratch_.sums)},
+                           store);
+}
+
 void Convolver::Run(const ConvolverCall& call, Store store) const {
   const Index blocks = DivideUp(call.rows.size(), block_rows_);
-  if (window_.x.padded()) {
+  const bool prepared = call.same_rows && blocks == 1;
+  if (window_.x.padded() && !prepared) {
     Pad(call.padding, reinterpret_cast<uint8_t*>(call.scratch),
         StagedRows(DivideUp(call.rows.size(), blocks)) * row_pitch_);
   }
-  if (uses_tiles_) kernels_.tiles->configure();
+  if (filter_.layout.tiles) kernels_.tiles->configure();
   for (Index b = 0; b < blocks; ++b) {
-    const Block block = PrepareBlock(call, call.rows.Part(b, blocks));
+    Block& block = *reinterpret_cast<Block*>(call.scratch + scratch_.block);
+    if (!prepared) block = PrepareBlock(call, call.rows.Part(b, blocks));
+    if (filter_.layout.tiles) {
+      MultiplyOnTiles(call, block, store);
+      continue;
+    }
     for (Index p = call.panels.begin; p < call.panels.end; ++p)
       MultiplyPanel(call, block, p, store);
   }
-  if (uses_tiles_) kernels_.tiles->release();
+  if (filter_.layout.tiles) kernels_.tiles->release();
 }
 
 }  // namespace circlet::cpu

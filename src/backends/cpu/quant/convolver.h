@@ -15,6 +15,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "backends/cpu/quant/gemm_kernels.h"
 #include "backends/cpu/quant/packed_filter.h"
@@ -32,12 +33,13 @@ struct ConvolverCall {
   Interval rows;  // Of the output image.
   Interval panels;
   std::byte* scratch;
+  bool same_rows = false;  // As in LayerCall.
 };
 
 class Convolver {
  public:
   // A tile's rows count pixels from the first of ConvolverCall::rows.
-  using Store = FunctionRef<void(const SumTile&)>;
+  using Store = StoreSums;
 
   // `pixel_stride` is for input that has more channels than the window takes.
   Convolver(Isa isa, const ImageWindow& window, bool signed_input, const FilterShape& filter,
@@ -53,20 +55,24 @@ class Convolver {
  private:
   // Offsets of the parts of scratch memory, which starts with the staged rows.
   struct Scratch {
-    size_t gathered, panel, row_terms, excesses, excess_runs, cursors, sums, bytes;
+    size_t block, panel, row_terms, excesses, excess_runs, cursors, sums, bytes;
   };
 
   struct Block;
 
   Index ChooseBlockRows() const;
   void ListOffsets();
+  void ListTiles();
   Scratch LayOutScratch() const;
   Index StagedRows(Index output_rows) const;
+  Index RowStep() const { return (StagedRows(2) - StagedRows(1)) * row_pitch_; }
+  Index PixelStep() const;
   void Pad(uint8_t padding, uint8_t* to, Index bytes) const;
   void StageRows(const ConvolverCall& call, Interval rows) const;
   void ClipBlock(Block& block, Index output_rows, std::byte* scratch) const;
   Block PrepareBlock(const ConvolverCall& call, Interval rows) const;
   void MultiplyPanel(const ConvolverCall& call, const Block& block, Index panel, Store store) const;
+  void MultiplyOnTiles(const ConvolverCall& call, const Block& block, Store store) const;
   WeightPanel PreparePanel(const ConvolverCall& call, Index panel, int pixels) const;
 
   const GemmKernels& kernels_;
@@ -75,12 +81,12 @@ class Convolver {
   FilterShape filter_;
   Index pixel_stride_;
   uint8_t flip_;
-  bool uses_tiles_;
   bool stages_;      // Otherwise the kernels read the input where it is.
   Index row_pitch_;  // Bytes between the rows that the kernels read.
   Index block_rows_;
   AlignedArray<int32_t> row_offsets_;
   AlignedArray<int32_t> segment_offsets_;
+  std::vector<InputTile> tiles_;  // For AMX.
   Scratch scratch_;
 };
 

@@ -11,6 +11,7 @@
 #include "backends/cpu/quant/kernels.h"
 #include "backends/cpu/quant/layers.h"
 #include "backends/cpu/quant/operands.h"
+#include "ops/nn/conv.h"
 
 namespace circlet::cpu {
 namespace {
@@ -75,6 +76,36 @@ void FlipBetween(Stage& first, Stage& second, Isa isa) {
   second.layer.flipped_input = true;
 }
 
+// The pixels of `tensor` that anything reads.
+Sampling PixelsNeeded(const Operand& tensor, const Planner& planner) {
+  if (planner.sequence().Escapes(tensor)) return {};
+  std::optional<Sampling> shared;
+  for (const BoundNode* reader : planner.sequence().Consumers(tensor)) {
+    if (!IsLayer(*reader, planner.isa()) || reader->Input(0).id != tensor.id) return {};
+    const Sampling read = PixelsRead({reader});
+    if (shared && *shared != read) return {};
+    shared = read;
+  }
+  return shared.value_or(Sampling());
+}
+
+// Where all readers of a tensor skip pixels, as in a ResNet, their stride moves into the
+// convolutions that make it.
+void SkipUnreadPixels(std::span<Stage> stages, Planner& planner) {
+  LayerNode& first = stages.front().layer;
+  if (planner.IsSampled(first.input())) first.input_sampling = PixelsRead(first);
+  Sampling needed = PixelsNeeded(stages.back().output(), planner);
+  for (size_t i = stages.size(); i-- > 0; needed = PixelsRead(stages[i].layer)) {
+    if (!needed.skips() || !stages[i].layer.node->Is<Conv2D>()) continue;
+    stages[i].layer.sampling = needed;
+    if (i + 1 < stages.size()) {
+      stages[i + 1].layer.input_sampling = needed;
+    } else {
+      planner.NoteSampled(stages[i].output());
+    }
+  }
+}
+
 // Where each chain ends, for the least estimated time.
 std::vector<size_t> ChooseCuts(std::span<const BatchedLayer> layers, int threads) {
   std::vector<LayerPlan> plans;
@@ -111,21 +142,18 @@ void AddChain(std::span<Stage> stages, std::span<BatchedLayer> layers, Planner& 
     for (size_t f = 0; f < stage.finishes.size(); ++f) {
       stage.finishes[f].other = builder.Read(stage.others[f]);
     }
-    links.push_back({std::move(layers[i].layer), std::move(stage.finishes)});
+    links.push_back({std::move(layers[i].layer), std::move(stage.finishes), stage.layer.sampling});
     nodes.insert(nodes.end(), stage.nodes.begin(), stage.nodes.end());
   }
   Chain chain(planner.isa(), std::move(links), layers[0].batches, builder.threads());
   const Buffer input = builder.Read(stages.front().layer.input());
   const Buffer output = builder.Write(stages.back().output());
-  const Buffer scratch = builder.Scratch(chain.scratch_bytes());
   builder.AddStep(stages.size() > 1 ? "q8_chain" : "q8_layer", nodes,
-                  [=, chain = std::move(chain)](StepContext& context) {
-                    chain.Run(input.data<uint8_t>(), output.data<uint8_t>(), scratch.data(),
-                              context);
-                  });
+                  std::move(chain).ToStep(input, output, builder));
 }
 
 void PlanStages(std::span<Stage> stages, Planner& planner) {
+  SkipUnreadPixels(stages, planner);
   for (size_t i = 1; i < stages.size(); ++i) FlipBetween(stages[i - 1], stages[i], planner.isa());
   std::vector<BatchedLayer> layers;
   for (const Stage& stage : stages) layers.push_back(MakeLayer(stage.layer, planner));

@@ -1,6 +1,11 @@
-// The 8-bit matrix product on AMX. A tile of weights is 16 groups of one vector of a panel, so
-// the packing is that of VNNI.
+// The 8-bit matrix product on AMX. A tile of weights is 16 groups of one vector of a panel.
+//
+// A square of 2 x 2 tiles of sums is made at a time. The panel stays in L1 while the inputs stream
+// past it, and the vector units finish one square while the tile unit multiplies the next.
 #pragma once
+
+#include <algorithm>
+#include <bit>
 
 #include "backends/cpu/quant/gemm_kernels.h"
 #include "backends/cpu/quant/intrinsics.h"
@@ -15,14 +20,24 @@ HWY_INLINE void LoadTile(const void* from, size_t stride) {
   asm volatile("tileloadd (%0,%1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(kTile) : "memory");
 }
 
+// For data that should not push the weights out of L1.
+template <int kTile>
+HWY_INLINE void StreamTile(const void* from, size_t stride) {
+  asm volatile("tileloaddt1 (%0,%1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(kTile) : "memory");
+}
+
 template <int kTile>
 HWY_INLINE void StoreTile(void* to, size_t stride) {
   asm volatile("tilestored %%tmm%c2, (%0,%1)" ::"r"(to), "r"(stride), "i"(kTile) : "memory");
 }
 
-template <int kSums, int kInputs, int kWeights>
+template <bool kSigned, int kSums, int kInputs, int kWeights>
 HWY_INLINE void DotTiles() {
-  asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSums), "i"(kInputs), "i"(kWeights));
+  if constexpr (kSigned) {
+    asm volatile("tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSums), "i"(kInputs), "i"(kWeights));
+  } else {
+    asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSums), "i"(kInputs), "i"(kWeights));
+  }
 }
 
 void ConfigureTiles() {
@@ -38,106 +53,168 @@ void ConfigureTiles() {
 
 void ReleaseTiles() { asm volatile("tilerelease"); }
 
-template <int kStep>
-void GatherRowsBy(const PatchRows& given, uint8_t* to, size_t stride) {
-  constexpr hn::FixedTag<uint8_t, kStep> kPiece;
-  const PatchRows rows = given;
-  const int bytes = rows.segment_groups * 4;
-  for (int row = 0; row < rows.rows; ++row, to += stride) {
-    const uint8_t* const start = rows.data + rows.row_offsets[row];
-    for (int segment = 0; segment < rows.segments; ++segment) {
-      const uint8_t* from = start + rows.segment_offsets[segment];
-      int i = 0;
-      do {
-        hn::StoreU(hn::LoadU(kPiece, from + i), kPiece, to + segment * bytes + i);
-      } while ((i += kStep) < bytes);
-    }
-  }
-}
+class TileMultiplier {
+ public:
+  TileMultiplier(const TileProduct& product, StoreSums store)
+      : product_(product),
+        store_(store),
+        steps_(product.rows.segments * product.rows.segment_groups / kTileGroups),
+        rows_at_once_(steps_ >= 8   ? kTileRows / 2
+                      : steps_ >= 2 ? kTileRows
+                                    : 2 * kTileRows) {}
 
-void GatherRows(const PatchRows& rows, uint8_t* to, size_t stride) {
-  (rows.segment_groups * 4 <= 32 ? GatherRowsBy<32> : GatherRowsBy<64>)(rows, to, stride);
-}
-
-struct TileProduct {
-  const uint8_t* left;
-  size_t left_stride;
-  const int8_t* weights;
-  size_t stride;  // Of the weights and of the sums.
-  int groups;
-  const int32_t* column_terms;
-  int32_t* sums;
-  uintptr_t upcoming;
-};
-
-// Tiles 0 to 3 are a square of sums, 4 and 5 hold inputs, 6 and 7 weights.
-template <bool kTall, bool kWide>
-void MultiplySquare(const TileProduct& product) {
-  const size_t left_stride = product.left_stride;
-  const size_t stride = product.stride;
-  LoadTile<0>(product.column_terms, 0);
-  if (kWide) LoadTile<1>(product.column_terms + kLanes, 0);
-  if (kTall) LoadTile<2>(product.column_terms, 0);
-  if (kTall && kWide) LoadTile<3>(product.column_terms + kLanes, 0);
-  for (int g = 0; g < product.groups; g += kTileGroups) {
-    const uint8_t* left = product.left + g * 4;
-    const int8_t* weights = product.weights + g * stride;
-    LoadTile<4>(left, left_stride);
-    LoadTile<6>(weights, stride);
-    DotTiles<0, 4, 6>();
-    if (kWide) LoadTile<7>(weights + kVectorBytes, stride);
-    if (kWide) DotTiles<1, 4, 7>();
-    if (kTall) LoadTile<5>(left + kTileRows * left_stride, left_stride);
-    if (kTall) DotTiles<2, 5, 6>();
-    if (kTall && kWide) DotTiles<3, 5, 7>();
-    if (product.upcoming == 0) continue;
-    CIRCLET_UNROLL for (int i = 0; i < kTileGroups; ++i) {
-      __builtin_prefetch(reinterpret_cast<const void*>(product.upcoming + (g + i) * 64), 0, 2);
-    }
-  }
-  int32_t* lower = product.sums + kTileRows * stride / 4;
-  StoreTile<0>(product.sums, stride);
-  if (kWide) StoreTile<1>(product.sums + kLanes, stride);
-  if (kTall) StoreTile<2>(lower, stride);
-  if (kTall && kWide) StoreTile<3>(lower + kLanes, stride);
-}
-
-void MultiplyOnTiles(const uint8_t* left, size_t stride, int rows, int groups,
-                     const WeightPanel& panel, const int32_t* column_terms,
-                     const int32_t* row_terms, int32_t* sums) {
-  const int columns = panel.vectors * kLanes;
-  // Each of the first squares fetches one vector's worth of the next panel.
-  auto upcoming = reinterpret_cast<uintptr_t>(panel.upcoming);
-  int squares = 0;
-  for (int row = 0; row < rows; row += 2 * kTileRows) {
-    for (int column = 0; column < columns; column += 2 * kLanes, upcoming += groups * 64) {
-      const TileProduct product = {.left = left + row * stride,
-                                   .left_stride = stride,
-                                   .weights = panel.data + column * 4,
-                                   .stride = static_cast<size_t>(columns) * 4,
-                                   .groups = groups,
-                                   .column_terms = column_terms + column,
-                                   .sums = sums + row * columns + column,
-                                   .upcoming = panel.upcoming && squares++ < 4 ? upcoming : 0};
-      const bool wide = column + kLanes < columns;
-      if (row + kTileRows < rows) {
-        (wide ? MultiplySquare<true, true> : MultiplySquare<true, false>)(product);
-      } else {
-        (wide ? MultiplySquare<false, true> : MultiplySquare<false, false>)(product);
+  template <bool kSigned>
+  void Run() {
+    const Interval columns = product_.columns;
+    for (Index column = columns.begin; column < columns.end; column += 2 * kLanes) {
+      const bool wide = column + kLanes < columns.end;
+      StartPanel(static_cast<int>(column));
+      while (next_pixel_ < product_.rows.rows) {
+        const int first_pixel = next_pixel_;
+        const InputTile upper = TakeTile();
+        if (next_pixel_ < product_.rows.rows) {
+          const InputTile lower = TakeTile();
+          wide ? MultiplySquare<kSigned, true, true>(upper, lower, first_pixel)
+               : MultiplySquare<kSigned, true, false>(upper, lower, first_pixel);
+        } else {
+          wide ? MultiplySquare<kSigned, false, true>(upper, {}, first_pixel)
+               : MultiplySquare<kSigned, false, false>(upper, {}, first_pixel);
+        }
       }
     }
+    Finish(2 * kTileRows);
   }
-  for (int row = 0; row_terms != nullptr && row < rows; ++row) {
-    for (int32_t* at = sums + row * columns; at != sums + (row + 1) * columns; at += kLanes) {
-      hn::Store(hn::Load(kI32, at) + hn::Set(kI32, row_terms[row]), kI32, at);
+
+ private:
+  // A square whose sums are in memory, from its next wanted row on.
+  struct Square {
+    int32_t* sums = nullptr;
+    uint32_t wanted = 0;
+    int pixel = 0;
+    int column = 0;
+  };
+
+  int Columns(int column) const {
+    return static_cast<int>(std::min<Index>(product_.columns.end - column, 2 * kLanes));
+  }
+
+  void StartPanel(int column) {
+    column_ = column;
+    next_tile_ = product_.tiles;
+    next_pixel_ = 0;
+    const Index panel_bytes = Index{steps_} * 2 * kLanes * kVectorBytes;
+    weights_ = product_.weights + column / (2 * kLanes) * panel_bytes;
+    upcoming_ = reinterpret_cast<uintptr_t>(weights_) + panel_bytes;
+    upcoming_end_ = upcoming_ + (column + 2 * kLanes < product_.columns.end ? panel_bytes : 0);
+    upcoming_lines_ = DivideUp(2 * kLanes, DivideUp(product_.rows.rows, 2 * kTileRows));
+  }
+
+  HWY_INLINE InputTile TakeTile() {
+    InputTile tile = *next_tile_++;
+    const int left = product_.rows.rows - next_pixel_;
+    if (left < kTileRows) {
+      tile.wanted = _pdep_u32((1u << left) - 1, tile.wanted);
+      if (product_.in_place) {
+        tile.offset -= static_cast<int32_t>((kTileRows - left) * product_.row_step);
+        tile.wanted <<= kTileRows - left;
+      }
+    }
+    next_pixel_ += std::popcount(tile.wanted);
+    return tile;
+  }
+
+  // Stores up to `most` more rows of the square before.
+  void Finish(int most) {
+    Square& square = pending_;
+    const int columns = Columns(square.column);
+    const int stride = columns > kLanes ? 2 * kLanes : kLanes;
+    while (most > 0 && square.wanted != 0) {
+      const int first = std::countr_zero(square.wanted);
+      const int rows = std::min(std::countr_one(square.wanted >> first), most);
+      int32_t* const sums = square.sums + first * stride;
+      for (int i = 0; product_.row_terms != nullptr && i < rows * stride; i += kLanes) {
+        const VI32 term = hn::Set(
+            kI32,
+            product_.row_terms[square.pixel + (stride > kLanes ? i / (2 * kLanes) : i / kLanes)]);
+        hn::Store(hn::Load(kI32, sums + i) + term, kI32, sums + i);
+      }
+      store_({sums, product_.first_pixel + square.pixel, rows, square.column, columns});
+      square.wanted &= static_cast<uint32_t>(~uint64_t{0} << (first + rows));
+      square.pixel += rows;
+      most -= rows;
     }
   }
+
+  // Spreads the fetching of the next panel evenly over the steps of this one.
+  HWY_INLINE void Prefetch() {
+    const uintptr_t end = std::min(upcoming_ + upcoming_lines_ * kVectorBytes, upcoming_end_);
+    for (; upcoming_ < end; upcoming_ += kVectorBytes)
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming_), 0, 2);
+  }
+
+  // Tiles 0 to 3 are the sums, 4 and 5 hold inputs, 6 and 7 weights.
+  template <bool kSigned, bool kTall, bool kWide>
+  void MultiplySquare(InputTile upper, InputTile lower, int first_pixel) {
+    constexpr size_t kStride = (kWide ? 2 : 1) * kVectorBytes;  // Of the weights and the sums.
+    const int32_t* const terms = product_.column_terms + column_;
+    LoadTile<0>(terms, 0);
+    if (kWide) LoadTile<1>(terms + kLanes, 0);
+    if (kTall) LoadTile<2>(terms, 0);
+    if (kTall && kWide) LoadTile<3>(terms + kLanes, 0);
+    const size_t row_step = product_.row_step;
+    const int segment_bytes = product_.rows.segment_groups * 4;
+    const int steps_between = std::max(steps_ / 4, 1);
+    const int8_t* weights = weights_;
+    for (int segment = 0, wait = 1; segment < product_.rows.segments; ++segment) {
+      const uint8_t* inputs = product_.rows.data + product_.rows.segment_offsets[segment];
+      for (int at = 0; at < segment_bytes; at += kVectorBytes, weights += kTileGroups * kStride) {
+        StreamTile<4>(inputs + at + upper.offset, row_step);
+        LoadTile<6>(weights, kStride);
+        DotTiles<kSigned, 0, 4, 6>();
+        if (kWide) LoadTile<7>(weights + kVectorBytes, kStride);
+        if (kWide) DotTiles<kSigned, 1, 4, 7>();
+        if (kTall) StreamTile<5>(inputs + at + lower.offset, row_step);
+        if (kTall) DotTiles<kSigned, 2, 5, 6>();
+        if (kTall && kWide) DotTiles<kSigned, 3, 5, 7>();
+        Prefetch();
+        if (--wait > 0) continue;
+        wait = steps_between;
+        Finish(rows_at_once_);
+      }
+    }
+    if (pending_.wanted != 0) Finish(2 * kTileRows);
+    int32_t* const sums =
+        product_.sums + (pending_.sums == product_.sums ? kTileSumRows / 2 * 2 * kLanes : 0);
+    int32_t* const lower_sums = sums + kTileRows * kStride / 4;
+    StoreTile<0>(sums, kStride);
+    if (kWide) StoreTile<1>(sums + kLanes, kStride);
+    if (kTall) StoreTile<2>(lower_sums, kStride);
+    if (kTall && kWide) StoreTile<3>(lower_sums + kLanes, kStride);
+    pending_ = {sums, upper.wanted | lower.wanted << kTileRows, first_pixel, column_};
+  }
+
+  const TileProduct product_;
+  const StoreSums store_;
+  const int steps_;  // Tiles in the depth.
+  const int rows_at_once_;
+  Square pending_;
+  // Of the panel.
+  int column_ = 0;
+  const int8_t* weights_ = nullptr;
+  const InputTile* next_tile_ = nullptr;
+  int next_pixel_ = 0;
+  uintptr_t upcoming_ = 0;
+  uintptr_t upcoming_end_ = 0;
+  uintptr_t upcoming_lines_ = 0;
+};
+
+void MultiplyOnTiles(const TileProduct& product, StoreSums store) {
+  TileMultiplier multiplier(product, store);
+  product.signed_inputs ? multiplier.Run<true>() : multiplier.Run<false>();
 }
 
-constexpr TileKernels kAmxKernels = {.configure = ConfigureTiles,
-                                     .release = ReleaseTiles,
-                                     .gather = GatherRows,
-                                     .multiply = MultiplyOnTiles};
+constexpr TileKernels kAmxKernels = {
+    .configure = ConfigureTiles, .release = ReleaseTiles, .multiply = MultiplyOnTiles};
 constexpr const TileKernels* kTileKernels = &kAmxKernels;
 
 #else

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/index.h"
 #include "backends/cpu/quant/layout.h"
+#include "base/function.h"
 
 namespace circlet::cpu {
 
@@ -56,17 +58,37 @@ struct FloatScales {
 // The most rows that a product may have if its panel is bytes but the layout multiplies words.
 inline constexpr int kMaxRowsWithoutWidening = 2;
 
-// The product on AMX tiles, which need rows that are evenly spaced and in one piece.
+// kTileRows evenly spaced rows of the left matrix. Some may be windows that hang over the end of an
+// image row: those are multiplied too, and then dropped.
+struct InputTile {
+  int32_t offset;
+  uint32_t wanted;  // A bit for each row that is the next pixel.
+};
+
+// The product of a block of pixels and some panels, on AMX.
+struct TileProduct {
+  PatchRows rows;  // Its row_offsets are not used.
+  const InputTile* tiles;
+  size_t row_step;
+  bool signed_inputs;
+  // Nothing may be read beyond the last row. Then the rows are evenly spaced, and fill a tile.
+  bool in_place;
+  const int8_t* weights;  // Of column 0, like the next.
+  const int32_t* column_terms;
+  const int32_t* row_terms;  // May be null.
+  int first_pixel;
+  Interval columns;
+  int32_t* sums;  // Room for kTileSumRows rows of a panel.
+};
+inline constexpr int kTileSumRows = 4 * kTileRows;
+
+using StoreSums = FunctionRef<void(const SumTile&)>;
+
 struct TileKernels {
   // A thread calls these before and after its products.
   void (*configure)();
   void (*release)();
-  // Copies each row's segments end to end, and may read and write a vector beyond them.
-  void (*gather)(const PatchRows& rows, uint8_t* to, size_t stride);
-  // As GemmKernels::multiply, but reads and writes whole tiles.
-  void (*multiply)(const uint8_t* left, size_t stride, int rows, int groups,
-                   const WeightPanel& panel, const int32_t* column_terms, const int32_t* row_terms,
-                   int32_t* sums);
+  void (*multiply)(const TileProduct& product, StoreSums store);
 };
 
 struct ClippingKernels;

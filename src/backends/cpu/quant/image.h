@@ -40,6 +40,18 @@ struct ImageWindow {
   }
 };
 
+// That only every so many pixels of an image are computed, and stored densely.
+struct Sampling {
+  Index y_step = 1;
+  Index x_step = 1;
+  // Of the whole image.
+  Index height = 0;
+  Index width = 0;
+
+  bool operator==(const Sampling&) const = default;
+  bool skips() const { return y_step > 1 || x_step > 1; }
+};
+
 // Consecutive rows of an image, from row `first` on.
 struct InputRows {
   const uint8_t* data;

@@ -28,6 +28,13 @@ ImageWindow Padded(ImageWindow window, const BoundNode* pad) {
   return window;
 }
 
+// Hands a part of an axis's stride to the layer before, and takes on that of the layers after.
+void Resample(Slide& slide, Index input_step, Index output_step) {
+  slide.stride = slide.stride * output_step / input_step;
+  slide.input = DivideUp(slide.input, input_step);
+  slide.output = DivideUp(slide.output, output_step);
+}
+
 BatchedLayer MakePool(const LayerNode& layer, Isa isa) {
   const BoundNode& node = *layer.node;
   const WindowGeometry geometry = GeometryOf(node);
@@ -68,10 +75,12 @@ std::unique_ptr<RowLayer> MakeDepthwise(const LayerNode& layer, const ImageWindo
 std::unique_ptr<RowLayer> MakeConv(const LayerNode& layer, const ImageWindow& window, Index groups,
                                    Planner& planner) {
   const Isa isa = planner.isa();
-  const auto& weights = PackLayer(
-      layer, planner, groups, [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
-        return ConvWeights(isa, FilterSourceOf(*layer.node, window, data), groups, arithmetic);
-      });
+  const auto& weights = PackLayer(layer, planner, groups,
+                                  [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
+                                    FilterSource source = FilterSourceOf(*layer.node, window, data);
+                                    source.signed_input = arithmetic.input.is_signed;
+                                    return ConvWeights(isa, source, groups, arithmetic);
+                                  });
   return std::make_unique<ConvLayer>(isa, window, weights);
 }
 
@@ -116,11 +125,24 @@ bool AbsorbsPad(const BoundNode& layer, const BoundNode& pad) {
   return (layer.Is<Conv2D>() || layer.Is<DepthwiseConv2D>()) && filler == padded.zero_point();
 }
 
+Sampling PixelsRead(const LayerNode& layer) {
+  if (!layer.node->Is<Conv2D>() || layer.pad != nullptr) return {};
+  const auto [y, x, channels] = ConvolutionOf(*layer.node).window;
+  const auto samples = [](const Slide& slide) {
+    return slide.size == 1 && slide.pad_before == 0 && slide.stride <= slide.input &&
+           slide.output == DivideUp(slide.input, slide.stride);
+  };
+  if (!samples(y) || !samples(x)) return {};
+  return {y.stride * layer.sampling.y_step, x.stride * layer.sampling.x_step, y.input, x.input};
+}
+
 BatchedLayer MakeLayer(const LayerNode& layer, Planner& planner) {
   const BoundNode& node = *layer.node;
   if (!HasWeights(node)) return MakePool(layer, planner.isa());
   const Convolution convolution = ConvolutionOf(node);
   ImageWindow window = Padded(convolution.window, layer.pad);
+  Resample(window.y, layer.input_sampling.y_step, layer.sampling.y_step);
+  Resample(window.x, layer.input_sampling.x_step, layer.sampling.x_step);
   if (node.Is<DepthwiseConv2D>() && node.Output().shape.back() == convolution.groups) {
     window.channels = convolution.groups;
     return {MakeDepthwise(layer, window, planner), convolution.batches};

@@ -14,6 +14,8 @@ struct LayerNode {
   // A tensor that only layers touch is stored with the sign that the dot product takes.
   bool flipped_input = false;
   bool flipped_output = false;
+  Sampling input_sampling = {};
+  Sampling sampling = {};  // Of its output.
 
   const Operand& input() const { return (pad != nullptr ? pad : node)->Input(0); }
 };
@@ -23,6 +25,9 @@ bool IsLayer(const BoundNode& node, Isa isa);
 // Whether a layer multiplies, and so can take and give flipped bytes.
 bool HasWeights(const BoundNode& layer);
 bool AbsorbsPad(const BoundNode& layer, const BoundNode& pad);
+
+// The pixels that a layer reads of its input: all, unless it is a strided 1x1 convolution.
+Sampling PixelsRead(const LayerNode& layer);
 
 struct BatchedLayer {
   std::unique_ptr<RowLayer> layer;

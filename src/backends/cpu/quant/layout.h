@@ -22,6 +22,8 @@ struct DotLayout {
   bool signed_inputs;
   // Whether it multiplies bytes with pmaddubsw after all, in the way of clipping.h.
   bool clips = false;
+  // Whether it multiplies on AMX tiles. Then each segment is padded to whole tiles.
+  bool tiles = false;
 
   // The size of an input element as it is multiplied.
   constexpr int element_bytes() const { return 4 / group; }

@@ -103,8 +103,7 @@ void PackColumns(const FilterShape& shape, const FilterSource& source, const uin
 void PackPanel(const FilterShape& shape, const FilterSource& source, Interval columns, int8_t* to) {
   const Index width = RoundUp(columns.size(), shape.layout.lanes);
   const Index stride = width * (shape.widened ? 4 : shape.layout.group);
-  const Index filled = width == columns.size() ? shape.segments * shape.segment_groups : 0;
-  std::memset(to + filled * stride, 0, (shape.column_groups - filled) * stride);
+  if (width != columns.size()) std::memset(to, 0, shape.column_groups * stride);
   const uint8_t* from = source.data + columns.begin * source.column_stride;
   for (Index segment = 0; segment < shape.segments; ++segment) {
     const Index skipped = segment * source.segment_length * source.element_stride;
@@ -145,10 +144,29 @@ int32_t SumColumn(const FilterSource& source, Index column) {
   return static_cast<int32_t>(sum - count * (source.format.zero_point + flip));
 }
 
+// Of the weights taken as int8.
+int SignedZeroPoint(const FilterSource& source) {
+  return source.format.zero_point - (source.format.is_signed ? 0 : 128);
+}
+
+// AMX loses to VNNI where most of a tile would be padding. Costs are cycles for a vector of sums.
+bool SuitsTiles(const FilterSource& source) {
+  constexpr double kDot = 0.5, kTileStep = 1.6, kTileSums = 2;
+  const Index groups = DivideUp(source.segment_length, 4);
+  return source.segments * (groups * kDot - DivideUp(groups, kTileGroups) * kTileStep) > kTileSums;
+}
+
 DotLayout ChooseLayout(Isa isa, const FilterSource& source) {
   DotLayout layout = DotLayoutOf(isa);
   layout.clips = layout.group == 2 && source.favors_clipping;
   if (layout.clips) layout.group = 4;
+  layout.tiles = isa == Isa::kAmx && SuitsTiles(source);
+  if (layout.tiles) {
+    // A panel is what one square of tiles reads, so that it is dense in L1.
+    layout.panel_vectors = 2;
+    // Weights with a zero point need the sums of the rows, which are taken of unsigned bytes.
+    layout.signed_inputs = source.signed_input && SignedZeroPoint(source) == 0;
+  }
   return layout;
 }
 
@@ -170,9 +188,10 @@ FilterShape::FilterShape(Isa isa, const FilterSource& source)
     : layout(ChooseLayout(isa, source)),
       columns(source.columns),
       segments(source.segments),
-      segment_groups(DivideUp(source.segment_length, layout.group)),
-      column_groups(RoundUp(segments * segment_groups, isa == Isa::kAmx ? kTileGroups : 1)),
-      zero_point(source.format.zero_point - (source.format.is_signed ? 0 : 128)),
+      segment_groups(
+          RoundUp(DivideUp(source.segment_length, layout.group), layout.tiles ? kTileGroups : 1)),
+      column_groups(segments * segment_groups),
+      zero_point(SignedZeroPoint(source)),
       widened(layout.group == 2 && 2 * column_groups * columns <= kMaxWidenedWeights) {}
 
 void PackFilter(const FilterShape& shape, const FilterSource& source, int8_t* packed,

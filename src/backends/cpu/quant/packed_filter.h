@@ -22,6 +22,8 @@ struct FilterSource {
   Index element_stride = 1;
   // Whether clipping.h suits the input: nearly all of it is small, and pixels are whole groups.
   bool favors_clipping = false;
+  // Whether the input is stored as int8. AMX can then read it in place.
+  bool signed_input = false;
 
   // Weights of shape [columns, y taps, x taps, channels], for a Convolver over `window`.
   static FilterSource Of(const void* data, ByteFormat format, Index columns,
@@ -41,9 +43,9 @@ struct FilterShape {
   Index columns;
   Index segments;
   Index segment_groups;
-  Index column_groups;  // With padding.
-  int zero_point;       // Of the weights taken as int8.
-  bool widened;         // See WeightPanel.
+  Index column_groups;
+  int zero_point;  // Of the weights taken as int8.
+  bool widened;    // See WeightPanel.
 };
 
 // Fills shape.bytes() of `packed`, and each column's sum of weights less their zero point.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/index.h"
 #include "backends/cpu/quant/layout.h"
 
 namespace circlet::cpu {
@@ -36,9 +37,18 @@ struct BinaryConstants {
   SumEstimate estimate;
 };
 
+// Like runs of `count` elements, and for each operand the distance from one run to the next.
+struct BinaryRuns {
+  Index count;
+  Index runs = 1;
+  Index a_stride = 0;
+  Index b_stride = 0;
+  Index out_stride = 0;
+};
+
 struct PointwiseKernels {
   using Binary = void (*)(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b,
-                          uint8_t* out, size_t count);
+                          uint8_t* out, const BinaryRuns& runs);
   Binary add;
   Binary multiply;
   // `table` has an entry for each stored byte.

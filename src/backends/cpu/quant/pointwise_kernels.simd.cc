@@ -6,6 +6,20 @@
 
 CIRCLET_SIMD_BEGIN
 
+// Stores `combine(a, b)` of each pair of vectors.
+template <typename Combine>
+HWY_INLINE void CombineRuns(const uint8_t* a, const uint8_t* b, uint8_t* out, const BinaryRuns runs,
+                            const Combine& combine) {
+  for (Index run = 0; run < runs.runs; ++run) {
+    const uint8_t* const x = a + run * runs.a_stride;
+    const uint8_t* const y = b + run * runs.b_stride;
+    uint8_t* const to = out + run * runs.out_stride;
+    ForEachVector<kVectorBytes>(runs.count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+      StoreUpTo(combine(LoadUpTo(kU8, x + i, n), LoadUpTo(kU8, y + i, n)), kU8, to + i, n);
+    });
+  }
+}
+
 // The byte that makes a stored value int8 when xored in, and the zero point that it then has.
 HWY_INLINE VU8 SignedFlip(ByteFormat format) { return hn::Set(kU8, format.is_signed ? 0 : 0x80); }
 HWY_INLINE int SignedZeroPoint(ByteFormat format) {
@@ -59,7 +73,7 @@ HWY_NOINLINE VU8 AddExactly(const BinaryConstants& constants, VU8 a, VU8 b) {
 
 // Uses the estimate, and for the rare vector where that is too near a step, the exact formula.
 void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
-         size_t count) {
+         const BinaryRuns& runs) {
   const auto& [weights, offset_value, bits] = constants.estimate;
   const VI16 high_weights = Pair(weights[0] >> 8, weights[1] >> 8);
   const VI16 low_weights = Pair(weights[0] & 0xFF, weights[1] & 0xFF);
@@ -70,9 +84,9 @@ void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, u
   const VU8 b_flip = SignedFlip(constants.inputs[1]);
   // The estimate includes the distance from the range's start to its zero point.
   const Narrowing<true> narrowing(constants.range);
-  ForEachVector<kVectorBytes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
-    const VU8 x = LoadUpTo(kU8, a + i, n) ^ a_flip;
-    const VU8 y = LoadUpTo(kU8, b + i, n) ^ b_flip;
+  CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
+    x ^= a_flip;
+    y ^= b_flip;
     const Pairs pairs(x, y);
     VI32 results[4];
     VI32 margin;
@@ -82,31 +96,28 @@ void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, u
       margin = j == 0 ? estimate & fraction : hn::Min(margin, estimate & fraction);
       results[j] = ShiftRightAll(estimate, shift);
     }
-    const VU8 bytes = HWY_LIKELY(hn::AllFalse(kI32, margin == hn::Zero(kI32)))
-                          ? narrowing.Blocks(results)
-                          : AddExactly(constants, x, y);
-    StoreUpTo(bytes, kU8, out + i, n);
+    return HWY_LIKELY(hn::AllFalse(kI32, margin == hn::Zero(kI32))) ? narrowing.Blocks(results)
+                                                                    : AddExactly(constants, x, y);
   });
 }
 
 void Multiply(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
-              size_t count) {
+              const BinaryRuns& runs) {
   const VI16 zero_points =
       Pair(SignedZeroPoint(constants.inputs[0]), SignedZeroPoint(constants.inputs[1]));
   const VU8 a_flip = SignedFlip(constants.inputs[0]);
   const VU8 b_flip = SignedFlip(constants.inputs[1]);
   const UniformScaling scaling(constants.output_factor);
   const Narrowing<false> narrowing(constants.range);
-  ForEachVector<kVectorBytes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
-    const Pairs pairs(LoadUpTo(kU8, a + i, n) ^ a_flip, LoadUpTo(kU8, b + i, n) ^ b_flip);
+  CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
+    const Pairs pairs(x ^ a_flip, y ^ b_flip);
     VI32 results[4];
     CIRCLET_UNROLL for (int j = 0; j < 4; ++j) {
       const VI16 centered = hn::ShiftRight<8>(pairs.at[j]) - zero_points;
       const VI16 second = hn::BitCast(kI16, hn::ShiftRight<16>(hn::BitCast(kU32, centered)));
       results[j] = scaling.Apply(MultiplyPairs(centered, second));
     }
-    const VU8 bytes = narrowing.Blocks(results);
-    StoreUpTo(SwapMiddleBytes(bytes), kU8, out + i, n);
+    return SwapMiddleBytes(narrowing.Blocks(results));
   });
 }
 

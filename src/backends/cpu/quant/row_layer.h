@@ -16,6 +16,8 @@ struct LayerCall {
   Interval rows;
   Interval blocks;  // Of LayerPlan::block_channels output channels each.
   std::byte* scratch;
+  // Whether the last use of `scratch` was this layer's call for other blocks of the same rows.
+  bool same_rows = false;
 };
 
 // What a chain needs to know of a layer.

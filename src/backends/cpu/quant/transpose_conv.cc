@@ -30,11 +30,8 @@ StepFunction ByteCellsStep(const BoundNode& node, const Cells& cells, Buffer inp
   });
   std::vector<ChainLink> links(1);
   links[0].layer = std::make_unique<ConvLayer>(isa, cells.window, weights);
-  Chain chain(isa, std::move(links), cells.image.batches, builder.threads());
-  const Buffer scratch = builder.Scratch(chain.scratch_bytes());
-  return [=, chain = std::move(chain)](StepContext& context) {
-    chain.Run(input.data<uint8_t>(), output.data<uint8_t>(), scratch.data(), context);
-  };
+  return Chain(isa, std::move(links), cells.image.batches, builder.threads())
+      .ToStep(input, output, builder);
 }
 
 StepFunction WideCellsStep(const BoundNode& node, const Cells& cells, Buffer input, Buffer output,
