@@ -60,6 +60,10 @@ ChainSchedule Estimate(std::span<const LayerPlan> layers, Index batches, Index r
   const double input_bytes = images * layers[0].y.Span(needed[0]) * layers[0].input_row_bytes;
   // A large input was also written out of the cache; a shared one comes from other cores.
   if (input_bytes > l2 / 3 || block_parts > 1) far_bytes += 2 * input_bytes;
+  // Channels that one core makes are read by all, and each line must be taken back to be written.
+  constexpr double kSharedOutputWeight = 8;
+  if (block_parts > 1)
+    far_bytes += kSharedOutputWeight * share * task_rows * last.output_row_bytes();
   schedule.cycles += far_bytes * kFarByteCycles + (row_parts * block_parts > 1 ? kForkCycles : 0);
   return schedule;
 }

@@ -151,7 +151,7 @@ int SignedZeroPoint(const FilterSource& source) {
 
 // AMX loses to VNNI where most of a tile would be padding. Costs are cycles for a vector of sums.
 bool SuitsTiles(const FilterSource& source) {
-  constexpr double kDot = 0.5, kTileStep = 1.6, kTileSums = 2;
+  constexpr double kDot = 0.5, kTileStep = 1.6, kTileSums = 3;
   const Index groups = DivideUp(source.segment_length, 4);
   return source.segments * (groups * kDot - DivideUp(groups, kTileGroups) * kTileStep) > kTileSums;
 }
