@@ -92,7 +92,7 @@ void DepthwiseTiled(const WindowArgs& args) {
   if (split < args.output_width) kByWidth[wide - 1 - kMinTile](args, {split, args.output_width});
 }
 
-// Any window, one output pixel at a time.
+// Any window, a few output pixels at a time.
 
 enum class Reduction { kWeightedSum, kMax, kAverage };
 
@@ -107,18 +107,22 @@ HWY_INLINE Interval InsideTaps(const WindowArgs& args, Index x) {
   return taps;
 }
 
-template <Reduction kReduction, int kVectors>
-HWY_INLINE void ReducePixel(const WindowArgs& args, Index x, Interval taps, Index c, Index count) {
+// kPixels outputs from column `x` on, which all have the same `taps`, and kVectors vectors of
+// `count` channels from `c` on.
+template <Reduction kReduction, int kPixels, int kVectors>
+HWY_INLINE void ReduceTile(const WindowArgs& args, Index x, Interval taps, Index c, Index count) {
   constexpr bool kWeighted = kReduction == Reduction::kWeightedSum;
+  constexpr int kResults = kPixels * kVectors;
   const Index whole = args.window_rows * args.window;
   const Index inside = args.row_count * taps.size();
   const Index block = (1 + whole) * kLanes;
   const float* weights = kWeighted ? args.weights + DivideUp(c, kLanes) * block : nullptr;
   const bool from_zero = kReduction != Reduction::kMax || (args.pad_counts && inside < whole);
-  VF32 results[kVectors];
+  const Index pixel_step = args.step * args.input_stride;
+  VF32 results[kResults];
   CIRCLET_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    results[v] = kWeighted ? hn::Load(kF32, weights + v * block)
+  for (int i = 0; i < kResults; ++i) {
+    results[i] = kWeighted ? hn::Load(kF32, weights + i % kVectors * block)
                            : Splat(from_zero ? 0 : std::numeric_limits<float>::lowest());
   }
   for (Index r = 0; r < args.row_count; ++r) {
@@ -127,42 +131,68 @@ HWY_INLINE void ReducePixel(const WindowArgs& args, Index x, Interval taps, Inde
           args.rows[r] + (x * args.step - args.pad + t * args.dilation) * args.input_stride + c;
       const Index tap = (1 + (args.first_row + r) * args.window + t) * kLanes;
       CIRCLET_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
+      for (int i = 0; i < kResults; ++i) {
+        const int v = i % kVectors;
         const VF32 value = LoadUpTo(kF32, in + v * kLanes, count);
+        if (v == kVectors - 1) Advance(in, pixel_step);
         if constexpr (kWeighted) {
-          results[v] = hn::MulAdd(value, hn::Load(kF32, weights + v * block + tap), results[v]);
+          results[i] = hn::MulAdd(value, hn::Load(kF32, weights + v * block + tap), results[i]);
         } else if constexpr (kReduction == Reduction::kMax) {
-          results[v] = hn::Max(value, results[v]);  // Passes over a NaN value, as std::max does.
+          results[i] = hn::Max(value, results[i]);  // Passes over a NaN value, as std::max does.
         } else {
-          results[v] += value;
+          results[i] += value;
         }
       }
     }
   }
+  float* out = args.output + x * args.output_stride + c;
   CIRCLET_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
+  for (int i = 0; i < kResults; ++i) {
     if constexpr (kReduction == Reduction::kAverage) {
-      results[v] *= Splat(1.0f / static_cast<float>(args.pad_counts ? whole : inside));
+      results[i] *= Splat(1.0f / static_cast<float>(args.pad_counts ? whole : inside));
     }
-    StoreUpTo(Clamp(results[v], Splat(args.low), Splat(args.high)), kF32,
-              args.output + x * args.output_stride + c + v * kLanes, count);
+    StoreUpTo(Clamp(results[i], Splat(args.low), Splat(args.high)), kF32,
+              out + i % kVectors * kLanes, count);
+    if (i % kVectors == kVectors - 1) Advance(out, args.output_stride);
+  }
+}
+
+// The last vector of channels, if it is not whole.
+template <Reduction kReduction, int kPixels>
+HWY_NOINLINE void ReduceShort(const WindowArgs& args, Index x, Interval taps, Index c) {
+  ReduceTile<kReduction, kPixels, 1>(args, x, taps, c, args.channels - c);
+}
+
+template <Reduction kReduction, int kPixels, int kVectors>
+HWY_INLINE void ReducePixels(const WindowArgs& args, const WindowArgs& original, Index x,
+                             Interval taps) {
+  const Index end = args.channels;
+  Index c = 0;
+  for (; kVectors > 1 && c + kVectors * kLanes <= end; c += kVectors * kLanes)
+    ReduceTile<kReduction, kPixels, kVectors>(args, x, taps, c, kLanes);
+  for (; c < end; c += kLanes) {
+    if (kMasked ? end - c < kLanes : end < kLanes) {
+      ReduceShort<kReduction, kPixels>(original, x, taps, c);
+    } else {
+      ReduceTile<kReduction, kPixels, 1>(args, x, taps, std::min(c, end - kLanes), kLanes);
+    }
   }
 }
 
 template <Reduction kReduction>
 void Reduce(const WindowArgs& original) {
-  constexpr int kVectors = 4;
+  constexpr int kPixels = 8, kVectors = 4;
   const WindowArgs args = original;
-  const Index end = args.channels;
-  for (Index x = 0; x < args.output_width; ++x) {
+  // Many channels give enough independent sums in one pixel, and read memory in order.
+  const bool few_channels = args.channels < kPixels * kLanes;
+  for (Index x = 0; x < args.output_width;) {
     const Interval taps = InsideTaps(args, x);
-    Index c = 0;
-    for (; c + kVectors * kLanes <= end; c += kVectors * kLanes) {
-      ReducePixel<kReduction, kVectors>(args, x, taps, c, kLanes);
-    }
-    for (; c < end; c += kLanes) {
-      const Index from = kMasked || end < kLanes ? c : std::min(c, end - kLanes);
-      ReducePixel<kReduction, 1>(args, x, taps, from, end - from);
+    if (few_channels && x + kPixels <= args.output_width && taps.size() == args.window &&
+        InsideTaps(args, x + kPixels - 1).size() == args.window) {
+      ReducePixels<kReduction, kPixels, 1>(args, original, x, taps);
+      x += kPixels;
+    } else {
+      ReducePixels<kReduction, 1, kVectors>(args, original, x++, taps);
     }
   }
 }
