@@ -259,6 +259,30 @@ void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Ind
   }
 }
 
+// The sums of one pixel lie end to end, so those of several panels are stored at once.
+void Convolver::MultiplyPixel(const ConvolverCall& call, const Block& block, Store store) const {
+  auto* const sums = reinterpret_cast<int32_t*>(call.scratch + scratch_.sums);
+  const DotLayout& layout = filter_.layout;
+  const Index width = layout.panel_columns();
+  const Index most = layout.scales_by_floats() ? kFloatScalingBlock : kChunkRows / 4 * width;
+  const Index end = std::min(call.panels.end * width, filter_.columns);
+  const Index panel_bytes = width * filter_.column_bytes();
+  for (Index first = call.panels.begin * width; first < end; first += most) {
+    const Index columns = std::min(most, end - first);
+    CountWork(columns * filter_.column_bytes());
+    WeightPanel panel = PreparePanel(call, first / width, 1);
+    for (Index at = 0; at < columns; at += width, panel.data += panel_bytes) {
+      if (columns - at < width)
+        panel.vectors = static_cast<int>(DivideUp(columns - at, layout.lanes));
+      group_kernels_.multiply(block.patches, panel, call.column_terms + first + at, block.row_terms,
+                              sums + at);
+      if (block.excess_runs != nullptr)
+        kernels_.clipping->add_excess(block.excess_runs, block.excesses, panel, 0, 1, sums + at);
+    }
+    store({sums, block.first_pixel, 1, static_cast<int>(first), static_cast<int>(columns)});
+  }
+}
+
 void Convolver::MultiplyOnTiles(const ConvolverCall& call, const Block& block, Store store) const {
   const Index panel_columns = filter_.layout.panel_columns();
   const Interval columns = {call.panels.begin * panel_columns,
@@ -291,10 +315,12 @@ void Convolver::Run(const ConvolverCall& call, Store store) const {
     if (!prepared) block = PrepareBlock(call, call.rows.Part(b, blocks));
     if (filter_.layout.tiles) {
       MultiplyOnTiles(call, block, store);
-      continue;
+    } else if (block.patches.rows == 1) {
+      MultiplyPixel(call, block, store);
+    } else {
+      for (Index p = call.panels.begin; p < call.panels.end; ++p)
+        MultiplyPanel(call, block, p, store);
     }
-    for (Index p = call.panels.begin; p < call.panels.end; ++p)
-      MultiplyPanel(call, block, p, store);
   }
   if (filter_.layout.tiles) kernels_.tiles->release();
 }

@@ -72,6 +72,7 @@ class Convolver {
   void ClipBlock(Block& block, Index output_rows, std::byte* scratch) const;
   Block PrepareBlock(const ConvolverCall& call, Interval rows) const;
   void MultiplyPanel(const ConvolverCall& call, const Block& block, Index panel, Store store) const;
+  void MultiplyPixel(const ConvolverCall& call, const Block& block, Store store) const;
   void MultiplyOnTiles(const ConvolverCall& call, const Block& block, Store store) const;
   WeightPanel PreparePanel(const ConvolverCall& call, Index panel, int pixels) const;
 

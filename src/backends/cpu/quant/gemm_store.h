@@ -68,9 +68,26 @@ HWY_NOINLINE void StoreColumns(const SumTile& tile, int column, const ChannelSca
   }
 }
 
+// A tile of one row may be wider than a panel.
+template <typename S>
+HWY_NOINLINE void StoreRow(const SumTile& tile, const ChannelScales& scales, uint8_t* out) {
+  const typename S::Narrow narrow(scales.range);
+  const int last = SumStride(tile) - kLanes;
+  for (int column = 0; column < tile.columns; column += kVectorBytes) {
+    VI32 results[4];
+    CIRCLET_UNROLL for (int v = 0; v < 4; ++v) {
+      const int at = std::min(column + v * kLanes, last);
+      results[v] = S(scales, tile.first_column + at).Apply(hn::Load(kI32, tile.sums + at));
+    }
+    StoreUpTo(S::Quarters(narrow, results), kU8, out + tile.first_column + column,
+              tile.columns - column);
+  }
+}
+
 template <typename S>
 struct StoreAllColumns {
   static void Run(const SumTile& tile, const ChannelScales& scales, uint8_t* out, size_t stride) {
+    if (tile.rows == 1) return StoreRow<S>(tile, scales, out + tile.first_row * stride);
     // Only AVX-512 stores a part of a vector cheaply.
     const int columns = kVectorBytes == 64 ? SumStride(tile) : tile.columns;
     if constexpr (DotLayoutOf(kTargetIsa).panel_vectors == 4) {

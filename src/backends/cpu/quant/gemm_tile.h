@@ -49,6 +49,16 @@ class RegisterTile {
       if (at == end) return;
     }
 #endif
+    if constexpr (kRows == 1) {
+      // A second set of sums hides the latency of the dot product.
+      RegisterTile other;
+      for (; at + 16 <= end; at += 16) {
+        CIRCLET_UNROLL for (int i = 0; i < 4; ++i)(i % 2 ? other : *this)
+            .AddGroup(rows, at + 4 * i, cursor);
+      }
+      CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) sums_[v] += other.sums_[v];
+      if (at == end) return;
+    }
     do {
       AddGroup(rows, at, cursor);
       at += 4;
@@ -62,6 +72,8 @@ class RegisterTile {
   }
 
  private:
+  HWY_INLINE RegisterTile() { CIRCLET_UNROLL for (VI32& sum : sums_) sum = hn::Zero(kI32); }
+
   HWY_INLINE void AddGroup(const uint8_t* const* rows, ptrdiff_t at, WeightCursor& cursor) {
     VI32 weights[kVectors];
     CIRCLET_UNROLL for (VI32& vector : weights) {

@@ -158,7 +158,10 @@ bool SuitsTiles(const FilterSource& source) {
 
 DotLayout ChooseLayout(Isa isa, const FilterSource& source) {
   DotLayout layout = DotLayoutOf(isa);
-  layout.clips = layout.group == 2 && source.favors_clipping;
+  // Clipping an input costs about as much as it saves in this many products.
+  constexpr Index kLeastUses = 40;
+  layout.clips = layout.group == 2 && source.favors_clipping &&
+                 1.0 * source.columns * source.segments * source.segments >= kLeastUses;
   if (layout.clips) layout.group = 4;
   layout.tiles = isa == Isa::kAmx && SuitsTiles(source);
   if (layout.tiles) {
