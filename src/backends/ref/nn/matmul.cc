@@ -80,7 +80,7 @@ void BuildFullyConnected(const FullyConnected& op, const BoundNode& node, PlanBu
 
 void BuildBatchMatMul(const BatchMatMul& op, const BoundNode& node, PlanBuilder& builder) {
   const MatrixSizes sizes = op.Sizes(node);
-  const TensorType x = node.Input(0);
+  const TensorType& x = node.Input(0);
   const Shape y = node.Input(1).shape;
   const Shape output = node.Output().shape;
   const Buffer input = builder.Read(node.Input(0));

@@ -28,6 +28,7 @@ T Interpolate(T top_left, T bottom_left, T top_right, T bottom_right, Fraction d
     constexpr Fraction kArea = kOne * kOne;
     return static_cast<T>((sum + (sum > 0 ? kArea : -kArea) / 2) / kArea);
   } else if constexpr (std::is_integral_v<T>) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): TFLite rounds so.
     return static_cast<T>(sum + 0.5f);
   } else {
     return sum;
@@ -59,7 +60,7 @@ void Bilinear(const ResizeBilinear& op, const Shape& from, const T* input, const
 }  // namespace
 
 void BuildResizeBilinear(const ResizeBilinear& op, const BoundNode& node, PlanBuilder& builder) {
-  const TensorType from = node.Input(0);
+  const TensorType& from = node.Input(0);
   const Shape to = node.Output().shape;
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
