@@ -22,7 +22,9 @@ void DrawTrousers(std::span<int8_t> pixels) {
 
 void Classify(const char* path) {
   const circlet::Model model = circlet::Model::Load(path);
-  const circlet::CompiledModel compiled(model, {.threads = 2});
+  circlet::CompileOptions options;
+  options.threads = 2;
+  const circlet::CompiledModel compiled(model, options);
   circlet::Session session(compiled);
 
   session.ResizeInput(0, std::vector<int64_t>{1, kSide, kSide, 1});
