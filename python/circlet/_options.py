@@ -43,7 +43,7 @@ class Options:
             self.memory_limit or 0,
         )
         for warning in compiled.warnings():
-            warnings.warn(warning, RuntimeWarning, stacklevel=2)
+            warnings.warn(warning, RuntimeWarning, stacklevel=4)  # The caller of `load`.
         return compiled
 
     def new_session(self, compiled: _native.CompiledModel) -> _native.Session:
