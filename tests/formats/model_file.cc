@@ -1,6 +1,7 @@
 #include "formats/model_file.h"
 
 #include "formats/load.h"
+#include "support/seeds.h"
 
 namespace circlet::test {
 
@@ -42,6 +43,7 @@ std::vector<std::byte> ModelFile::Finish(const char* identifier) {
                                            nullptr, &signatures),
                  identifier);
   const auto* begin = reinterpret_cast<const std::byte*>(builder.GetBufferPointer());
+  SaveSeed({begin, builder.GetSize()});
   return {begin, begin + builder.GetSize()};
 }
 

@@ -1,3 +1,9 @@
+# Unlike tests, these run for long. Their own coverage would only distract libFuzzer.
+add_compile_options(-O1)
+if(CIRCLET_BUILD_FUZZERS)
+  add_compile_options(-fno-sanitize=fuzzer-no-link)
+endif()
+
 add_library(circlet_exercise STATIC exercise.cc)
 target_link_libraries(circlet_exercise PUBLIC circlet_test_support)
 
@@ -5,11 +11,14 @@ add_executable(corrupt_models corrupt_models.cc)
 target_link_libraries(corrupt_models PRIVATE circlet_exercise)
 
 if(CIRCLET_BUILD_FUZZERS)
-  foreach(name graph model nnpackage npy timings)
+  add_custom_target(fuzzers)
+  foreach(name graph metadata model nnpackage npy timings)
     add_executable(${name}_fuzzer ${name}_fuzzer.cc)
     # Before GoogleTest's main, which circlet_test_support brings.
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
     target_link_libraries(${name}_fuzzer PRIVATE circlet_exercise circlet_scheduler)
+    add_dependencies(fuzzers ${name}_fuzzer)
   endforeach()
-  target_sources(graph_fuzzer PRIVATE mutate.cc)
+  target_sources(graph_fuzzer PRIVATE agreement.cc mutate.cc)
+  target_link_libraries(graph_fuzzer PRIVATE circlet_cpu)
 endif()

@@ -16,6 +16,8 @@ namespace {
 
 constexpr rlim_t kCpuSeconds = 10;
 constexpr rlim_t kAddressSpace = rlim_t{4} << 30;
+constexpr size_t kMemoryLimit = size_t{64} << 20;
+constexpr std::chrono::milliseconds kRunTime{100};
 constexpr int kRefused = 3;
 
 struct Original {
@@ -69,7 +71,8 @@ int RunInChild(const Original& original, uint64_t seed) {
     setrlimit(RLIMIT_CPU, &time);
     setrlimit(RLIMIT_AS, &memory);
     alarm(10 * kCpuSeconds);
-    _exit(ExerciseFile(Corrupt(original, seed), seed) ? 0 : kRefused);
+    const Trial trial = {{.memory_limit = kMemoryLimit}, kRunTime, seed};
+    _exit(ExerciseFile(Corrupt(original, seed), trial) ? 0 : kRefused);
   }
   int status = -1;
   waitpid(child, &status, 0);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "api/cpp/internals.h"
+#include "compiler/compilation.h"
+#include "compiler/plan.h"
 #include "support/run.h"
 
 namespace circlet::test {
 namespace {
-
-constexpr size_t kMemoryLimit = size_t{64} << 20;
-constexpr std::chrono::milliseconds kTimeLimit{100};
 
 // Small values pass for indices and sizes, so the run gets further; any bytes reach the extremes.
 void Fill(const MutableTensorView& input, Rng& rng) {
@@ -24,25 +24,60 @@ void Fill(const MutableTensorView& input, Rng& rng) {
   }
 }
 
-}  // namespace
-
-bool Exercise(const Model& model, const std::string& backend, uint64_t seed) {
-  try {
-    Rng rng(seed);
-    Session session(CompiledModel(model, {.backends = {backend}, .memory_limit = kMemoryLimit}));
-    for (int run = 0; run < 2; ++run) {
-      for (size_t i = 0; i < session.input_count(); ++i) Fill(session.input(i), rng);
-      session.Run({.timeout = kTimeLimit});
-    }
-    return true;
-  } catch (const Error&) {
-    return false;
+// Changes one size wherever it occurs, which tends to keep the inputs consistent.
+void Resize(Session& session, const Model& model, Rng& rng) {
+  if (model.inputs().empty() || model.inputs()[0].shape.empty()) return;
+  const std::vector<int64_t>& first = model.inputs()[0].shape;
+  const int64_t from = first[rng.Int(0, std::ssize(first) - 1)];
+  const int64_t to = rng.Int(0, 20);
+  std::vector<std::vector<int64_t>> shapes;
+  for (const TensorInfo& input : model.inputs()) {
+    std::vector<int64_t>& shape = shapes.emplace_back(input.shape);
+    std::replace(shape.begin(), shape.end(), from, to);
   }
+  session.ResizeInputs(shapes);
 }
 
-bool ExerciseFile(std::span<const std::byte> bytes, uint64_t seed) {
+bool MayUseCpu(const CompiledModel& compiled, Session& session) {
+  const auto& backends = Internals::CompilationOf(compiled).backends();
+  if (!Internals::OutputShapesKnown(session)) return true;
+  for (const Plan* plan : Internals::PlansOf(session)) {
+    for (const Placement& placement : plan->placements) {
+      if (placement.backend != kNoBackend && backends[placement.backend].id == "cpu") return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Outcome Exercise(const Model& model, const Trial& trial) {
+  Outcome outcome;
   try {
-    return Exercise(Model::FromView(bytes), "cpu", seed);
+    Rng rng(trial.seed);
+    const CompiledModel compiled(model, trial.options);
+    Session session(compiled);
+    outcome.used_cpu = MayUseCpu(compiled, session);
+    for (int run = 0; run < 2; ++run) {
+      if (run > 0 && trial.resizes) Resize(session, model, rng);
+      for (size_t i = 0; i < session.input_count(); ++i) {
+        const bool given = run == 0 && i < trial.samples.size() && trial.samples[i].data();
+        given ? session.SetInput(i, trial.samples[i]) : Fill(session.input(i), rng);
+      }
+      session.Run({.timeout = trial.timeout});
+      std::vector<Value>& outputs = outcome.runs.emplace_back();
+      for (size_t i = 0; i < session.output_count(); ++i)
+        outputs.push_back(Copy(session.output(i)));
+    }
+  } catch (const Error& error) {
+    outcome.error = error;
+  }
+  return outcome;
+}
+
+bool ExerciseFile(std::span<const std::byte> bytes, const Trial& trial) {
+  try {
+    return !Exercise(Model::FromView(bytes), trial).error;
   } catch (const Error&) {
     return false;
   }

@@ -1,18 +1,39 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <string>
+#include <vector>
 
-#include "circlet/model.h"
+#include "circlet/circlet.h"
+#include "support/tensors.h"
 
 namespace circlet::test {
 
-// Compiles and runs a model twice on seeded inputs, within small limits of memory and time.
-// False if it was refused with an Error. Anything else that goes wrong is a fault.
-bool Exercise(const Model& model, const std::string& backend, uint64_t seed);
+// What a fuzzer allows a model, so that it gets through hundreds in a second.
+inline constexpr size_t kFuzzingMemory = size_t{4} << 20;
+inline constexpr std::chrono::milliseconds kFuzzingTime{20};
 
-// The same for a file's bytes, on `cpu`.
-bool ExerciseFile(std::span<const std::byte> bytes, uint64_t seed);
+struct Trial {
+  CompileOptions options = {.memory_limit = kFuzzingMemory};
+  std::chrono::milliseconds timeout = kFuzzingTime;  // Of each run.
+  uint64_t seed = 0;                                 // Of the inputs.
+  // By input: values for the first run, or null.
+  std::vector<std::span<const std::byte>> samples = {};
+  bool resizes = false;  // Whether the second run has other shapes.
+};
+
+struct Outcome {
+  std::vector<std::vector<Value>> runs;  // The outputs of those that succeeded.
+  std::optional<Error> error;            // That ended the trial.
+  bool used_cpu = false;                 // Whether `cpu` may have been given a node.
+};
+
+// Compiles a model and runs it twice. Anything that goes wrong, other than an Error, is a fault.
+Outcome Exercise(const Model& model, const Trial& trial);
+
+// The same for a file's bytes. False if they were refused or stopped.
+bool ExerciseFile(std::span<const std::byte> bytes, const Trial& trial);
 
 }  // namespace circlet::test

@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
 # Usage: tests/fuzz/fuzz.sh SECONDS [TARGET...]
-# Runs libFuzzer targets of the asan build. Corpora and findings stay in build/fuzz/<target>.
-# CIRCLET_FUZZ_MODELS is a folder of valid models to start from; FUZZ_FLAGS go to libFuzzer.
+# Runs libFuzzer targets of the asan build, each for so many seconds of processor time.
+# Corpora, logs and findings stay in build/fuzz/<target>. FUZZ_FLAGS go to libFuzzer.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- graph model nnpackage npy timings
+[ $# -gt 0 ] || set -- graph metadata model nnpackage npy timings
 seeds=$PWD/build/fuzz/seeds
-export CIRCLET_FUZZ_MODELS=${CIRCLET_FUZZ_MODELS:-$seeds/models} CIRCLET_FUZZ_PACKAGE=$seeds/package
+export CIRCLET_FUZZ_MODELS=$seeds/models CIRCLET_FUZZ_PACKAGE=$seeds/package
+# Recording where each block was allocated takes time, and replaying a finding still tells.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-malloc_context_size=0:quarantine_size_mb=32}
+
+processor_seconds() { ps -o times= -p "$1"; }
 
 for target in "$@"; do
   folder=build/fuzz/$target
@@ -17,7 +21,18 @@ for target in "$@"; do
     graph) limit=-max_len=36 ;;
     *) limit=-max_len=16384 ;;
   esac
-  mkdir -p "$seeds/$target"
-  "build/asan/bin/${target}_fuzzer" "$folder/corpus" "$seeds/$target" "$limit" -max_total_time="$seconds" \
-    -timeout=25 -rss_limit_mb=4096 -malloc_limit_mb=2048 -verbosity=0 -artifact_prefix="$folder/" ${FUZZ_FLAGS:-}
+  # The entropic schedule takes a third of the time with this much code.
+  "${FUZZERS:-build/asan/bin}/${target}_fuzzer" "$folder/corpus" "$seeds/$target" "$limit" -entropic=0 -reload=0 \
+    -timeout=60 -rss_limit_mb=4096 -malloc_limit_mb=2048 -print_final_stats=1 \
+    -artifact_prefix="$folder/" ${FUZZ_FLAGS:-} >"$folder/log" 2>&1 &
+  fuzzer=$!
+  trap 'kill $fuzzer 2>/dev/null' EXIT
+  spent=0
+  while now=$(processor_seconds $fuzzer) && ((spent = now, spent < seconds)); do sleep 1; done
+  # On this signal libFuzzer ends its run, and exits with 0.
+  kill -USR1 $fuzzer 2>/dev/null || true
+  wait $fuzzer || { grep -v '^#[0-9]' "$folder/log"; exit 1; }
+  trap - EXIT
+  echo "$target: clean after $(sed -n 's/^stat::number_of_executed_units: //p' "$folder/log") inputs in $spent s"
+  grep 'operators ran' "$folder/log" || true
 done

@@ -1,5 +1,6 @@
 #include "fuzz/mutate.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -9,7 +10,8 @@
 namespace circlet::test {
 namespace {
 
-constexpr size_t kLargestConstant = 1 << 20;
+constexpr size_t kLargestConstant = 1 << 18;
+constexpr int kKinds = 21;
 
 template <typename List>
 auto& Pick(List& list, size_t index) {
@@ -53,22 +55,31 @@ std::span<std::byte> Refit(Tensor& tensor, Graph& graph) {
       "cannot refit");
   AlignedBytes bytes = AlignedBytes::Zeroed(tensor.type.bytes());
   const std::span<std::byte> target = bytes.span();
-  for (size_t i = 0; i < target.size() && !tensor.data.empty(); ++i)
-    target[i] = Pick(tensor.data, i);
+  for (size_t at = 0; at < target.size() && !tensor.data.empty(); at += tensor.data.size())
+    std::memcpy(&target[at], tensor.data.data(), std::min(tensor.data.size(), target.size() - at));
   tensor.data = graph.Keep(std::move(bytes));
   return target;
+}
+
+// Gives the tensor a scale for each channel along `axis`, or else for each block.
+void SpreadScales(TensorType& type, int axis, int block_size) {
+  if (!type.quantized() || axis < 0 || axis >= type.rank()) return;
+  Quantization quantization = *type.quantization;
+  const int64_t count = block_size == 0 ? type.shape[axis] : type.elements() / block_size;
+  const auto kept = std::clamp<size_t>(count, 1, kLargestConstant);
+  quantization.scales.resize(kept, quantization.scales[0] * 0.75f);
+  quantization.zero_points.resize(kept, quantization.zero_points[0]);
+  quantization.axis = axis;
+  quantization.block_size = block_size;
+  type.quantization = std::make_shared<Quantization>(quantization);
 }
 
 void Reshape(Tensor& tensor, const Shape& shape, Graph& graph) {
   tensor.type.shape = shape;
   tensor.shape_signature.clear();
-  if (tensor.constant()) Refit(tensor, graph);
-  if (!tensor.type.per_channel() || tensor.type.quantization->axis >= shape.rank()) return;
-  Quantization quantization = *tensor.type.quantization;
-  const auto channels = std::min<size_t>(shape[quantization.axis], kLargestConstant);
-  quantization.scales.resize(channels, quantization.scales[0]);
-  quantization.zero_points.resize(channels, quantization.zero_points[0]);
-  tensor.type.quantization = std::make_shared<Quantization>(quantization);
+  if (tensor.data.data() != nullptr) Refit(tensor, graph);
+  if (!tensor.type.per_channel()) return;
+  SpreadScales(tensor.type, tensor.type.quantization->axis, tensor.type.quantization->block_size);
 }
 
 // Wherever a size occurs, which tends to keep the operands consistent.
@@ -102,6 +113,34 @@ void Requantize(TensorType& type, const Mutation& m) {
   type.quantization = m.place == 255 ? nullptr : std::make_shared<Quantization>(quantization);
 }
 
+// Wherever that type occurs, which tends to keep the operands consistent.
+void ReplaceType(Subgraph& subgraph, DataType from, DataType to, Graph& graph) {
+  for (Tensor& tensor : subgraph.tensors) {
+    if (tensor.type.dtype != from) continue;
+    tensor.type.dtype = to;
+    Reshape(tensor, tensor.type.shape, graph);
+  }
+}
+
+// A constant becomes an input, or the reverse. Either way its data stays.
+void ToggleInput(Subgraph& subgraph, TensorId id, Graph& graph) {
+  Tensor& tensor = subgraph.tensors[id];
+  if (std::erase(subgraph.inputs, id) != 0) {
+    Refit(tensor, graph);
+  } else if (tensor.constant()) {
+    subgraph.inputs.push_back(id);
+  }
+}
+
+// Drops the node's last output, or gives it another like it.
+void ChangeOutputCount(Subgraph& subgraph, Node& node, bool more) {
+  Require(!node.outputs.empty(), "nothing to change");
+  if (more)
+    return node.outputs.push_back(subgraph.AddTensor(subgraph.tensors[node.outputs.back()]));
+  std::erase(subgraph.outputs, node.outputs.back());
+  node.outputs.pop_back();
+}
+
 void SetAttribute(Node& node, const Mutation& m) {
   const OpDefinition* definition = OpRegistry::Get().Find(node.op.name());
   if (definition == nullptr) return;
@@ -109,6 +148,11 @@ void SetAttribute(Node& node, const Mutation& m) {
   Attribute& attribute = Pick(attributes, m.place);
   if (!attribute.floats.empty()) {
     Pick(attribute.floats, m.place / 16) = Real(m.value);
+  } else if (!attribute.text.empty()) {
+    constexpr std::string_view kLetters = "abcijk.,-> ";
+    Pick(attribute.text, m.place / 16) = Pick(kLetters, m.value);
+  } else if (!attribute.ints.empty() && m.place / 16 == 14) {
+    attribute.ints.pop_back();
   } else if (attribute.ints.empty() || m.place >= 240) {
     attribute.ints.push_back(Integer(m.value));
   } else {
@@ -120,13 +164,14 @@ void SetAttribute(Node& node, const Mutation& m) {
 }  // namespace
 
 void Apply(const Mutation& m, Graph& graph) {
-  Subgraph& subgraph = Pick(graph.subgraphs, m.kind / 16);
+  Subgraph& subgraph = Pick(graph.subgraphs, m.kind / kKinds);
   Tensor& tensor = Pick(subgraph.tensors, m.target);
+  const auto id = static_cast<TensorId>(&tensor - subgraph.tensors.data());
   Node& node = Pick(subgraph.nodes, m.target);
   const Shape shape = tensor.type.shape;
   const int axis = shape.rank() == 0 ? 0 : m.place % shape.rank();
   const auto type = static_cast<DataType>(m.value % kDataTypeCount);
-  switch (m.kind % 16) {
+  switch (m.kind % kKinds) {
     case 0:
       return Reshape(tensor, shape.rank() == 0 ? shape : shape.With(axis, Integer(m.value)), graph);
     case 1:
@@ -140,19 +185,13 @@ void Apply(const Mutation& m, Graph& graph) {
     case 4:
       tensor.type.dtype = type;
       return Reshape(tensor, shape, graph);
-    case 5: {
-      const DataType from = tensor.type.dtype;
-      for (Tensor& other : subgraph.tensors) {
-        if (other.type.dtype != from) continue;
-        other.type.dtype = type;
-        Reshape(other, other.type.shape, graph);
-      }
-      return;
-    }
+    case 5:
+      return ReplaceType(subgraph, tensor.type.dtype, type, graph);
     case 6:
     case 7:
       return SetElement(tensor, m, graph);
     case 8:
+    case 19:
       return Requantize(tensor.type, m);
     case 9:
     case 10:
@@ -167,10 +206,17 @@ void Apply(const Mutation& m, Graph& graph) {
     case 13:
       node.op = Op(*Pick(OpRegistry::Get().definitions(), m.value), node.op.attributes(), false);
       return;
-    case 14:  // A constant becomes an input, or the reverse.
-      if (tensor.constant())
-        return subgraph.inputs.push_back(static_cast<TensorId>(&tensor - subgraph.tensors.data()));
-      if (std::erase(subgraph.inputs, &tensor - subgraph.tensors.data()) != 0) Refit(tensor, graph);
+    case 14:
+      return ToggleInput(subgraph, id, graph);
+    case 15:  // Which keeps it from being fused away.
+      return subgraph.outputs.push_back(id);
+    case 16:
+      return ChangeOutputCount(subgraph, node, m.value % 2 == 0);
+    case 17:
+      return SpreadScales(tensor.type, axis, m.value < 192 ? 0 : 1 << m.value % 7);
+    case 18:
+      tensor.shape_signature = shape.ToVector();
+      Pick(tensor.shape_signature, m.place) = -1;
       return;
     default:
       tensor.is_variable = !tensor.is_variable;

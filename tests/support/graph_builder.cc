@@ -3,6 +3,7 @@
 #include "api/cpp/internals.h"
 #include "graph/bound_node.h"
 #include "ops/unknown.h"
+#include "support/seeds.h"
 
 namespace circlet::test {
 
@@ -84,6 +85,10 @@ void GraphBuilder::InferLastNode() {
   }
 }
 
-Model GraphBuilder::Build() const { return Internals::ModelOf(graph_); }
+Model GraphBuilder::Build() const {
+  Model model = Internals::ModelOf(graph_);
+  SaveSeed(graph_);
+  return model;
+}
 
 }  // namespace circlet::test

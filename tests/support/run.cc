@@ -10,6 +10,7 @@
 #include "base/checked.h"
 #include "compiler/compilation.h"
 #include "compiler/plan.h"
+#include "support/seeds.h"
 
 namespace circlet::test {
 namespace {
@@ -98,6 +99,7 @@ std::vector<Value> RunModel(const Model& model, const std::vector<Value>& inputs
   std::vector<Value> outputs = RunGuarded(session, inputs, true);
   session.ResetState();
   RequireValue(RunGuarded(session, inputs, false) == outputs, "a second run gave other results");
+  SaveSeed(Internals::GraphOf(model), &inputs);
   return outputs;
 }
 
