@@ -23,7 +23,7 @@ for target in "$@"; do
   esac
   # The entropic schedule takes a third of the time with this much code.
   "${FUZZERS:-build/asan/bin}/${target}_fuzzer" "$folder/corpus" "$seeds/$target" "$limit" -entropic=0 -reload=0 \
-    -timeout=60 -rss_limit_mb=4096 -malloc_limit_mb=2048 -print_final_stats=1 \
+    -print_funcs=0 -timeout=60 -rss_limit_mb=4096 -malloc_limit_mb=2048 -print_final_stats=1 \
     -artifact_prefix="$folder/" ${FUZZ_FLAGS:-} >"$folder/log" 2>&1 &
   fuzzer=$!
   trap 'kill $fuzzer 2>/dev/null' EXIT
