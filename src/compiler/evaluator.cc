@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/work_meter.h"
+#include "compiler/operands.h"
 #include "compiler/unsupported.h"
 
 namespace circlet {
@@ -14,6 +15,9 @@ using Clock = std::chrono::steady_clock;
 
 // A few constants can describe years of work, and compiling has no deadline of its own.
 constexpr std::chrono::seconds kFoldingTime{2};
+// Nor may many quick nodes add up to that. Weights can be decoded, permuted and scaled within this.
+constexpr size_t kBaseAllowance = size_t{256} << 20;
+constexpr size_t kAllowancePerConstantByte = 128;
 
 // Runs each step as soon as it is added.
 class ImmediateBuilder final : public PlanBuilder, StepContext {
@@ -96,13 +100,31 @@ class ImmediateBuilder final : public PlanBuilder, StepContext {
 Evaluator::Evaluator(const Backend& backend, BackendContext& context)
     : backend_(backend),
       instance_(context.CreateInstance()),
-      deadline_(Clock::now() + kFoldingTime) {}
+      deadline_(Clock::now() + kFoldingTime),
+      allowance_(kBaseAllowance) {}
+
+bool Evaluator::Afford(const BoundNode& node) {
+  size_t bytes = OutputBytes(node);
+  if (bytes == 0 || node.op().traits().shape_only) return true;
+  for (int i = 0; i < node.input_count(); ++i) {
+    const Operand* input = node.OptionalInput(i);
+    if (input == nullptr) continue;
+    bytes += input->data.size();
+    if (seen_.insert(input->data.data()).second)
+      allowance_ += kAllowancePerConstantByte * input->data.size();
+  }
+  if (bytes > allowance_) return false;
+  allowance_ -= bytes;
+  return true;
+}
 
 bool Evaluator::Evaluate(const BoundNode& node, std::vector<AlignedBytes>& values) {
   if (!InTable(backend_, node.graph().subgraphs[node.subgraph()], node.node())) return false;
+  if (!Afford(node)) return false;
   bool all_empty = true;
   for (int i = 0; i < node.output_count(); ++i) {
     all_empty &= values.emplace_back(node.Output(i).bytes()).size() == 0;
+    seen_.insert(values.back().data());
   }
   if (all_empty) return true;
   try {

@@ -3,6 +3,7 @@
 #include "compiler/memory/offsets.h"
 #include "core/models.h"
 #include "ops/math/unary.h"
+#include "ops/tensor/generate.h"
 #include "ops/tensor/join.h"
 #include "ops/tensor/rearrange.h"
 #include "ops/tensor/reshape.h"
@@ -35,6 +36,15 @@ TEST(Folding, LeavesAFailingNodeToTheRun) {
   g.Output(g.Add(Div{}, {g.Constant(Ints({1})), g.Constant(Ints({0}))}));
   Session session{CompiledModel(g.Build())};
   EXPECT_THAT(ErrorOf([&] { session.Run(); }), HasSubstr("(DIV)"));
+}
+
+TEST(Folding, LeavesToTheRunWhatIsOutOfProportionToTheConstants) {
+  GraphBuilder g;
+  const TensorId zero = g.Constant(F32({}, {0}));
+  TensorId x = g.Add(Fill{}, {g.Constant(Ints({1 << 20})), zero}, Floats({}));
+  for (int i = 0; i < 100; ++i) x = g.Add(Neg{}, {x});
+  g.Output(x);
+  EXPECT_THAT(StepsOf(g.Build(), On("ref")), testing::Contains("ref:NEG"));
 }
 
 TEST(Transposes, CancelOnlyWhenOneUndoesTheOther) {

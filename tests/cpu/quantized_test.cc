@@ -167,6 +167,14 @@ TEST(QuantizedTransposeConv, MatchesRef) {
   });
 }
 
+TEST(QuantizedTransposeConv, MatchesRefWhereTheOutputHasAnySize) {
+  ExpectSameAsRef(40, [](QuantizedGraph& g, Rng& rng) {
+    const Window window = {rng.Pick({Padding::kSame, Padding::kValid}), Step(rng), Step(rng)};
+    const Shape output = {2, rng.Int(1, 12), rng.Int(1, 12), 3};
+    return g.Transposed(g.Input({2, 4, 4, 5}), output, rng.Int(2, 3), 2, window);
+  });
+}
+
 TEST(QuantizedPool, MatchesRef) {
   ExpectSameAsRef(50, [](QuantizedGraph& g, Rng& rng) {
     TensorId x = g.Input(AnyImage(rng, AnyChannels(rng)));

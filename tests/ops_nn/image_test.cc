@@ -75,8 +75,18 @@ TEST(Conv2D, RefusesMalformedNodes) {
   EXPECT_THAT(Refusal(Conv2D{},
                       {Row(kInt8, {1}), Make(PerChannel(kInt8, {1, 1, 2, 1}, {1, 2}, 2), {1, 1})}),
               HasSubstr("scales along axis 2"));
-  EXPECT_THAT(Refusal(Conv2D{}, {Row(kInt8, {1}), Make(Type(kInt8, {1, 1, 1, 1}, 1e20f, 0), {1})}),
+  EXPECT_THAT(Refusal(Conv2D{}, {Make(Type(kUint8, {1, 1, 1, 1}, 1e20f, 0), {1}),
+                                 Make(Type(kUint8, {1, 1, 1, 1}, 1e20f, 0), {1})}),
               HasSubstr("rescaling factor"));
+}
+
+TEST(Conv2D, RunsWithTheScaleOfAnOutputThatWasAlwaysZeroInCalibration) {
+  const auto convolve = [](DataType type, float output_scale) {
+    return Eval(Conv2D{}, {Row(type, {0, -1, 3}), Row(kInt8, {1})},
+                Type(type, {}, output_scale, 0));
+  };
+  EXPECT_EQ(convolve(kInt16, 1e-35f), Row(kInt16, {0, 0, 0}));
+  EXPECT_EQ(convolve(kInt8, 0x1p-98f), Row(kInt8, {0, -4, 12}));  // A shift of 98, modulo 32.
 }
 
 TEST(DepthwiseConv2D, GivesEachInputChannelConsecutiveOutputs) {

@@ -1,4 +1,5 @@
 #include "ops/math/conversion.h"
+#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
@@ -38,7 +39,7 @@ int64_t ScaleRun(const TensorType& tensor) {
 }
 
 Multiplier RequantizeMultiplier(const TensorType& input, const TensorType& output) {
-  return QuantizeMultiplier(double{input.scale()} / output.scale());
+  return OutputMultiplier(double{input.scale()} / output.scale());
 }
 
 void Cast::Fields(FieldList& field) {

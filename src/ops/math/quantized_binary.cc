@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "ops/math/fixed_math.h"
+#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
@@ -22,15 +23,6 @@ const Operand& Checked(const Operand& operand, std::string_view role) {
   RequireSupported(operand.dtype != DataType::kInt16 || operand.zero_point() == 0,
                    "the {} is int16 with zero point {}; expected 0", role, operand.zero_point());
   return operand;
-}
-
-// A product that was always zero in calibration gets an absurdly small scale, and published models
-// have such. TFLite then shifts left by 32 bits or more, which the processor takes modulo 32.
-Multiplier WrappingMultiplier(float ratio) {
-  if (ratio < 0x1p31f || std::isinf(ratio)) return QuantizeMultiplier(ratio);
-  int shift = 0;
-  const float fraction = std::frexp(ratio, &shift);
-  return {QuantizeMultiplier(fraction).mantissa, shift % 32};
 }
 
 Operands OperandsOf(const BoundNode& node) {
@@ -102,7 +94,7 @@ QuantizedMul::QuantizedMul(const BoundNode& node) {
   // Q0.15 times Q0.15 into Q0.7 is rounded to Q0.15 first.
   const bool narrows_fractions = in.output.dtype != in.a.dtype && ratio == 0x1p-23f;
   output =
-      OutputOf(in.output, narrows_fractions ? Multiplier{1 << 16, -8} : WrappingMultiplier(ratio),
+      OutputOf(in.output, narrows_fractions ? Multiplier{1 << 16, -8} : OutputMultiplier(ratio),
                node.As<Mul>()->activation);
 }
 
@@ -136,16 +128,15 @@ QuantizedSquaredDifference::QuantizedSquaredDifference(const BoundNode& node) {
   a = InUnitsOf(unit, in.a, left_shift);
   b = InUnitsOf(unit, in.b, left_shift);
   const double ratio = unit * unit / std::ldexp(double{in.output.scale()}, 2 * left_shift);
-  output = OutputOf(in.output, QuantizeMultiplier(ratio));
+  output = OutputOf(in.output, OutputMultiplier(ratio));
 }
 
 QuantizedPrelu::QuantizedPrelu(const BoundNode& node) {
   const Operands in = OperandsOf(node);
   zero_point = in.a.zero_point();
   alpha_zero_point = in.b.zero_point();
-  positive = OutputOf(in.output, QuantizeMultiplier(in.a.scale() / in.output.scale()));
-  negative =
-      OutputOf(in.output, QuantizeMultiplier(in.a.scale() * in.b.scale() / in.output.scale()));
+  positive = OutputOf(in.output, OutputMultiplier(in.a.scale() / in.output.scale()));
+  negative = OutputOf(in.output, OutputMultiplier(in.a.scale() * in.b.scale() / in.output.scale()));
 }
 
 QuantizedComparison::QuantizedComparison(const BoundNode& node) {

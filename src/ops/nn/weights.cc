@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
@@ -102,10 +103,11 @@ Multiplier MultiplierOf(const WeightedOperands& operands, float weight_scale) {
   const double product = operands.float_scale_product ? double{input_scale * weight_scale}
                                                       : double{input_scale} * weight_scale;
   const double factor = product / operands.output.scale();
-  const Multiplier multiplier = QuantizeMultiplier(factor);
-  Require(!HasWideSums(operands) || multiplier.shift < 15,
-          "the scales give a rescaling factor of {}, which is out of range", factor);
-  return multiplier;
+  const Multiplier multiplier = OutputMultiplier(factor);
+  // TFLite's result is undefined there. The output's whole range is within two steps of the sum, as
+  // happens when it was always zero in calibration, so zero is what it gets.
+  const bool beyond_wide_rescaling = factor >= 0x1p14 || multiplier.shift >= 15;
+  return HasWideSums(operands) && beyond_wide_rescaling ? Multiplier{} : multiplier;
 }
 
 }  // namespace

@@ -160,7 +160,7 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
   const Index in_row_bytes = x.input * pixel_stride_;
   auto* to = reinterpret_cast<uint8_t*>(call.scratch);
   Index row = rows.begin * y.stride - y.pad_before;
-  if (window_.pointwise() && pixel_stride_ == channels && x.input == x.output) {
+  if (window_.pointwise() && pixel_stride_ == channels) {
     return group_kernels_.stage(call.input.data + (row - call.input.first) * in_row_bytes,
                                 rows.size() * in_row_bytes, flip_, to);
   }

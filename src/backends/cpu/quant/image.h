@@ -13,7 +13,7 @@ struct Slide : WindowAxis {
   // How many elements, padding included, lie under `outputs` consecutive windows.
   Index Span(Index outputs) const { return (outputs - 1) * stride + extent(); }
   bool padded() const { return pad_before > 0 || Span(output) > input; }
-  bool identity() const { return size == 1 && stride == 1 && !padded(); }
+  bool identity() const { return size == 1 && stride == 1 && pad_before == 0 && output == input; }
 
   // The input elements under the windows of `outputs`.
   Interval Inputs(Interval outputs) const {

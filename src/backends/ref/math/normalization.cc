@@ -3,6 +3,7 @@
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/kernels.h"
 #include "backends/ref/math/rows.h"
+#include "base/work_meter.h"
 #include "ops/math/fixed_math.h"
 #include "ops/math/quantized_binary.h"
 
@@ -52,13 +53,13 @@ void BuildLocalResponseNormalization(const LocalResponseNormalization& op, const
                                      PlanBuilder& builder) {
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
-  builder.AddStep(node, [=, shape = node.Output().shape](StepContext& context) {
+  builder.AddStep(node, [=, shape = node.Output().shape](StepContext&) {
     const float* x = input.data<float>();
     for (int64_t i = 0; i < shape.elements(); ++i) {
       const int64_t channel = i % shape.back();
-      if (channel % 1024 == 1023) context.CheckInterrupt();  // Wide windows take quadratic time.
       const int64_t before = std::min<int64_t>(op.radius, channel);
       const int64_t after = std::min<int64_t>(op.radius, shape.back() - 1 - channel);
+      CountWork(before + after);
       const float sum = SumOfSquares({x + i - before, x + i + after + 1});
       output.data<float>()[i] = x[i] * std::pow(op.bias + op.alpha * sum, -op.beta);
     }

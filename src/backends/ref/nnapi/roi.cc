@@ -6,6 +6,7 @@
 
 #include "backends/ref/nnapi/corners.h"
 #include "backends/ref/nnapi/kernels.h"
+#include "base/work_meter.h"
 
 namespace circlet::ref {
 namespace {
@@ -17,7 +18,7 @@ struct Image {
   const float* At(int64_t y, int64_t x) const { return pixels + (y * width + x) * channels; }
 };
 
-// Calls fill(image, box in pixels, row, column, the bin's channels, context) for each bin.
+// Calls fill(image, box in pixels, row, column, the bin's channels) for each bin.
 template <typename Fill>
 void AddGridStep(const RoiGrid& grid, const BoundNode& node, PlanBuilder& builder, Fill fill) {
   const Shape shape = node.Input(0).shape;
@@ -26,7 +27,7 @@ void AddGridStep(const RoiGrid& grid, const BoundNode& node, PlanBuilder& builde
   const Buffer boxes = builder.Read(node.Input(1));
   const Buffer owners = builder.Read(node.Input(2));
   const Buffer output = builder.Write(node.Output());
-  builder.AddStep(node, [=](StepContext& context) {
+  builder.AddStep(node, [=](StepContext&) {
     const float scale_x = 1 / grid.stride_w;
     const float scale_y = 1 / grid.stride_h;
     auto* bin = output.data<float>();
@@ -42,7 +43,7 @@ void AddGridStep(const RoiGrid& grid, const BoundNode& node, PlanBuilder& builde
                    "box {} reaches outside its image", i);
       for (int row = 0; row < grid.height; ++row) {
         for (int column = 0; column < grid.width; ++column, bin += image.channels) {
-          fill(image, box, row, column, bin, context);
+          fill(image, box, row, column, bin);
         }
       }
     }
@@ -79,6 +80,7 @@ class Samples {
 };
 
 void AddSample(const Image& image, Samples::Between y, Samples::Between x, float* sums) {
+  CountWork(4 * image.channels);
   for (int64_t c = 0; c < image.channels; ++c) {
     sums[c] += (1 - x.fraction) * (1 - y.fraction) * image.At(y.lower, x.lower)[c] +
                x.fraction * (1 - y.fraction) * image.At(y.lower, x.upper)[c] +
@@ -151,13 +153,11 @@ Peak FindPeak(const Image& map) {
 
 void BuildRoiAlign(const RoiAlign& op, const BoundNode& node, PlanBuilder& builder) {
   AddGridStep(op, node, builder,
-              [op](const Image& image, const Corners& box, int row, int column, float* bin,
-                   StepContext& context) {
+              [op](const Image& image, const Corners& box, int row, int column, float* bin) {
                 const Samples ys(box.y1, box.y2, op.height, row, op.samples_h, image.height);
                 const Samples xs(box.x1, box.x2, op.width, column, op.samples_w, image.width);
                 std::fill_n(bin, image.channels, 0.0f);
                 for (int64_t y = 0; y < ys.count(); ++y) {
-                  context.CheckInterrupt();
                   for (int64_t x = 0; x < xs.count(); ++x) AddSample(image, ys[y], xs[x], bin);
                 }
                 const auto samples = static_cast<float>(ys.count() * xs.count());
@@ -167,14 +167,13 @@ void BuildRoiAlign(const RoiAlign& op, const BoundNode& node, PlanBuilder& build
 
 void BuildRoiPooling(const RoiPooling& op, const BoundNode& node, PlanBuilder& builder) {
   AddGridStep(op, node, builder,
-              [op](const Image& image, const Corners& box, int row, int column, float* bin,
-                   StepContext& context) {
-                context.CheckInterrupt();
+              [op](const Image& image, const Corners& box, int row, int column, float* bin) {
                 const Pixels ys = PixelsOfBin(box.y1, box.y2, op.height, row, image.height);
                 const Pixels xs = PixelsOfBin(box.x1, box.x2, op.width, column, image.width);
                 const bool empty = ys.begin == ys.end || xs.begin == xs.end;
                 std::fill_n(bin, image.channels, empty ? 0.0f : -INFINITY);
                 for (int64_t y = ys.begin; y < ys.end; ++y) {
+                  CountWork((xs.end - xs.begin) * image.channels);
                   for (int64_t x = xs.begin; x < xs.end; ++x) {
                     std::transform(bin, bin + image.channels, image.At(y, x), bin,
                                    [](float a, float b) { return std::max(a, b); });

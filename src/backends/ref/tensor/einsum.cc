@@ -3,17 +3,16 @@
 #include <algorithm>
 
 #include "backends/ref/tensor/kernels.h"
+#include "base/work_meter.h"
 
 namespace circlet::ref {
 namespace {
 
 using LoopList = std::span<const Einsum::Loop>;
 
-// Walks the loops, and checks for an interrupt now and then, since the work can be quadratic.
 class Contraction {
  public:
-  Contraction(LoopList summed, float* output, StepContext& context)
-      : summed_(summed), output_(output), context_(context) {}
+  Contraction(LoopList summed, float* output) : summed_(summed), output_(output) {}
 
   void Write(LoopList kept, const float* a, const float* b) {
     if (kept.empty()) {
@@ -26,13 +25,9 @@ class Contraction {
   }
 
  private:
-  static constexpr int64_t kProductsPerCheck = 1 << 20;  // A few milliseconds.
-
   double Sum(LoopList loops, const float* a, const float* b) {
-    if (loops.empty()) {
-      if (++products_ % kProductsPerCheck == 0) context_.CheckInterrupt();
-      return double{*a} * *b;
-    }
+    if (loops.empty()) return double{*a} * *b;
+    CountWork(loops[0].count);
     double sum = 0;
     for (int64_t i = 0; i < loops[0].count; ++i) {
       sum += Sum(loops.subspan(1), a + i * loops[0].strides[0], b + i * loops[0].strides[1]);
@@ -42,8 +37,6 @@ class Contraction {
 
   LoopList summed_;
   float* output_;
-  StepContext& context_;
-  int64_t products_ = 0;
 };
 
 void BuildEinsum(const Einsum& op, const BoundNode& node, PlanBuilder& builder) {
@@ -54,12 +47,12 @@ void BuildEinsum(const Einsum& op, const BoundNode& node, PlanBuilder& builder) 
   const Buffer a = builder.Read(node.Input(0));
   const Buffer b = builder.Read(node.OptionalInput(1));
   const Buffer output = builder.Write(node.Output());
-  builder.AddStep(node, [=, count = node.Output().elements()](StepContext& context) {
+  builder.AddStep(node, [=, count = node.Output().elements()](StepContext&) {
     if (no_terms) {
       std::fill_n(output.data<float>(), count, 0.0f);
       return;
     }
-    Contraction(loops.summed, output.data<float>(), context)
+    Contraction(loops.summed, output.data<float>())
         .Write(loops.kept, a.data<float>(), b ? b.data<float>() : &kOne);
   });
 }

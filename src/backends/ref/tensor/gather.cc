@@ -6,6 +6,7 @@
 #include "backends/ref/tensor/indices.h"
 #include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
+#include "base/work_meter.h"
 #include "graph/strings.h"
 #include "ops/nn/weights.h"
 #include "ops/tensor/moved.h"
@@ -150,6 +151,7 @@ void BuildEmbeddingLookupSparse(const EmbeddingLookupSparse& op, const BoundNode
       const int64_t bucket = places.Position(buckets, i * rank);
       WeightedSum sum(std::span(output.data<float>() + bucket * width, width));
       for (; i < count && places.Position(buckets, i * rank) == bucket; ++i) {
+        CountWork(width);
         sum.Add(table.data<float>() + rows.Below(table_rows, i) * width, weights.data<float>()[i]);
       }
       sum.Finish(op.combiner);

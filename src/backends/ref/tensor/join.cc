@@ -67,7 +67,8 @@ void AddCut(const BoundNode& node, PlanBuilder& builder, const Operand& whole, i
   std::vector<Piece> pieces;
   pieces.reserve(node.output_count());
   for (int i = 0; i < node.output_count(); ++i) {
-    pieces.push_back({builder.Write(node.Output(i)), node.Output(i).elements() / rows});
+    const Piece piece = {builder.Write(node.Output(i)), node.Output(i).elements() / rows};
+    if (piece.row > 0) pieces.push_back(piece);
   }
   builder.AddStep(node, [=, size = SizeOf(whole)](StepContext&) {
     for (int64_t row = 0, from = 0; row < rows; ++row) {
