@@ -12,6 +12,7 @@
 #include "compiler/memory/offsets.h"
 #include "compiler/plan.h"
 #include "core/models.h"
+#include "large_model.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
 #include "ops/nn/conv.h"
@@ -141,5 +142,6 @@ int main(int argc, char** argv) {
   test::MeasureStepCost();
   test::MeasureParallelGain();
   for (const int nodes : {2'000, 20'000, 200'000}) test::MeasureCompileScaling(nodes);
+  test::MeasureLargeModel();
   for (int i = 1; i < argc; ++i) test::MeasureArena(argv[i]);
 }

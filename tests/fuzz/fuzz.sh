@@ -31,8 +31,8 @@ for target in "$@"; do
   while now=$(processor_seconds $fuzzer) && ((spent = now, spent < seconds)); do sleep 1; done
   # On this signal libFuzzer ends its run, and exits with 0.
   kill -USR1 $fuzzer 2>/dev/null || true
-  wait $fuzzer || { grep -v '^#[0-9]' "$folder/log"; exit 1; }
+  wait $fuzzer || { grep -v '^#[0-9]\|operators ran' "$folder/log"; exit 1; }
   trap - EXIT
   echo "$target: clean after $(sed -n 's/^stat::number_of_executed_units: //p' "$folder/log") inputs in $spent s"
-  grep 'operators ran' "$folder/log" || true
+  sed -n '/operators ran/h; ${x; /./p}' "$folder/log"
 done

@@ -1,5 +1,5 @@
 // An input is a Choice of one of the valid models in CIRCLET_FUZZ_MODELS, and then Mutations of it.
-// The result is run on `cpu` and on `ref`, which must agree. At exit the fuzzer prints which
+// The result is run on `cpu` and on `ref`, which must agree. The fuzzer keeps saying which
 // operators have run in a changed model. With CIRCLET_FUZZ_VERBOSE it prints each model.
 
 #include <algorithm>
@@ -75,12 +75,6 @@ class GraphFuzzer {
     for (const OpDefinition* op : OpRegistry::Get().definitions()) never_ran_.insert(op->name);
   }
 
-  ~GraphFuzzer() {
-    const size_t operators = OpRegistry::Get().definitions().size();
-    std::printf("%zu of %zu operators ran in a changed model%s%s\n", operators - never_ran_.size(),
-                operators, never_ran_.empty() ? "" : "; not ", Join(never_ran_, " ").c_str());
-  }
-
   void Run(const Choice& choice, std::span<const Mutation> mutations) {
     Graph graph = seeds_[choice.model % seeds_.size()];
     for (const Mutation& mutation : mutations) Apply(mutation, graph);
@@ -108,6 +102,13 @@ class GraphFuzzer {
   }
 
  private:
+  void ReportOperators() const {
+    const size_t operators = OpRegistry::Get().definitions().size();
+    std::fprintf(stderr, "%zu of %zu operators ran in a changed model%s%s\n",
+                 operators - never_ran_.size(), operators, never_ran_.empty() ? "" : "; not ",
+                 Join(never_ran_, " ").c_str());
+  }
+
   // A node counts if the model's result depends on it.
   void NoteOperators(const Graph& graph) {
     const Subgraph& main = graph.subgraphs[0];
@@ -118,7 +119,7 @@ class GraphFuzzer {
           std::none_of(node->outputs.begin(), node->outputs.end(), is_needed))
         continue;
       needed.insert(node->inputs.begin(), node->inputs.end());
-      never_ran_.erase(node->op.name());
+      if (never_ran_.erase(node->op.name()) != 0) ReportOperators();
     }
   }
 
