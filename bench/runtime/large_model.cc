@@ -4,7 +4,6 @@
 
 #include "large_model.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,7 +13,9 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/stopwatch.h"
+#include "base/text.h"
 #include "formats/model_file.h"
 #include "schema/operators_generated.h"
 #include "support/run.h"
@@ -48,22 +49,22 @@ std::vector<std::byte> FlatBufferOfLayers() {
   return file.Finish();
 }
 
-// Leaves the zeros as holes, so that a quarter of the file is really written.
 void WriteModel(const std::filesystem::path& path) {
   std::ofstream file(path, std::ios::binary);
-  const std::vector<std::byte> head = FlatBufferOfLayers();
-  file.write(reinterpret_cast<const char*>(head.data()), std::ssize(head));
-  constexpr float kOne = 1;
+  const auto write = [&](std::span<const std::byte> bytes) { file << AsText(bytes); };
+  write(FlatBufferOfLayers());
+  file.seekp(kFirstWeights);
+  std::vector<float> weights(kWidth);
   for (int layer = 0; layer < kLayers; ++layer) {
-    for (size_t row = 0; row < kWidth; ++row) {
-      const size_t element = row * kWidth + (row + layer + 1) % kWidth;
-      file.seekp(static_cast<std::streamoff>(WeightsOffset(layer) + element * sizeof kOne));
-      file.write(reinterpret_cast<const char*>(&kOne), sizeof kOne);
+    for (int row = 0; row < kWidth; ++row) {
+      float& picked = weights[(row + layer + 1) % kWidth];
+      picked = 1;
+      write(std::as_bytes(std::span(weights)));
+      picked = 0;
     }
   }
   file.close();
   RequireValue(file.good(), "cannot write {}", path.string());
-  std::filesystem::resize_file(path, WeightsOffset(kLayers));
 }
 
 struct TemporaryFile {
@@ -71,12 +72,6 @@ struct TemporaryFile {
   std::filesystem::path path =
       std::filesystem::temp_directory_path() / Format("circlet-large-{}.tflite", getpid());
 };
-
-double PeakResidentGigabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e9;
-}
 
 }  // namespace
 
@@ -101,7 +96,7 @@ void MeasureLargeModel() {
       "a model of %.2f GB: loaded in %.1f ms, compiled in %.1f s, right after a run of %.0f ms; "
       "at most %.2f GB resident\n",
       static_cast<double>(WeightsOffset(kLayers)) / 1e9, loading, compiling / 1e3, running,
-      PeakResidentGigabytes());
+      static_cast<double>(ProcessKibibytes("status", "VmHWM:")) * 1024 / 1e9);
 }
 
 }  // namespace circlet::test
