@@ -1,5 +1,6 @@
 #include "compiler/planner.h"
 
+#include <algorithm>
 #include <optional>
 #include <unordered_set>
 
@@ -14,6 +15,17 @@ namespace {
 
 // Room for a mask or a table of positions that follows from the shapes; each plan has its own.
 constexpr size_t kFoldedBytes = size_t{1} << 20;
+
+// Planning keeps tables with an entry for each channel, row or matrix, which no budget counts. So
+// a tensor with more of those than would fit the limit is refused first, even if it would be fused.
+void RequireRoomToPlan(const Operand& tensor, size_t limit) {
+  if (tensor.constant() || tensor.elements() == 0) return;
+  int64_t entries = tensor.shape.Product(0, tensor.rank() - 2);
+  for (const int64_t size : tensor.shape.dims()) entries = std::max(entries, size);
+  if (ByteSize(tensor.dtype, entries) <= limit) return;
+  Fail(ErrorCode::kOutOfMemory, "{} needs {} bytes, which is over the memory limit of {}", tensor,
+       tensor.bytes(), limit);
+}
 
 // Infers shapes node by node and folds what follows from them, until the segment must end.
 class SegmentPlanner {
@@ -74,6 +86,7 @@ class SegmentPlanner {
       if (!Fold(bound)) to_run_.push_back(bound);
     }
     RecordShapes(bound);
+    if (!control_flow) CheckSizes(node, !shapes->at_run_time());
     // A node that was planned for a value stands alone, so the rest is planned only for its shape.
     return !shapes->at_run_time() && plan_.guards.size() == guards;
   }
@@ -132,6 +145,16 @@ class SegmentPlanner {
     const auto kept = std::make_shared<const AlignedBytes>(std::move(bytes));
     plan_.constants.push_back(kept);
     return kept->span();
+  }
+
+  void CheckSizes(const Node& node, bool outputs_sized) const {
+    const size_t limit = workspace_.compilation().options().memory_limit;
+    for (const auto* ids : {&node.inputs, &node.outputs}) {
+      if (ids == &node.outputs && !outputs_sized) return;
+      for (const TensorId id : *ids) {
+        if (id != kAbsent) RequireRoomToPlan(frame_.operands()[id], limit);
+      }
+    }
   }
 
   void RecordShapes(const BoundNode& node) {

@@ -18,12 +18,13 @@ for target in "$@"; do
   folder=build/fuzz/$target
   mkdir -p "$folder/corpus"
   case $target in
-    graph) limit=-max_len=36 ;;
-    *) limit=-max_len=16384 ;;
+    # Trials have 4 MiB, so a much larger block has escaped the memory limit.
+    graph) limits=(-max_len=36 -malloc_limit_mb=128) ;;
+    *) limits=(-max_len=16384 -malloc_limit_mb=2048) ;;
   esac
   # The entropic schedule takes a third of the time with this much code.
-  "${FUZZERS:-build/asan/bin}/${target}_fuzzer" "$folder/corpus" "$seeds/$target" "$limit" -entropic=0 -reload=0 \
-    -print_funcs=0 -timeout=60 -rss_limit_mb=4096 -malloc_limit_mb=2048 -print_final_stats=1 \
+  "${FUZZERS:-build/asan/bin}/${target}_fuzzer" "$folder/corpus" "$seeds/$target" "${limits[@]}" -entropic=0 -reload=0 \
+    -print_funcs=0 -timeout=60 -rss_limit_mb=4096 -print_final_stats=1 \
     -artifact_prefix="$folder/" ${FUZZ_FLAGS:-} >"$folder/log" 2>&1 &
   fuzzer=$!
   trap 'kill $fuzzer 2>/dev/null' EXIT

@@ -8,7 +8,7 @@
 namespace circlet {
 namespace {
 
-// A transform's tables, 16 bytes a point, are not counted against the memory limit.
+// One transform, which a deadline cannot stop, then takes a fraction of a second.
 constexpr int64_t kMaxFftLength = 1 << 22;
 
 void RequireFftLength(int64_t length) {

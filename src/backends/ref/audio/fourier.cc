@@ -11,11 +11,19 @@ namespace {
 
 using Complex = std::complex<double>;
 
+// The library allocates its own table, so as many untouched bytes stand for it in the budget.
+struct FftPlan {
+  explicit FftPlan(int64_t length) : reserved(length * sizeof(Complex)), table(length, false) {}
+
+  AlignedBytes reserved;
+  kissfft<double> table;
+};
+
 // A forward transform whose length is a power of two, with scratch memory in the current step.
 class Fft {
  public:
-  Fft(PlanBuilder& builder, int64_t length)
-      : plan_(length, false),
+  Fft(const BoundNode& node, PlanBuilder& builder, int64_t length)
+      : plan_(builder.Packed(node, length, [&] { return FftPlan(length); }).table),
         length_(length),
         scratch_(builder.Scratch(2 * length * sizeof(Complex))) {}
 
@@ -30,7 +38,7 @@ class Fft {
   }
 
  private:
-  kissfft<double> plan_;
+  const kissfft<double>& plan_;
   int64_t length_;
   Buffer scratch_;
 };
@@ -49,8 +57,8 @@ void BuildRfft2D(const BoundNode& node, PlanBuilder& builder) {
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
   const Buffer scratch = builder.Scratch(rows * bins * sizeof(Complex));
-  builder.AddStep(node, [=, down = Fft(builder, height),
-                         across = Fft(builder, lengths[1])](StepContext&) {
+  builder.AddStep(node, [=, down = Fft(node, builder, height),
+                         across = Fft(node, builder, lengths[1])](StepContext&) {
     auto* spectra = scratch.data<Complex>();  // Of one image's rows.
     for (int64_t image = 0; image < images; ++image) {
       for (int64_t y = 0; y < rows; ++y) {
@@ -85,7 +93,7 @@ void BuildAudioSpectrogram(const AudioSpectrogram& op, const BoundNode& node,
           .data();
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
-  builder.AddStep(node, [=, fft = Fft(builder, op.FftLength())](StepContext&) {
+  builder.AddStep(node, [=, fft = Fft(node, builder, op.FftLength())](StepContext&) {
     auto* result = output.data<float>();
     for (int64_t channel = 0; channel < channels; ++channel) {
       for (int64_t frame = 0; frame < frames; ++frame) {

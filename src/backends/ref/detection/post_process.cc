@@ -5,6 +5,7 @@
 #include "backends/ref/detection/box.h"
 #include "backends/ref/detection/kernels.h"
 #include "backends/ref/dispatch.h"
+#include "base/work_meter.h"
 
 namespace circlet::ref {
 namespace {
@@ -74,9 +75,9 @@ class Detector {
         out_scores_(builder.Write(node.Output(2))),
         out_count_(builder.Write(node.Output(3))) {}
 
-  void operator()(StepContext& context) const {
+  void operator()(StepContext& /*context*/) const {
     for (int64_t row = 0; row < rows_; ++row) Emit(row, {});
-    const int64_t count = op_.use_regular_nms ? ByClass(context) : ByBestScore(context);
+    const int64_t count = op_.use_regular_nms ? ByClass() : ByBestScore();
     *out_count_.data<float>() = static_cast<float>(count);
   }
 
@@ -96,8 +97,7 @@ class Detector {
 
   // Scores each anchor by the best of the classes [label, label + labels). In descending order,
   // keeps up to `most` boxes that do not overlap one kept before.
-  std::span<const Detection> Suppress(int32_t label, int32_t labels, int32_t most,
-                                      StepContext& context) const {
+  std::span<const Detection> Suppress(int32_t label, int32_t labels, int32_t most) const {
     Candidate* const heap = candidates_.data<Candidate>();
     Candidate* end = heap;
     for (int32_t anchor = 0; anchor < anchor_count_; ++anchor) {
@@ -115,15 +115,15 @@ class Detector {
       const auto hides = [&](const Detection& other) {
         return Overlap(other.box, box) > op_.nms_iou_threshold;
       };
+      CountWork(count);
       if (std::any_of(kept, kept + count, hides)) continue;
       kept[count++] = {box, best.score, best.anchor, label};
-      context.CheckInterrupt();
     }
     return {kept, kept + count};
   }
 
-  int64_t ByBestScore(StepContext& context) const {
-    const auto kept = Suppress(0, op_.num_classes, op_.max_detections, context);
+  int64_t ByBestScore() const {
+    const auto kept = Suppress(0, op_.num_classes, op_.max_detections);
     const int32_t shown = std::min(op_.max_classes_per_detection, op_.num_classes);
     auto* labels = labels_.data<int32_t>();
     for (int64_t i = 0; i < std::ssize(kept); ++i) {
@@ -141,12 +141,13 @@ class Detector {
     return std::ssize(kept);
   }
 
-  int64_t ByClass(StepContext& context) const {
+  int64_t ByClass() const {
     const int32_t per_class = std::min(op_.detections_per_class, op_.max_detections);
     auto* best = best_.data<Detection>();  // In descending order, with room for one too many.
     int64_t count = 0;
     for (int32_t label = 0; label < op_.num_classes; ++label) {
-      for (const Detection& detection : Suppress(label, 1, per_class, context)) {
+      for (const Detection& detection : Suppress(label, 1, per_class)) {
+        CountWork(count);
         int64_t at = count;
         for (; at > 0 && best[at - 1].score < detection.score; --at) best[at] = best[at - 1];
         best[at] = detection;
