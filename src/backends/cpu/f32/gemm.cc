@@ -121,7 +121,7 @@ void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
   panel.upcoming = next.data();
   panel.upcoming_bytes = std::min(std::ssize(next), block_depth_ * narrow_cols_) * kFloat;
   if (args.rows == 1 && segments == 1 && args.may_be_vector) {
-    kernels_->multiply_vector(panel);
+    kernels_->multiply_vector(panel, packed_floats() * kFloat > MachineCaches().l2 / 2);
   } else if (depth_ <= block_depth_) {
     kernels_->multiply(panel, rows);
   } else {

@@ -240,7 +240,7 @@ void Multiply(const PanelArgs& args, Index rows) {
 }
 
 template <int kVectors>
-void MultiplyVectorBy(const PanelArgs& args) {
+void MultiplyVectorBy(const PanelArgs& args, bool prefetch) {
   constexpr int kWays = 4;  // Independent sums, to cover the latency of a multiply-add.
   VF32 sums[1][kVectors];
   VF32 ways[kWays][kVectors];
@@ -259,9 +259,11 @@ void MultiplyVectorBy(const PanelArgs& args) {
     constexpr int kAhead = 4096, kLine = 64;
     const char* ahead = reinterpret_cast<const char*>(args.b + k * kVectors * kLanes);
     Advance(ahead, kAhead);
-    CIRCLET_UNROLL
-    for (int i = 0; i < kWays * kVectors * kVectorBytes; i += kLine)
-      __builtin_prefetch(ahead + i, 0, 2);
+    if (prefetch) {
+      CIRCLET_UNROLL
+      for (int i = 0; i < kWays * kVectors * kVectorBytes; i += kLine)
+        __builtin_prefetch(ahead + i);
+    }
     CIRCLET_UNROLL
     for (int way = 0; way < kWays; ++way) step(k + way, ways[way]);
   }
@@ -272,8 +274,9 @@ void MultiplyVectorBy(const PanelArgs& args) {
   FinishTile(args, args.addend, args.c, sums);
 }
 
-void MultiplyVector(const PanelArgs& args) {
-  WithVectors(args.cols, [&](auto vectors) { MultiplyVectorBy<decltype(vectors)::value>(args); });
+void MultiplyVector(const PanelArgs& args, bool prefetch) {
+  WithVectors(args.cols,
+              [&](auto vectors) { MultiplyVectorBy<decltype(vectors)::value>(args, prefetch); });
 }
 
 // Four floats from each of columns `col`, `col` + 4, ..., one group to each 128-bit block.

@@ -60,7 +60,8 @@ struct GemmKernels {
   int max_panel_vectors;  // The widest.
   void (*multiply)(const PanelArgs& args, Index rows);
   // For one row with one segment. Its sums are taken in another order.
-  void (*multiply_vector)(const PanelArgs& args);
+  // `prefetch` is for weights that come from beyond L2, and slows down those that do not.
+  void (*multiply_vector)(const PanelArgs& args, bool prefetch);
   // Write a panel, with rows `width` apart, from source[col * stride + k] or source[k * stride +
   // col].
   using Pack = void (*)(const float* source, Index stride, Index depth, Index cols, float* panel,

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/hybrid/kernels.h"
 #include "backends/cpu/quant/cells.h"
+#include "backends/cpu/quant/layout.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 
@@ -42,8 +43,11 @@ void PlanProduct(const Product& product, Planner& planner) {
   // With more rows, the matrix kernels make up for packing the weights.
   constexpr Index kMaxVectorRows = 3;
   if (SuitsBlockwise(product)) return PlanBlockwise(product, planner);
+  // So do products of bytes, for weights that are small enough to come from the cache.
+  const bool cached = DotLayoutOf(planner.isa()).group == 4 &&
+                      product.depth * product.columns <= MachineCaches().l2 / 4;
   if (SuitsMatrixVector(product) &&
-      (product.rows <= kMaxVectorRows || !CanPack(product.operands))) {
+      ((product.rows <= kMaxVectorRows && !cached) || !CanPack(product.operands))) {
     return PlanMatrixVector(product, planner);
   }
   if (SuitsShortSums(product, planner.isa())) return PlanShortSums(product, planner);

@@ -153,7 +153,8 @@ int SignedZeroPoint(const FilterSource& source) {
 bool SuitsTiles(const FilterSource& source) {
   constexpr double kDot = 0.5, kTileStep = 1.6, kTileSums = 3;
   const Index groups = DivideUp(source.segment_length, 4);
-  return source.segments * (groups * kDot - DivideUp(groups, kTileGroups) * kTileStep) > kTileSums;
+  return !source.few_pixels &&
+         source.segments * (groups * kDot - DivideUp(groups, kTileGroups) * kTileStep) > kTileSums;
 }
 
 DotLayout ChooseLayout(Isa isa, const FilterSource& source) {
@@ -184,7 +185,8 @@ FilterSource FilterSource::Of(const void* data, ByteFormat format, Index columns
           .columns = columns,
           .segments = taps / adjacent,
           .segment_length = adjacent * window.channels,
-          .column_stride = taps * window.channels};
+          .column_stride = taps * window.channels,
+          .few_pixels = window.y.output * window.x.output < kTileRows / 4};
 }
 
 FilterShape::FilterShape(Isa isa, const FilterSource& source)

@@ -24,6 +24,8 @@ struct FilterSource {
   bool favors_clipping = false;
   // Whether the input is stored as int8. AMX can then read it in place.
   bool signed_input = false;
+  // Whether the image is expected to fill little of an AMX tile. Any image still gives exact sums.
+  bool few_pixels = false;
 
   // Weights of shape [columns, y taps, x taps, channels], for a Convolver over `window`.
   static FilterSource Of(const void* data, ByteFormat format, Index columns,
