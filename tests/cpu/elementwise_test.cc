@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cpu/checked_graph.h"
+#include "ops/audio/spectrum.h"
 #include "ops/math/binary.h"
 #include "ops/math/comparison.h"
 #include "ops/math/conversion.h"
@@ -60,9 +61,51 @@ TEST(CpuElementwise, FunctionsAreRightAtExtremeArguments) {
     // The 2 sets the scale of the tolerance where a result vanishes.
     const TensorId x = g.Given(F32({2}, {extreme, 2}));
     for (const Op& op : UnaryOps()) g.Output(g.Add(op, {x}));
+    for (const double power : {0.3, -0.3}) g.Output(g.Add(Pow{}, {x, g.Number(power)}));
     g.Output(g.Add(Cast{}, {x}, Type(kInt32)));
   }
   g.Check(1e-5);
+}
+
+TEST(CpuElementwise, SinesAreAccurateFarFromZero) {
+  CheckedGraph g(11);
+  for (const double limit : {500.0, 65000.0, 70000.0}) {
+    const TensorId x = g.Noise({2000}, limit);
+    g.Output(g.Add(Sin{}, {x}));
+    g.Output(g.Add(Cos{}, {x}));
+  }
+  g.Check(5e-7);
+}
+
+TEST(CpuElementwise, AddsManyInputsInTheirOrder) {
+  CheckedGraph g(12);
+  const TensorId x = g.Noise({3, 700});
+  g.Output(g.Add(AddN{}, {x, g.Noise({3, 700}, 1e4), x, g.Noise({3, 700})}));
+  g.Check(0);
+}
+
+TEST(CpuFourier, TransformsRowsThatAreCroppedOrPadded) {
+  CheckedGraph g(13);
+  for (const int64_t length : {2, 4, 8, 64, 512}) {
+    for (const int64_t width : {length - 1, length, length + 3}) {
+      const TensorId x = g.Noise({g.rng.Int(1, 30), 1, width});
+      const TensorId bins = g.Add(Rfft2D{}, {x, g.Indices({1, length})}, Type(kComplex64));
+      g.Output(bins);
+      g.Output(g.Add(ComplexAbs{}, {bins}, Type(kFloat32)));
+    }
+  }
+  g.Check(1e-6);
+}
+
+TEST(CpuNormalizations, LocalResponse) {
+  CheckedGraph g(14);
+  for (const int64_t channels : {1, 5, 48, 67}) {
+    for (const int32_t radius : {0, 2, 7}) {
+      g.Output(g.Add(LocalResponseNormalization{radius, 2, 0.3f, g.rng.Pick({0.5f, 0.75f, 1.0f})},
+                     {g.Noise({1, 9, 11, channels}, 5)}));
+    }
+  }
+  g.Check(2e-6);
 }
 
 TEST(CpuElementwise, ArithmeticIsExactForAllPairsOfExtremes) {

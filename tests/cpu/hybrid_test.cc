@@ -221,6 +221,43 @@ TEST(CpuHybrid, PlainLstms) {
   g.Check();
 }
 
+// Each bit of `features` takes the input gate away, or adds peepholes, normalization or projection.
+void AddVariedLstm(HybridGraph& g, DataType weights, int features) {
+  const bool coupled = features & 1, peeps = features & 2, norms = features & 4,
+             projects = features & 8;
+  const int64_t batches = g.rng.Int(1, 2), width = g.rng.Int(1, 40), cells = g.rng.Int(5, 40);
+  const int64_t units = projects ? g.rng.Int(1, 20) : cells;
+  const auto factors = [&](const Shape& shape) {
+    return weights == kInt8 ? g.Integers(kInt8, shape, 1) : g.Weights(shape, shape.back());
+  };
+  std::vector<TensorId> operands = {g.Noise({batches, 3, width})};
+  const auto for_gates = [&](int count, bool wanted, const auto& make) {
+    for (int i = 0; i < count; ++i)
+      operands.push_back(wanted && (i > 0 || !coupled) ? make() : kAbsent);
+  };
+  for_gates(4, true, [&] { return factors({cells, width}); });
+  for_gates(4, true, [&] { return factors({cells, units}); });
+  for_gates(3, peeps, [&] { return factors({cells}); });
+  for_gates(4, true, [&] { return g.Weights({cells}, 4); });
+  operands.insert(
+      operands.end(),
+      {projects ? factors({units, cells}) : kAbsent, projects ? g.Bias(units) : kAbsent,
+       g.Variable(Type(kFloat32, {batches, units})), g.Variable(Type(kFloat32, {batches, cells}))});
+  for_gates(4, norms, [&] { return g.Weights({cells}, 4); });
+  const LstmOptions options = {.activation = Activation::kTanh,
+                               .proj_clip = g.rng.Pick({0.0f, 0.7f}),
+                               .asymmetric_quantize_inputs = g.rng.Chance(0.5)};
+  g.Output(g.Add(SequenceLstm{options}, operands));
+}
+
+TEST(CpuHybrid, LstmsWithEveryFeature) {
+  HybridGraph g(11);
+  for (int features = 1; features < 16; ++features) {
+    for (const DataType weights : {kFloat32, kInt8}) AddVariedLstm(g, weights, features);
+  }
+  g.Check();
+}
+
 TEST(CpuHybrid, BlockwiseWeights) {
   HybridGraph g(4);
   for (const DataType dtype : {kInt4, kInt8, kGgmlQ4, kGgmlQ8}) {

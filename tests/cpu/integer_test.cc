@@ -70,8 +70,8 @@ TEST(QuantizedReduction, MatchesRef) {
   ExpectSameAsRef(72, [](QuantizedGraph& g, Rng& rng) {
     UseAnyType(g);
     const TensorId x = g.Input({2, rng.Int(1, 9), rng.Int(1, 9), rng.Pick({3, 16, 45, 300})});
-    const TensorId axes =
-        g.builder.Constant(rng.Pick({Ints({1, 2}), Ints({3}), Ints({0}), Ints({2, 3})}));
+    const TensorId axes = g.builder.Constant(
+        rng.Pick({Ints({1, 2}), Ints({3}), Ints({0}), Ints({2, 3}), Ints({1, 3}), Ints({0, 2})}));
     const Reduction how = {rng.Chance(0.5)};
     if (rng.Chance(0.3))
       return g.builder.Add(rng.Pick<Op>({ReduceMax{how}, ReduceMin{how}}), {x, axes});

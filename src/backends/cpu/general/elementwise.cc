@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/dispatch.h"
 #include "backends/cpu/general/kernels.h"
 #include "backends/cpu/general/map_functions.h"
 #include "backends/cpu/general/node_set.h"
@@ -52,6 +53,24 @@ Support SupportsElementwise(const BoundNode& node, Isa isa) {
   return MapFunctionOf(node, isa).kernel != nullptr
              ? Support::Yes()
              : Support::No("no kernel takes these types and values");
+}
+
+Support SupportsAddN(const BoundNode& node, Isa) {
+  return node.input_count() > 1 && node.input_count() <= MapProgram::kMaxValues / 2
+             ? Support::Yes()
+             : Support::No("it has one input, or very many");
+}
+
+void BuildAddN(const BoundNode& node, Planner& planner) {
+  MapProgram program;
+  const auto read = [&](int i) { return program.Read(node.Input(i), node.Input(i).shape); };
+  const MapFunction add = {SimdKernels<MapKernels>(planner.isa()).add, 2};
+  MapProgram::Value sum = read(0);
+  for (int i = 1; i < node.input_count(); ++i) {
+    sum = program.Apply(add, {sum, read(i)}, DataType::kFloat32);
+  }
+  const BoundNode* const nodes[] = {&node};
+  program.Plan("elementwise", nodes, node.Output(), planner.isa(), planner.builder());
 }
 
 bool CanJoin(const BoundNode* node, const BoundNode& member, const Planner& planner) {
@@ -115,6 +134,8 @@ void RegisterElementwise(KernelRegistry& registry) {
          Relu0To1, Relu6, ReluN1To1, Round, Rsqrt, Sign, Sin, Sqrt, Square, Tanh>(
       registry, {kFloat32, kInt16});
   AddAll<Pow>(registry, kFloat32);
+  AddAll<ComplexAbs>(registry, kComplex64);
+  registry.Add<AddN, BuildAddN>(kFloat32, SupportsAddN);
   AddAll<Prelu, SquaredDifference, Quantize>(registry, {kFloat32, kQuantizedTypes});
   AddAll<Dequantize>(registry, kInt16);
   AddAll<Add, Sub, Mul>(registry, {kFloat32, kIndexTypes, kInt16});

@@ -13,6 +13,7 @@ void RegisterLstms(KernelRegistry& registry);
 void RegisterNormalizations(KernelRegistry& registry);
 void RegisterResizes(KernelRegistry& registry);
 void RegisterConv3D(KernelRegistry& registry);
+void RegisterFourier(KernelRegistry& registry);
 void RegisterSvdf(KernelRegistry& registry);
 
 // Layer normalization, RMS normalization and GELU, written out in simpler operators.

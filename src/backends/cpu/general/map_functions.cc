@@ -56,6 +56,8 @@ constexpr Row kFloatRows[] = {
     {Erf::kName, &MapKernels::erf, 1, true},
     {Elu::kName, &MapKernels::elu, 1, true},
     {Logistic::kName, &MapKernels::logistic, 1, true},
+    {Sin::kName, &MapKernels::sin, 1, true},
+    {Cos::kName, &MapKernels::cos, 1, true},
     {Tanh::kName, &MapKernels::tanh, 1, true},
 };
 
@@ -81,6 +83,10 @@ MapFunction PowerFunction(const BoundNode& node, const MapKernels& kernels) {
   const std::optional<float> exponent = ScalarOf(node.Input(1));
   if (exponent == 2.0f) return {kernels.square};
   if (exponent == 3.0f) return {kernels.cube};
+  // Whole powers and square roots are left to the library, which gets the exact ones exactly.
+  if (exponent && std::isfinite(*exponent) && std::fmod(*exponent, 0.5f) != 0) {
+    return {kernels.power, 1, {*exponent}, 2 * kTranscendentalCycles};
+  }
   return Scalar<float, float, float>([](float x, float y) { return std::pow(x, y); },
                                      kLibraryCycles);
 }
@@ -101,8 +107,6 @@ MapFunction FloatFunction(const BoundNode& node, Isa isa) {
   if (const auto* op = node.As<Gelu>()) {
     return {op->approximate ? kernels.gelu_tanh : kernels.gelu, 1, {}, kTranscendentalCycles};
   }
-  if (node.Is<Sin>()) return Scalar<float, float>(Sin{}, kLibraryCycles);
-  if (node.Is<Cos>()) return Scalar<float, float>(Cos{}, kLibraryCycles);
   if (node.Is<Pow>()) return PowerFunction(node, kernels);
   return {};
 }
@@ -177,6 +181,11 @@ MapFunction CastFrom(DataType to, Read read) {
   return {};
 }
 
+float Modulus(std::array<float, 2> z) {
+  const double square = double{z[0]} * z[0] + double{z[1]} * z[1];
+  return std::isnan(square) ? std::hypot(z[0], z[1]) : static_cast<float>(std::sqrt(square));
+}
+
 // Saturates, and takes NaN to 0.
 int32_t Truncate(float x) {
   if (std::abs(x) < 0x1p31f) return static_cast<int32_t>(x);
@@ -212,6 +221,10 @@ MapFunction MapFunctionOf(const BoundNode& node, Isa isa) {
   if (type == kInt8) return IntegerExtreme<int8_t>(node);
   if (type == kUint8) return IntegerExtreme<uint8_t>(node);
   if (type == kInt16) return IntegerExtreme<int16_t>(node);
+  if (type == kComplex64 && node.Is<ComplexAbs>()) {
+    return Scalar<float, std::array<float, 2>>([](auto z) { return Modulus(z); },
+                                               kLibraryCycles / 2);
+  }
   return type == kBool ? LogicalFunction(node) : MapFunction{};
 }
 

@@ -22,7 +22,9 @@ using MapKernel = void (*)(const MapCall& call);
 struct MapKernels {
   MapKernel add, subtract, multiply, divide, squared_difference, maximum, minimum, prelu;
   MapKernel abs, negate, square, cube, sign, floor, ceil, round, sqrt, rsqrt;
-  MapKernel exp, log, erf, elu, logistic, tanh, hard_swish, gelu, gelu_tanh;
+  MapKernel exp, log, erf, elu, logistic, tanh, hard_swish, gelu, gelu_tanh, sin, cos;
+  // (x + the second parameter) ^ the first, which is finite and not 0. A negative base gives NaN.
+  MapKernel power;
   MapKernel clamp;       // Between the two parameters.
   MapKernel leaky_relu;  // The first parameter is the slope.
   MapKernel equal, not_equal, less, less_equal, greater, greater_equal;  // To bool.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
@@ -154,6 +155,37 @@ HWY_INLINE VF32 Log(VF32 x) {
   return hn::IfThenElse(x > zero, hn::IfThenElse(x == infinity, x, log), outside);
 }
 
+HWY_INLINE VF32 Power(VF32 x, VF32 exponent, VF32 offset) {
+  const VF32 base = hn::IfThenElse(x == Splat(-INFINITY), hn::Neg(x), x + offset);
+  return Exp(exponent * Log(base));
+}
+
+HWY_NOINLINE VF32 SineByLibrary(VF32 x, bool cosine) {
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(x, kF32, lanes);
+  for (float& lane : lanes) lane = cosine ? std::cos(lane) : std::sin(lane);
+  return hn::Load(kF32, lanes);
+}
+
+// With x = n pi + r, sin(x) = (-1)^n sin(r). For the cosine, n is half less than a whole number.
+template <bool kCosine>
+HWY_INLINE VF32 Sine(VF32 x) {
+  // Within this range n has 16 bits, so its products with pi's first three parts are exact.
+  if (!hn::AllTrue(kF32, hn::Abs(x) < Splat(0x1p16f))) return SineByLibrary(x, kCosine);
+  constexpr double kPi[] = {0x1.92p1, 0x1.fap-11, 0x1.54p-19,
+                            std::numbers::pi - 0x1.92p1 - 0x1.fap-11 - 0x1.54p-19};
+  const VF32 shift = Splat(kCosine ? 0.5f : 0);
+  const VF32 turns = hn::Round(hn::MulAdd(x, Splat(std::numbers::inv_pi_v<float>), shift));
+  VF32 r = x;
+  CIRCLET_UNROLL for (const double part : kPi) {
+    r = hn::NegMulAdd(turns - shift, Splat(static_cast<float>(part)), r);
+  }
+  const VF32 sine = r * Polynomial(r * r, 1.0f, -1 / 6.0f, 1 / 120.0f, -1 / 5040.0f, 1 / 362880.0f,
+                                   -1 / 39916800.0f, 1 / 6227020800.0f);
+  const VF32 sign = hn::BitCast(kF32, hn::ShiftLeft<31>(hn::ConvertTo(kI32, turns)));
+  return Clamp(sine ^ sign, Splat(-1.0f), Splat(1.0f));
+}
+
 constexpr general::MapKernels kKernels = {.add = Binary<Plus>,
                                           .subtract = Binary<Minus>,
                                           .multiply = Binary<Times>,
@@ -181,6 +213,9 @@ constexpr general::MapKernels kKernels = {.add = Binary<Plus>,
                                           .hard_swish = Unary<HardSwish>,
                                           .gelu = Unary<Gelu>,
                                           .gelu_tanh = Unary<GeluTanh>,
+                                          .sin = Unary<Sine<false>>,
+                                          .cos = Unary<Sine<true>>,
+                                          .power = Unary<Power>,
                                           .clamp = Unary<Clamp>,
                                           .leaky_relu = Unary<LeakyRelu>,
                                           .equal = Compare<Equal>,

@@ -148,6 +148,42 @@ void BuildL2(const BoundNode& node, Planner& planner) {
   PlanRowNorm({{.least_deviation = L2Normalization::kLeastNorm}}, nodes, node.Input(0), planner);
 }
 
+Support SupportsLocalResponse(const BoundNode& node, Isa) {
+  constexpr int kLargestRadius = 64;
+  const auto& op = *node.As<LocalResponseNormalization>();
+  return op.radius >= 0 && op.radius <= kLargestRadius && op.bias >= 0 && op.alpha >= 0 &&
+                 IsModerate(op.beta)
+             ? Support::Yes()
+             : Support::No("an option is negative or extreme");
+}
+
+void BuildLocalResponse(const LocalResponseNormalization& op, const BoundNode& node,
+                        Planner& planner) {
+  PlanBuilder& builder = planner.builder();
+  const Index cols = node.Input(0).shape.back(), taps = 2 * op.radius + 1;
+  const Buffer input = builder.Read(node.Input(0));
+  const Buffer output = builder.Write(node.Output());
+  const Tasks tasks(builder, node.Input(0).elements() / cols, (4 + taps / 8.0) * cols);
+  const TaskScratch scratch(builder, tasks.size(), (cols + taps) * sizeof(float));
+  const MapKernels* map = &SimdKernels<MapKernels>(planner.isa());
+  const auto mix_rows = SimdKernels<RowKernels>(planner.isa()).mix_rows;
+  builder.AddStep(node, [=, alphas = std::vector(taps, op.alpha)](StepContext& context) {
+    tasks.Run(context, [&](Interval rows, Index task) {
+      const float* const x = input.data<float>() + rows.begin * cols;
+      float* const y = output.data<float>() + rows.begin * cols;
+      auto* const squares = scratch.For<float>(task);  // With zeros on both sides.
+      std::fill_n(squares, cols + taps, 0.0f);
+      const Index count = rows.size() * cols;
+      for (Index at = 0; at < count; at += cols) {
+        map->square({{x + at}, squares + op.radius, cols});
+        mix_rows({squares, y + at, taps, cols}, 1, alphas.data());
+      }
+      map->power({{y}, y, count, {-op.beta, op.bias}});
+      map->multiply({{x, y}, y, count});
+    });
+  });
+}
+
 Support SupportsRmsNorm(const BoundNode& node, Isa) {
   const Operand* beta = node.OptionalInput(2);
   return node.Input(1).constant() && (beta == nullptr || beta->constant())
@@ -232,6 +268,7 @@ void RegisterNormalizations(KernelRegistry& registry) {
   registry.Add<Softmax, BuildSoftmax>({kFloat32, kQuantizedTypes}, SupportsSoftmax);
   registry.Add<LogSoftmax, BuildLogSoftmax>(kFloat32);
   registry.Add<L2Normalization, BuildL2>(kFloat32, SupportsL2);
+  registry.Add<LocalResponseNormalization, BuildLocalResponse>(kFloat32, SupportsLocalResponse);
   registry.Add<RmsNorm, BuildRmsNorm>(kFloat32, SupportsRmsNorm);
   registry.Add<InstanceNorm, BuildInstanceNorm>(kFloat32, SupportsInstanceNorm);
 }

@@ -20,6 +20,7 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterNormalizations(registry);
   general::RegisterResizes(registry);
   general::RegisterConv3D(registry);
+  general::RegisterFourier(registry);
   general::RegisterSvdf(registry);
 }
 

@@ -15,19 +15,24 @@ namespace {
 using general::kGateOrder;
 using general::LstmRows;
 
-// The four gates' matrices for one vector, in kGateOrder.
+std::vector<const Operand*> GateWeights(const LstmPass& pass, const Operand* LstmGate::*matrix) {
+  std::vector<const Operand*> matrices;
+  for (const int gate : general::GatesOf(pass)) matrices.push_back(pass.gates[gate].*matrix);
+  return matrices;
+}
+
+// Matrices of one shape that multiply the same vector.
 class GateMatrices {
  public:
-  GateMatrices(const LstmPass& pass, const Operand* LstmGate::*matrix, Planner& planner)
+  GateMatrices(const std::vector<const Operand*>& matrices, Planner& planner)
       : format_(SimdKernels<VectorKernels>(planner.isa()).int8),
-        cells_(pass.cells),
-        depth_((pass.gates[kForgetGate].*matrix)->shape.back()),
+        cells_(matrices[0]->shape[0]),
+        depth_(matrices[0]->shape[1]),
         bytes_(planner.builder().Scratch(depth_)),
         row_(planner.builder().Scratch(RoundUp(depth_, kPreparedGranule) * sizeof(int16_t))) {
-    for (int i = 0; i < kLstmGates; ++i) {
-      const Operand& weights = *(pass.gates[kGateOrder[i]].*matrix);
-      weights_[i] = planner.builder().Read(weights);
-      quantizations_[i] = weights.quantization;
+    for (const Operand* matrix : matrices) {
+      weights_.push_back(planner.builder().Read(*matrix));
+      quantizations_.push_back(matrix->quantization);
     }
   }
 
@@ -38,7 +43,7 @@ class GateMatrices {
     const RowQuantization chosen = ChooseRowQuantization(kernels.range(vector, depth_), asymmetric);
     QuantizeToBytes(kernels, chosen, vector, depth_, bytes);
     format_.prepare(bytes, depth_, {false, chosen.zero_point + 128}, row_.data<int16_t>());
-    for (int i = 0; i < kLstmGates; ++i) {
+    for (int i = 0; i < std::ssize(weights_); ++i) {
       VectorProduct call = Call(i);
       call.row_scale = chosen.scale;
       call.bias = addends + i * cells_;
@@ -50,7 +55,7 @@ class GateMatrices {
   void MultiplyIntegers(const int8_t* vector, int zero_point, int32_t* sums) const {
     format_.prepare(reinterpret_cast<const uint8_t*>(vector), depth_, {true, zero_point},
                     row_.data<int16_t>());
-    for (int i = 0; i < kLstmGates; ++i) {
+    for (int i = 0; i < std::ssize(weights_); ++i) {
       VectorProduct call = Call(i);
       call.sums = sums + i * cells_;
       format_.multiply(call);
@@ -72,15 +77,14 @@ class GateMatrices {
   IntegerFormat format_;
   Index cells_, depth_;
   Buffer bytes_, row_;
-  std::array<Buffer, kLstmGates> weights_;
-  std::array<std::shared_ptr<const Quantization>, kLstmGates> quantizations_;
+  std::vector<Buffer> weights_;
+  std::vector<std::shared_ptr<const Quantization>> quantizations_;
 };
 
-template <typename T>
-std::vector<T> JoinBiases(const LstmPass& pass) {
-  std::vector<T> joined;
+std::vector<int32_t> JoinBiases(const LstmPass& pass) {
+  std::vector<int32_t> joined;
   for (const int gate : kGateOrder) {
-    const auto values = pass.gates[gate].bias->Values<T>();
+    const auto values = pass.gates[gate].bias->Values<int32_t>();
     joined.insert(joined.end(), values.begin(), values.end());
   }
   return joined;
@@ -116,11 +120,11 @@ void UpdateIntegerCell(const IntegerLstm& lstm, Index cells, const int32_t* bias
 general::FloatGates PlanLstmGates(const LstmOptions& options, const LstmPass& pass,
                                   const LstmRows& rows, Planner& planner) {
   const QuantizeKernels* kernels = &SimdKernels<QuantizeKernels>(planner.isa());
-  const GateMatrices by_input(pass, &LstmGate::weights, planner);
-  const GateMatrices by_state(pass, &LstmGate::recurrent_weights, planner);
-  const Index width = kLstmGates * rows.cells;
+  const GateMatrices by_input(GateWeights(pass, &LstmGate::weights), planner);
+  const GateMatrices by_state(GateWeights(pass, &LstmGate::recurrent_weights), planner);
+  const Index width = std::ssize(general::GatesOf(pass)) * rows.cells;
   const Buffer scratch = planner.builder().Scratch((rows.batches + 1) * width * sizeof(float));
-  return [=, bias = JoinBiases<float>(pass), asymmetric = options.asymmetric_quantize_inputs](
+  return [=, bias = general::GateBiases(pass), asymmetric = options.asymmetric_quantize_inputs](
              StepContext&, Index time) {
     float* const partial = scratch.data<float>();
     float* const sums = partial + width;
@@ -128,24 +132,32 @@ general::FloatGates PlanLstmGates(const LstmOptions& options, const LstmPass& pa
       by_input.MultiplyFloats(*kernels, asymmetric,
                               rows.input.data<float>() + rows.Row(time, batch) * rows.width,
                               bias.data(), partial);
-      by_state.MultiplyFloats(*kernels, asymmetric, rows.state.data<float>() + batch * rows.cells,
+      by_state.MultiplyFloats(*kernels, asymmetric, rows.state.data<float>() + batch * rows.units,
                               partial, sums + batch * width);
     }
     return general::GateSums{sums, width};
   };
 }
 
+general::Projection PlanLstmProjection(const LstmOptions& options, const LstmPass& pass,
+                                       std::vector<float> bias, Planner& planner) {
+  return [matrix = GateMatrices({pass.projection}, planner), bias = std::move(bias),
+          kernels = &SimdKernels<QuantizeKernels>(planner.isa()),
+          asymmetric = options.asymmetric_quantize_inputs](const float* hidden, float* state) {
+    matrix.MultiplyFloats(*kernels, asymmetric, hidden, bias.data(), state);
+  };
+}
+
 void PlanIntegerLstm(const LstmOptions& options, const BoundNode& node, const LstmPass& pass,
                      const LstmRows& rows, Planner& planner) {
   const IntegerLstm lstm = IntegerLstmOf(options, node, pass);
-  const GateMatrices by_input(pass, &LstmGate::weights, planner);
-  const GateMatrices by_state(pass, &LstmGate::recurrent_weights, planner);
+  const GateMatrices by_input(GateWeights(pass, &LstmGate::weights), planner);
+  const GateMatrices by_state(GateWeights(pass, &LstmGate::recurrent_weights), planner);
   const Index cells = rows.cells, width = kLstmGates * cells;
   const int input_zero = pass.input->zero_point(), state_zero = pass.states[0].tensor->zero_point();
   const Buffer scratch = planner.builder().Scratch(2 * width * sizeof(int32_t));
   general::AddStep(
-      planner.builder(), "integer_lstm", node,
-      [=, bias = JoinBiases<int32_t>(pass)](StepContext& context) {
+      planner.builder(), "integer_lstm", node, [=, bias = JoinBiases(pass)](StepContext& context) {
         int32_t* const sums = scratch.data<int32_t>();
         for (Index i = 0; i < rows.steps * rows.batches; ++i) {
           context.CheckInterrupt();

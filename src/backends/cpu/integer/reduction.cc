@@ -1,4 +1,4 @@
-// Quantized MEAN, SUM, REDUCE_MAX and REDUCE_MIN over adjacent axes.
+// Quantized MEAN, SUM, REDUCE_MAX and REDUCE_MIN.
 
 #include "ops/math/reduction.h"
 
@@ -49,43 +49,72 @@ Finish FinishOf(const BoundNode& node, Index length, const SumKernels& kernels) 
   };
 }
 
+// In place. Only the first pass of a reduction is large enough to be worth vectors.
+void FoldTotals(Fold fold, const Lines& lines, int32_t* totals) {
+  lines.ForEachRun({0, lines.count()}, [&](Index from, Index to, Index run) {
+    for (Index i = 0; i < run; ++i) {
+      int32_t total = totals[from + i];
+      for (Index k = 1; k < lines.length; ++k) {
+        const int32_t x = totals[from + i + k * lines.inner];
+        total = fold == Fold::kSum   ? WrappingAdd(total, x)
+                : fold == Fold::kMax ? std::max(total, x)
+                                     : std::min(total, x);
+      }
+      totals[to + i] = total;
+    }
+  });
+}
+
 struct ReductionStep {
-  // `count` neighbouring lines from input element `from` on give the outputs from `to` on.
+  void Store(int32_t* totals, Index to, Index count) const {
+    finish(totals, count);
+    kernels.store(totals, count, range, output.data() + to * element_bytes);
+  }
+
+  // The first pass over `count` neighbouring lines from input element `from` on.
   void Reduce(Index from, Index to, Index count) const {
+    const Lines& lines = passes.front();
     const Index step = lines.inner == 1 ? lines.length : 1;
     int32_t totals[kBlock + kSpareTotals] = {};
     for (Index i = 0; i < count; i += kBlock) {
       const Index block = std::min(kBlock, count - i);
       const std::byte* data = input.data() + (from + i * step) * element_bytes;
       if (lines.inner == 1) {
-        fold.rows(data, block, lines.length, totals);
+        kernels[fold].rows(data, block, lines.length, totals);
       } else {
-        fold.pixels({data, block, lines.length, lines.inner}, totals);
+        kernels[fold].pixels({data, block, lines.length, lines.inner}, totals);
       }
-      finish(totals, block);
-      store(totals, block, range, output.data() + (to + i) * element_bytes);
+      if (partial) {
+        std::copy_n(totals, block, partial.data<int32_t>() + to + i);
+      } else {
+        Store(totals, to + i, block);
+      }
     }
   }
 
   void operator()(StepContext& context) const {
+    const Lines& lines = passes.front();
     tasks.Run(context, [&](Interval mine, Index) {
       if (lines.inner == 1) return Reduce(mine.begin * lines.length, mine.begin, mine.size());
       lines.ForEachRun(mine, [&](Index from, Index to, Index run) { Reduce(from, to, run); });
     });
+    if (!partial) return;
+    for (size_t i = 1; i < passes.size(); ++i) FoldTotals(fold, passes[i], partial.data<int32_t>());
+    Store(partial.data<int32_t>(), 0, passes.back().count());
   }
 
-  Lines lines;
-  FoldKernels fold;
+  std::vector<Lines> passes;
+  const TypedKernels& kernels;
+  Fold fold;
   Finish finish;
-  decltype(TypedKernels::store) store;
   Range<int32_t> range;
   Index element_bytes;
   Buffer input, output;
+  Buffer partial;  // The totals of the first pass, if there are more.
   general::Tasks tasks;
 };
 
 Support SupportsReduction(const BoundNode& node, Isa /*isa*/) {
-  if (general::PassesOf(node).size() > 1) return Support::No("the reduced axes are not adjacent");
   if (!Sums(node)) return Support::Yes();
   if (!IsQuantized(node)) return Support::No("it has no scales");
   const Range<int32_t> range = RangeOf(node.Input(0).dtype);
@@ -99,16 +128,21 @@ void BuildReduction(const BoundNode& node, Planner& planner) {
   const SumKernels& kernels = SimdKernels<SumKernels>(planner.isa());
   const DataType type = node.Input(0).dtype;
   const Fold fold = Sums(node) ? Fold::kSum : node.Is<ReduceMax>() ? Fold::kMax : Fold::kMin;
-  const Lines lines = general::PassesOf(node).front();
+  const std::vector<Lines> passes = general::PassesOf(node);
+  const Lines& lines = passes.front();
+  const Buffer partial = passes.size() > 1
+                             ? builder.Scratch((lines.count() + kSpareTotals) * sizeof(int32_t))
+                             : Buffer();
   general::AddStep(builder, "reduce", node,
-                   ReductionStep{.lines = lines,
-                                 .fold = kernels.typed[type][fold],
-                                 .finish = FinishOf(node, lines.length, kernels),
-                                 .store = kernels.typed[type].store,
+                   ReductionStep{.passes = passes,
+                                 .kernels = kernels.typed[type],
+                                 .fold = fold,
+                                 .finish = FinishOf(node, ReducedCount(node), kernels),
                                  .range = RangeOf(type),
                                  .element_bytes = static_cast<Index>(ElementSize(type)),
                                  .input = builder.Read(node.Input(0)),
                                  .output = builder.Write(node.Output()),
+                                 .partial = partial,
                                  .tasks = {builder, lines.count(), 2 + lines.length / 8.0}});
 }
 

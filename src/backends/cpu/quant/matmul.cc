@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "backends/cpu/dispatch.h"
+#include "backends/cpu/general/copy_kernels.h"
+#include "backends/cpu/general/tasks.h"
 #include "backends/cpu/quant/kernels.h"
 #include "backends/cpu/quant/operands.h"
 
@@ -20,40 +23,51 @@ Shape StackOf(const BoundNode& node, const Operand& operand) {
   return node.Is<BatchMatMul>() ? operand.shape : Shape{1, 1};
 }
 
+// Packing is fast only from columns that are contiguous, and into bytes.
+FilterSource ColumnsOf(FilterSource source) {
+  source.column_stride = source.segment_length;
+  source.element_stride = 1;
+  return source;
+}
+
+FilterShape Unwidened(FilterShape shape) {
+  shape.widened = false;
+  return shape;
+}
+
 class MatMulStep {
  public:
   MatMulStep(const BoundNode& node, const Requantization& requantization, Isa isa,
              PlanBuilder& builder)
       : sizes_(SizesOf(node)),
         transposes_left_(node.Is<BatchMatMul>() && node.As<BatchMatMul>()->adj_x),
+        transposes_right_(node.Is<BatchMatMul>() && !node.As<BatchMatMul>()->adj_y),
+        copy_(SimdKernels<general::CopyKernels>(isa).copy),
         shapes_{StackOf(node, node.Input(0)), StackOf(node, node.Input(1)),
                 StackOf(node, node.Output())},
         left_format_(FormatOf(node.Input(0))),
-        source_(FilterSourceOf(node, Window(), nullptr)),
-        filter_(isa, source_),
+        source_(ColumnsOf(FilterSourceOf(node, Window(), nullptr))),
+        filter_(Unwidened({isa, source_})),
         convolver_(isa, Window(), left_format_.is_signed, filter_),
         constants_(filter_.layout, ArithmeticOf(WeightedOperandsOf(node), requantization),
                    std::vector<int32_t>(sizes_.columns), sizes_.depth, 0),
-        matrices_(node.Output().elements() / (sizes_.rows * sizes_.columns)),
-        tasks_(TaskCount(convolver_.PixelCycles() * sizes_.rows * matrices_, builder.threads())),
-        packed_at_(RoundUp(convolver_.scratch_bytes(), kAlignment)),
-        terms_at_(packed_at_ + RoundUp(filter_.bytes(), kAlignment)),
-        left_at_(terms_at_ + filter_.padded_columns() * sizeof(int32_t)),
-        thread_bytes_(
-            RoundUp(left_at_ + (transposes_left_ ? sizes_.rows * sizes_.depth : 0), kAlignment)),
         left_(builder.Read(node.Input(0))),
         right_(builder.Read(node.Input(1))),
         output_(builder.Write(node.Output())),
-        scratch_(builder.Scratch(thread_bytes_ * builder.threads())) {}
+        tasks_(builder, node.Output().elements() / sizes_.columns, convolver_.PixelCycles()),
+        scratch_(builder, tasks_.size(), static_cast<Index>(convolver_.scratch_bytes())),
+        packed_(builder, tasks_.size(), static_cast<Index>(filter_.bytes())),
+        terms_(builder, tasks_.size(), filter_.padded_columns() * sizeof(int32_t)),
+        transposed_(builder, tasks_.size(),
+                    sizes_.depth * std::max(transposes_left_ ? sizes_.rows : 1,
+                                            transposes_right_ ? sizes_.columns : 1)) {}
 
   void operator()(StepContext& context) const {
-    context.ParallelFor(tasks_, [&](size_t task, int thread) {
-      const Interval rows = Interval{0, matrices_ * sizes_.rows}.Part(task, tasks_);
+    tasks_.Run(context, [&](Interval rows, Index task) {
       for (Index row = rows.begin; row < rows.end;) {
         const Index first = row % sizes_.rows;
         const Index count = std::min<Index>(sizes_.rows - first, rows.end - row);
-        Multiply(row / sizes_.rows, {first, first + count},
-                 scratch_.data() + thread * thread_bytes_);
+        Multiply(row / sizes_.rows, {first, first + count}, task);
         row += count;
       }
     });
@@ -62,26 +76,24 @@ class MatMulStep {
  private:
   ImageWindow Window() const { return ImageWindow::OfMatrix(sizes_.rows, sizes_.depth); }
 
-  InputRows LeftRows(Index matrix, Interval rows, std::byte* scratch) const {
-    const uint8_t* left =
-        left_.data<uint8_t>() +
-        BroadcastMatrixIndex(shapes_[0], shapes_[2], matrix) * sizes_.rows * sizes_.depth;
-    if (!transposes_left_) return {left};
-    auto* transposed = reinterpret_cast<uint8_t*>(scratch + left_at_);
-    for (Index k = 0; k < sizes_.depth; ++k) {
-      for (Index row = rows.begin; row < rows.end; ++row) {
-        transposed[row * sizes_.depth + k] = left[k * sizes_.rows + row];
-      }
+  // The `count` rows or columns of operand `which`, each contiguous. A copy lasts until the next.
+  const uint8_t* Lines(int which, Index matrix, Index count, Index task) const {
+    const Index depth = sizes_.depth;
+    const std::byte* lines =
+        (which == 0 ? left_ : right_).data() +
+        BroadcastMatrixIndex(shapes_[which], shapes_[2], matrix) * count * depth;
+    if (which == 0 ? transposes_left_ : transposes_right_) {
+      copy_({1, {count, 1, depth}, {depth, count, 1}}, lines, transposed_.For(task));
+      lines = transposed_.For(task);
     }
-    return {transposed};
+    return reinterpret_cast<const uint8_t*>(lines);
   }
 
-  void Multiply(Index matrix, Interval rows, std::byte* scratch) const {
+  void Multiply(Index matrix, Interval rows, Index task) const {
     FilterSource source = source_;
-    source.data = right_.data<uint8_t>() + BroadcastMatrixIndex(shapes_[1], shapes_[2], matrix) *
-                                               sizes_.depth * sizes_.columns;
-    auto* packed = reinterpret_cast<int8_t*>(scratch + packed_at_);
-    auto* terms = reinterpret_cast<int32_t*>(scratch + terms_at_);
+    source.data = Lines(1, matrix, sizes_.columns, task);
+    auto* packed = packed_.For<int8_t>(task);
+    auto* terms = terms_.For<int32_t>(task);
     PackFilter(filter_, source, packed, terms);
     const int64_t zero =
         filter_.layout.Multiplicand(left_format_.zero_byte(), left_format_.is_signed);
@@ -90,12 +102,12 @@ class MatMulStep {
     }
     uint8_t* output =
         output_.data<uint8_t>() + (matrix * sizes_.rows + rows.begin) * sizes_.columns;
-    convolver_.Run({.input = LeftRows(matrix, rows, scratch),
+    convolver_.Run({.input = {Lines(0, matrix, sizes_.rows, task)},
                     .weights = packed,
                     .column_terms = terms,
                     .rows = rows,
                     .panels = {0, filter_.panels()},
-                    .scratch = scratch},
+                    .scratch = scratch_.For(task)},
                    [&](const SumTile& tile) {
                      convolver_.kernels().store_bytes(tile, constants_.scales(), output,
                                                       sizes_.columns);
@@ -103,18 +115,17 @@ class MatMulStep {
   }
 
   MatrixSizes sizes_;
-  bool transposes_left_;
+  bool transposes_left_, transposes_right_;
+  decltype(general::CopyKernels::copy) copy_;
   Shape shapes_[3];  // Left, right, output.
   ByteFormat left_format_;
   FilterSource source_;
   FilterShape filter_;
   Convolver convolver_;
   ChannelConstants constants_;  // As if all weights were zero.
-  Index matrices_;
-  Index tasks_;
-  // The parts of a thread's scratch memory, after the convolver's.
-  size_t packed_at_, terms_at_, left_at_, thread_bytes_;
-  Buffer left_, right_, output_, scratch_;
+  Buffer left_, right_, output_;
+  general::Tasks tasks_;
+  general::TaskScratch scratch_, packed_, terms_, transposed_;
 };
 
 }  // namespace
