@@ -117,8 +117,8 @@ StepMap ByLogisticTable(int16_t (*function)(int64_t), float scale,
 [[maybe_unused]] StepMap Map(const Tanh& op, const Grid& in, const Grid& out) {
   if (!IsQ15(in, out)) return ByFormula(op, in, out);
   const std::optional<int> exponent = PowerOfTwoExponent(in.scale);
-  return ByLogisticTable(TanhByTable, in.scale,
-                         exponent == -12 || exponent == -11 ? exponent : std::nullopt);
+  const bool by_shift = exponent && (*exponent == -12 || *exponent == -11);
+  return ByLogisticTable(TanhByTable, in.scale, by_shift ? exponent : std::nullopt);
 }
 
 [[maybe_unused]] StepMap Map(const Logistic& op, const Grid& in, const Grid& out) {
