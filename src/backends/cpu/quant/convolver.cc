@@ -16,7 +16,7 @@ namespace {
 constexpr int kChunkRows = 48;
 // A short remainder joins the chunk before it.
 constexpr int kMaxChunkRows = 80;
-static_assert(kMaxChunkRows >= kTileSumRows);
+static_assert(kMaxChunkRows >= 2 * kTileRows);
 
 // With fewer pixels in a block, setting up each panel shows. A filter that does not stay in L2 is
 // fetched again for every block, and so gets larger ones.

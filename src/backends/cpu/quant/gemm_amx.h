@@ -58,10 +58,7 @@ class TileMultiplier {
   TileMultiplier(const TileProduct& product, StoreSums store)
       : product_(product),
         store_(store),
-        steps_(product.rows.segments * product.rows.segment_groups / kTileGroups),
-        rows_at_once_(steps_ >= 8   ? kTileRows / 2
-                      : steps_ >= 2 ? kTileRows
-                                    : 2 * kTileRows) {}
+        steps_(product.rows.segments * product.rows.segment_groups / kTileGroups) {}
 
   template <bool kSigned>
   void Run() {
@@ -82,13 +79,12 @@ class TileMultiplier {
         }
       }
     }
-    Finish(2 * kTileRows);
+    Finish();
   }
 
  private:
   // A square whose sums are in memory, from its next wanted row on.
   struct Square {
-    int32_t* sums = nullptr;
     uint32_t wanted = 0;
     int pixel = 0;
     int column = 0;
@@ -123,25 +119,23 @@ class TileMultiplier {
     return tile;
   }
 
-  // Stores up to `most` more rows of the square before.
-  void Finish(int most) {
+  // Stores the square before, a run of wanted rows at a time.
+  void Finish() {
     Square& square = pending_;
     const int columns = Columns(square.column);
     const int stride = columns > kLanes ? 2 * kLanes : kLanes;
-    while (most > 0 && square.wanted != 0) {
+    while (square.wanted != 0) {
       const int first = std::countr_zero(square.wanted);
-      const int rows = std::min(std::countr_one(square.wanted >> first), most);
-      int32_t* const sums = square.sums + first * stride;
-      for (int i = 0; product_.row_terms != nullptr && i < rows * stride; i += kLanes) {
-        const VI32 term = hn::Set(
-            kI32,
-            product_.row_terms[square.pixel + (stride > kLanes ? i / (2 * kLanes) : i / kLanes)]);
-        hn::Store(hn::Load(kI32, sums + i) + term, kI32, sums + i);
+      const int rows = std::countr_one(square.wanted >> first);
+      int32_t* const sums = product_.sums + first * stride;
+      for (int row = 0; product_.row_terms != nullptr && row < rows; ++row) {
+        const VI32 term = hn::Set(kI32, product_.row_terms[square.pixel + row]);
+        for (int32_t* at = sums + row * stride; at != sums + (row + 1) * stride; at += kLanes)
+          hn::Store(hn::Load(kI32, at) + term, kI32, at);
       }
       store_({sums, product_.first_pixel + square.pixel, rows, square.column, columns});
       square.wanted &= static_cast<uint32_t>(~uint64_t{0} << (first + rows));
       square.pixel += rows;
-      most -= rows;
     }
   }
 
@@ -163,9 +157,8 @@ class TileMultiplier {
     if (kTall && kWide) LoadTile<3>(terms + kLanes, 0);
     const size_t row_step = product_.row_step;
     const int segment_bytes = product_.rows.segment_groups * 4;
-    const int steps_between = std::max(steps_ / 4, 1);
     const int8_t* weights = weights_;
-    for (int segment = 0, wait = 1; segment < product_.rows.segments; ++segment) {
+    for (int segment = 0; segment < product_.rows.segments; ++segment) {
       const uint8_t* inputs = product_.rows.data + product_.rows.segment_offsets[segment];
       for (int at = 0; at < segment_bytes; at += kVectorBytes, weights += kTileGroups * kStride) {
         StreamTile<4>(inputs + at + upper.offset, row_step);
@@ -177,26 +170,21 @@ class TileMultiplier {
         if (kTall) DotTiles<kSigned, 2, 5, 6>();
         if (kTall && kWide) DotTiles<kSigned, 3, 5, 7>();
         Prefetch();
-        if (--wait > 0) continue;
-        wait = steps_between;
-        Finish(rows_at_once_);
+        if (pending_.wanted != 0) Finish();
       }
     }
-    if (pending_.wanted != 0) Finish(2 * kTileRows);
-    int32_t* const sums =
-        product_.sums + (pending_.sums == product_.sums ? kTileSumRows / 2 * 2 * kLanes : 0);
+    int32_t* const sums = product_.sums;
     int32_t* const lower_sums = sums + kTileRows * kStride / 4;
     StoreTile<0>(sums, kStride);
     if (kWide) StoreTile<1>(sums + kLanes, kStride);
     if (kTall) StoreTile<2>(lower_sums, kStride);
     if (kTall && kWide) StoreTile<3>(lower_sums + kLanes, kStride);
-    pending_ = {sums, upper.wanted | lower.wanted << kTileRows, first_pixel, column_};
+    pending_ = {upper.wanted | lower.wanted << kTileRows, first_pixel, column_};
   }
 
   const TileProduct product_;
   const StoreSums store_;
   const int steps_;  // Tiles in the depth.
-  const int rows_at_once_;
   Square pending_;
   // Of the panel.
   int column_ = 0;

@@ -78,9 +78,8 @@ struct TileProduct {
   const int32_t* row_terms;  // May be null.
   int first_pixel;
   Interval columns;
-  int32_t* sums;  // Room for kTileSumRows rows of a panel.
+  int32_t* sums;  // Room for two tiles of rows of a panel.
 };
-inline constexpr int kTileSumRows = 4 * kTileRows;
 
 using StoreSums = FunctionRef<void(const SumTile&)>;
 
