@@ -47,7 +47,7 @@ void MatrixVector(benchmark::State& state, DataType type, bool blockwise) {
                                  .block = kBlock,
                                  .range = {-1, 1},
                                  .output = output.data()};
-  const VectorKernels& kernels = SimdKernels<VectorKernels>(SelectIsa());
+  const VectorKernels& kernels = DotKernels<VectorKernels>(SelectIsa());
   auto multiply = (type == DataType::kInt4 ? kernels.int4 : kernels.int8).multiply;
   if (blockwise) {
     const BlockFormat format = BlockFormatOf(type, SelectIsa());

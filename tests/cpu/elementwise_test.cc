@@ -204,11 +204,14 @@ TEST(CpuReductions, ExtremesPassOverNan) {
     g.Output(g.Add(ReduceMin{}, {x, g.Indices({axis})}));
     g.Output(g.Add(ArgMax{}, {x, g.Indices({axis})}, Type(kInt32)));
   }
-  // Rows of more than a vector, each with another of the values first.
-  std::vector<double> rows(21 * 21);
-  for (size_t i = 0; i < rows.size(); ++i) rows[i] = kExtremes[i % kExtremes.size()];
-  for (const Op& op : std::vector<Op>{ArgMax{}, ArgMin{}}) {
-    g.Output(g.Add(op, {g.Given(F32({21, 21}, rows)), g.Indices({1})}, Type(kInt32)));
+  // Short and long lines, each with another of the values first.
+  for (const int64_t side : {21, 43}) {
+    std::vector<double> values(side * side);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = kExtremes[i % kExtremes.size()];
+    const TensorId square = g.Given(F32({side, side}, values));
+    for (const Op& op : std::vector<Op>{ArgMax{}, ArgMin{}}) {
+      for (const int axis : {0, 1}) g.Output(g.Add(op, {square, g.Indices({axis})}, Type(kInt32)));
+    }
   }
   g.Check(0);
 }

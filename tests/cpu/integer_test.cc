@@ -80,11 +80,11 @@ TEST(QuantizedReduction, MatchesRef) {
 }
 
 TEST(QuantizedArgExtreme, FindsTheFirstOfEqualValues) {
-  ExpectSameAsRef(18, [](QuantizedGraph& g, Rng& rng) {
+  ExpectSameAsRef(30, [](QuantizedGraph& g, Rng& rng) {
     UseAnyType(g);
-    const TensorId x = g.Input({40, rng.Pick({3, 21, 700})});
-    return g.builder.Add(rng.Pick<Op>({ArgMax{}, ArgMin{}}), {x, g.builder.Constant(Ints({1}))},
-                         Type(kInt64));
+    const TensorId x = g.Input({rng.Pick({5, 150}), rng.Pick({3, 21, 200})});
+    return g.builder.Add(rng.Pick<Op>({ArgMax{}, ArgMin{}}),
+                         {x, g.builder.Constant(Ints({rng.Int(0, 1)}))}, Type(kInt64));
   });
 }
 
@@ -93,9 +93,20 @@ TEST(QuantizedSoftmax, MatchesRef) {
     UseAnyType(g);
     const TensorType output = g.dtype == kInt16 ? Type(kInt16, {}, 0x1p-15f, 0)
                                                 : Type(g.dtype, {}, 0x1p-8f, RangeOf(g.dtype).min);
-    return g.builder.Add(Softmax{1}, {g.Input({rng.Int(1, 50), rng.Pick({1, 3, 16, 333})})},
-                         output);
+    return g.builder.Add(Softmax{1},
+                         {g.Input({rng.Pick({1, 7, 67, 150}), rng.Pick({1, 3, 16, 133})})}, output);
   });
+}
+
+// Nearly equal values give the largest sums, and so the longest shifts.
+TEST(QuantizedSoftmax, MatchesRefOnLongFlatRows) {
+  for (const int64_t cols : {300, 600, 4095, 4096}) {
+    QuantizedGraph g(1);
+    const TensorId x = g.builder.Input(Type(kInt8, {5, cols}, cols < 1000 ? 0.004f : 1e-7f, 3));
+    g.builder.Output(g.builder.Add(Softmax{1}, {x}, Type(kInt8, {}, 0x1p-8f, -128)));
+    const Model model = g.builder.Build();
+    EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, g.rng), 0), "") << cols;
+  }
 }
 
 TEST(QuantizedLanes, BinaryOperatorsBroadcastLikeRef) {

@@ -9,22 +9,6 @@
 namespace circlet::cpu::f32 {
 namespace {
 
-Slide SlideOf(const WindowAxis& axis) {
-  return {axis.size, axis.stride, axis.dilation, axis.pad_before};
-}
-
-// Kernels work on a padded copy, or on every phase of a stride, so both must stay in proportion.
-bool InProportion(const WindowAxis& axis, bool transposed) {
-  constexpr int64_t kSlack = 64;
-  if (transposed) {
-    return axis.dilation == 1 && axis.stride <= 2 * axis.size && axis.pad_before >= 0 &&
-           axis.pad_before < axis.size;
-  }
-  const int64_t limit = 4 * axis.input + kSlack;
-  return axis.pad_before >= 0 &&
-         std::max({axis.extent(), axis.stride, axis.pad_before, axis.pad_after()}) <= limit;
-}
-
 Layer Start(Layer::Kind kind, const BoundNode& node, const Operand& input,
             circlet::Activation activation) {
   const Range<float> range = FloatRange(activation);
@@ -146,6 +130,21 @@ bool Samples(const Layer& layer, const Extent& image) {
 }
 
 }  // namespace
+
+Slide SlideOf(const WindowAxis& axis) {
+  return {axis.size, axis.stride, axis.dilation, axis.pad_before};
+}
+
+bool InProportion(const WindowAxis& axis, bool transposed) {
+  constexpr int64_t kSlack = 64;
+  if (transposed) {
+    return axis.dilation == 1 && axis.stride <= 2 * axis.size && axis.pad_before >= 0 &&
+           axis.pad_before < axis.size;
+  }
+  const int64_t limit = 4 * axis.input + kSlack;
+  return axis.pad_before >= 0 &&
+         std::max({axis.extent(), axis.stride, axis.pad_before, axis.pad_after()}) <= limit;
+}
 
 void SkipUnreadPixels(std::vector<Layer>& layers) {
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {

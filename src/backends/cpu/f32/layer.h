@@ -6,6 +6,7 @@
 
 #include "backends/cpu/f32/stage.h"
 #include "graph/bound_node.h"
+#include "ops/nn/window.h"
 
 namespace circlet::cpu::f32 {
 
@@ -41,6 +42,10 @@ struct Layer {
 
   bool has_constant_weights() const { return filter->constant() && (!bias || bias->constant()); }
 };
+
+Slide SlideOf(const WindowAxis& axis);
+// Kernels work on a padded copy, or on every phase of a stride, so both must stay in proportion.
+bool InProportion(const WindowAxis& axis, bool transposed = false);
 
 Extent ExtentOf(const Operand& image);  // Of rank 4.
 

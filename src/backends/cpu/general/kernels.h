@@ -9,6 +9,7 @@ void RegisterMovement(KernelRegistry& registry);
 void RegisterGathers(KernelRegistry& registry);
 void RegisterElementwise(KernelRegistry& registry);
 void RegisterReductions(KernelRegistry& registry);
+void RegisterArgExtremes(KernelRegistry& registry);
 void RegisterLstms(KernelRegistry& registry);
 void RegisterNormalizations(KernelRegistry& registry);
 void RegisterResizes(KernelRegistry& registry);

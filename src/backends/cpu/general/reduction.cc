@@ -1,9 +1,6 @@
-// Float reductions, ARG_MAX and ARG_MIN.
+// Float reductions.
 
 #include "ops/math/reduction.h"
-
-#include <algorithm>
-#include <functional>
 
 #include "backends/cpu/dispatch.h"
 #include "backends/cpu/general/kernels.h"
@@ -55,74 +52,6 @@ void BuildReduction(const BoundNode& node, Planner& planner) {
   });
 }
 
-// A better value turns up rarely in a long line, so the branch is well predicted.
-template <typename T, typename Better>
-int32_t FindExtreme(const void* data, Index first, Index length, Index stride) {
-  const T* x = static_cast<const T*>(data) + first;
-  T best = x[0];
-  int32_t place = 0;
-#pragma GCC unroll 4
-  for (Index i = 1; i < length; ++i) {
-    if (Better()(x[i * stride], best)) [[unlikely]] {
-      best = x[i * stride];
-      place = static_cast<int32_t>(i);
-    }
-  }
-  return place;
-}
-
-// Null unless the lines are dense, at least a vector long, and of values that floats can hold.
-FindInRow RowKernelFor(const BoundNode& node, const Lines& lines, Isa isa) {
-  const DataType type = node.Input(0).dtype;
-  if (lines.inner != 1 || lines.length < VectorBytes(isa) / 4 || type == DataType::kInt32) {
-    return nullptr;
-  }
-  const RowKernels& kernels = SimdKernels<RowKernels>(isa);
-  return type == DataType::kFloat32 ? kernels.find_float : kernels.find_quantized[type];
-}
-
-template <typename Better>
-void BuildArgExtreme(const BoundNode& node, Planner& planner) {
-  PlanBuilder& builder = planner.builder();
-  const Shape& shape = node.Input(0).shape;
-  const DataType type = node.Input(0).dtype;
-  const auto find = type == DataType::kFloat32 ? FindExtreme<float, Better>
-                    : type == DataType::kInt8  ? FindExtreme<int8_t, Better>
-                    : type == DataType::kUint8 ? FindExtreme<uint8_t, Better>
-                    : type == DataType::kInt16 ? FindExtreme<int16_t, Better>
-                                               : FindExtreme<int32_t, Better>;
-  const int axis = shape.Axis(node.Int(1));
-  const Lines lines = {shape.Product(0, axis), shape[axis], shape.Product(axis + 1, shape.rank())};
-  const Buffer input = builder.Read(node.Input(0));
-  const Buffer output = builder.Write(node.Output());
-  const bool wide = node.Output().dtype == DataType::kInt64;
-  const Tasks tasks(builder, lines.count(), static_cast<double>(lines.length));
-  const FindInRow find_in_row = RowKernelFor(node, lines, planner.isa());
-  const float sign = node.Is<ArgMax>() ? 1 : -1;
-  AddStep(builder, "arg_extreme", node, [=](StepContext& context) {
-    const auto store = [&](Index line, int32_t place) {
-      if (wide) {
-        output.data<int64_t>()[line] = place;
-      } else {
-        output.data<int32_t>()[line] = place;
-      }
-    };
-    tasks.Run(context, [&](Interval mine, Index) {
-      if (find_in_row != nullptr) {
-        for (Index i = mine.begin; i < mine.end; ++i) {
-          store(i, find_in_row(input.data(), i * lines.length, lines.length, sign));
-        }
-        return;
-      }
-      lines.ForEachRun(mine, [&](Index from, Index to, Index run) {
-        for (Index i = 0; i < run; ++i) {
-          store(to + i, find(input.data(), from + i, lines.length, lines.inner));
-        }
-      });
-    });
-  });
-}
-
 }  // namespace
 
 void RegisterReductions(KernelRegistry& registry) {
@@ -132,8 +61,6 @@ void RegisterReductions(KernelRegistry& registry) {
   registry.Add<ReduceProd, BuildReduction<Reducer::kProduct>>(kFloat32);
   registry.Add<ReduceMax, BuildReduction<Reducer::kMax>>(kFloat32);
   registry.Add<ReduceMin, BuildReduction<Reducer::kMin>>(kFloat32);
-  registry.Add<ArgMax, BuildArgExtreme<std::greater<>>>({kFloat32, kQuantizedTypes, kInt32});
-  registry.Add<ArgMin, BuildArgExtreme<std::less<>>>({kFloat32, kQuantizedTypes, kInt32});
 }
 
 }  // namespace circlet::cpu::general

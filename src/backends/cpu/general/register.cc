@@ -16,6 +16,7 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterGathers(registry);
   general::RegisterElementwise(registry);
   general::RegisterReductions(registry);
+  general::RegisterArgExtremes(registry);
   general::RegisterLstms(registry);
   general::RegisterNormalizations(registry);
   general::RegisterResizes(registry);

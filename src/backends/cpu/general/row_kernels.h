@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "backends/cpu/index.h"
-#include "backends/cpu/integer/by_type.h"
 
 namespace circlet::cpu::general {
 
@@ -36,10 +35,6 @@ struct ReduceKernels {
   void (*columns)(const RowBlock& block, Index stride);
 };
 
-// Where sign * x is first greatest, among at least a vector of elements from `first` on. NaN is
-// passed over, unless it comes first.
-using FindInRow = int32_t (*)(const void* data, Index first, Index length, float sign);
-
 // Whether the softmax kernels take this as a beta or a scale.
 constexpr bool IsModerate(float factor) { return factor > 1e-20f && factor < 1e20f; }
 
@@ -59,8 +54,6 @@ struct RowKernels {
   void (*dot_rows)(const RowBlock& matrix, Index stride, const float* vector);
   void (*mix_rows)(const RowBlock& matrix, Index stride, const float* vector);
   std::array<ReduceKernels, 4> reduce;  // By Reducer.
-  FindInRow find_float;
-  integer::ByType<FindInRow> find_quantized;
 };
 
 }  // namespace circlet::cpu::general

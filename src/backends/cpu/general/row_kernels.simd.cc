@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "backends/cpu/simd/loops.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 
@@ -304,35 +303,6 @@ void Exponentiate(float* scores, Index rows, Index cols, float scale, const floa
 
 #undef CIRCLET_TERM
 
-template <typename T>
-HWY_INLINE VF32 LoadAsFloats(const T* from) {
-  if constexpr (std::is_same_v<T, float>) {
-    return hn::LoadU(kF32, from);
-  } else {
-    return hn::ConvertTo(kF32, hn::PromoteTo(kI32, hn::LoadU(hn::FixedTag<T, kLanes>(), from)));
-  }
-}
-
-// Finds the value and then its place, neither with a branch that depends on the data.
-template <typename T>
-int32_t FindGreatest(const void* data, Index first, Index length, float sign) {
-  const T* x = static_cast<const T*>(data) + first;
-  if (std::isnan(static_cast<float>(x[0]))) return 0;
-  VF32 greatest = Splat(Maximizing::kIdentity);
-  CoverChannels<kLanes>(length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
-    greatest = Maximizing::Add(greatest, LoadAsFloats(x + i) * Splat(sign));
-  });
-  const VF32 wanted = hn::MaxOfLanes(kF32, greatest) * Splat(sign);
-  const VI32 lanes = hn::Iota(kI32, 0), nowhere = hn::Set(kI32, INT32_MAX);
-  VI32 places = nowhere;
-  CoverChannels<kLanes>(length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
-    const auto found = hn::RebindMask(kI32, LoadAsFloats(x + i) == wanted);
-    places = hn::Min(
-        places, hn::IfThenElse(found, lanes + hn::Set(kI32, static_cast<int32_t>(i)), nowhere));
-  });
-  return hn::GetLane(hn::MinOfLanes(kI32, places));
-}
-
 template <typename How>
 constexpr general::ReduceKernels kReduce = {ReduceRows<How>, ReduceColumns<How>};
 
@@ -345,9 +315,7 @@ constexpr general::RowKernels kKernels = {
     .scale_rows = ScaleRows,
     .dot_rows = DotRows,
     .mix_rows = MixRows,
-    .reduce = {kReduce<Summing>, kReduce<Multiplying>, kReduce<Maximizing>, kReduce<Minimizing>},
-    .find_float = FindGreatest<float>,
-    .find_quantized = {FindGreatest<int8_t>, FindGreatest<uint8_t>, FindGreatest<int16_t>}};
+    .reduce = {kReduce<Summing>, kReduce<Multiplying>, kReduce<Maximizing>, kReduce<Minimizing>}};
 
 CIRCLET_SIMD_END
 CIRCLET_EXPORT_KERNELS(general::RowKernels, kKernels)

@@ -63,7 +63,7 @@ StepFunction FloatStep(const Svdf& op, const Filters& f, Isa isa) {
 }
 
 StepFunction IntegerStep(const BoundNode& node, const Filters& f, Planner& planner) {
-  const hybrid::IntegerFormat format = SimdKernels<hybrid::VectorKernels>(planner.isa()).int8;
+  const hybrid::IntegerFormat format = DotKernels<hybrid::VectorKernels>(planner.isa()).int8;
   const auto* kernels = &SimdKernels<integer::SumKernels>(planner.isa());
   const Buffer row =
       planner.builder().Scratch(RoundUp(f.width, hybrid::kPreparedGranule) * sizeof(int16_t));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/f32/layer.h"
 #include "backends/cpu/f32/window_stage.h"
 #include "backends/cpu/hybrid/kernels.h"
 #include "backends/cpu/hybrid/packing.h"
@@ -10,10 +11,6 @@
 
 namespace circlet::cpu::hybrid {
 namespace {
-
-f32::Slide SlideOf(const WindowAxis& axis) {
-  return {axis.size, axis.stride, axis.dilation, axis.pad_before};
-}
 
 AlignedArray<float> Pack(const f32::Stage& stage, const WeightedOperands& operands) {
   const Operand& weights = operands.weights;
@@ -38,7 +35,7 @@ void PlanDepthwise(const BoundNode& node, const WeightedOperands& operands,
   const f32::Extent out = {window.height.output, window.width.output, channels};
   const Range<float> range = FloatRange(operands.activation);
   f32::StagePtr stage = f32::MakeDepthwiseStage(
-      planner.isa(), {in, out, SlideOf(window.height), SlideOf(window.width)},
+      planner.isa(), {in, out, f32::SlideOf(window.height), f32::SlideOf(window.width)},
       {.activation = {range.min, range.max}});
   const float* weights =
       builder.Packed(node, stage->traits().packing, [&] { return Pack(*stage, operands); }).data();

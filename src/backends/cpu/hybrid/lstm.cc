@@ -25,7 +25,7 @@ std::vector<const Operand*> GateWeights(const LstmPass& pass, const Operand* Lst
 class GateMatrices {
  public:
   GateMatrices(const std::vector<const Operand*>& matrices, Planner& planner)
-      : format_(SimdKernels<VectorKernels>(planner.isa()).int8),
+      : format_(DotKernels<VectorKernels>(planner.isa()).int8),
         cells_(matrices[0]->shape[0]),
         depth_(matrices[0]->shape[1]),
         bytes_(planner.builder().Scratch(depth_)),

@@ -88,7 +88,7 @@ class StoredWeights {
 };
 
 BlockDecoder DecoderOf(DataType type, Isa isa) {
-  const VectorKernels& kernels = SimdKernels<VectorKernels>(isa);
+  const VectorKernels& kernels = DotKernels<VectorKernels>(isa);
   if (type == DataType::kGgmlQ4) return kernels.decode_q4;
   if (type == DataType::kGgmlQ8) return kernels.decode_q8;
   return type == DataType::kInt4 ? kernels.decode_int4 : kernels.decode_int8;
@@ -135,7 +135,7 @@ void PlanDecodingProduct(const Product& product, Planner& planner) {
 BlockFormat BlockFormatOf(DataType type, Isa isa) {
   if (type == DataType::kGgmlQ4) return DotKernels<NibbleKernels>(isa).ggml_q4;
   if (type == DataType::kInt4) return DotKernels<NibbleKernels>(isa).block_int4;
-  const VectorKernels& kernels = SimdKernels<VectorKernels>(isa);
+  const VectorKernels& kernels = DotKernels<VectorKernels>(isa);
   return type == DataType::kGgmlQ8 ? kernels.ggml_q8 : kernels.block_int8;
 }
 
@@ -146,7 +146,7 @@ bool SuitsMatrixVector(const Product& product) {
 
 void PlanMatrixVector(const Product& product, Planner& planner) {
   PlanBuilder& builder = planner.builder();
-  const VectorKernels& kernels = SimdKernels<VectorKernels>(planner.isa());
+  const VectorKernels& kernels = DotKernels<VectorKernels>(planner.isa());
   const IntegerFormat format =
       product.operands.weights.dtype == DataType::kInt4 ? kernels.int4 : kernels.int8;
   const Index rows = product.rows, depth = product.depth;

@@ -1,5 +1,4 @@
-#include <algorithm>
-
+#include "backends/cpu/f32/layer.h"
 #include "backends/cpu/hybrid/kernels.h"
 #include "backends/cpu/quant/cells.h"
 #include "backends/cpu/quant/layout.h"
@@ -58,19 +57,12 @@ void BuildProduct(const BoundNode& node, Planner& planner) {
   PlanProduct(*ProductOf(node), planner);
 }
 
-// The input is staged with its padding, which must therefore stay in proportion.
-bool InProportion(const WindowAxis& axis) {
-  constexpr int64_t kSlack = 64;
-  return axis.pad_before >= 0 && std::max({axis.extent(), axis.stride, axis.pad_before,
-                                           axis.pad_after()}) <= 4 * axis.input + kSlack;
-}
-
 template <typename Conv>
 Support SupportsWindow(const BoundNode& node, Isa) {
   const Conv& op = *node.As<Conv>();
   const WindowGeometry geometry = op.Geometry(node);
-  const bool suits = CanPackWithBias(op.Operands(node)) && InProportion(geometry.height) &&
-                     InProportion(geometry.width);
+  const bool suits = CanPackWithBias(op.Operands(node)) && f32::InProportion(geometry.height) &&
+                     f32::InProportion(geometry.width);
   return suits ? Support::Yes() : Refusal();
 }
 

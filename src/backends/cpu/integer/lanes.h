@@ -33,13 +33,20 @@ HWY_INLINE VI32 QuantizeLanes(VF32 values, VF32 scale) {
   return TruncateToInt(hn::CopySignToAbs(size + Splat(0x1.fffffep-2f), steps));
 }
 
+// DoublingHighMul, where a and b are not both the lowest value.
+HWY_INLINE VI32 HighProduct(VI32 a, VI32 b) {
+  const auto half = hn::Set(kI64, 1 << 30);
+  const VU64 even = hn::BitCast(kU64, hn::MulEven(a, b) + half);
+  const VU64 odd = hn::BitCast(kU64, hn::MulEven(hn::Shuffle2301(a), hn::Shuffle2301(b)) + half);
+  return hn::OddEven(hn::BitCast(kI32, odd + odd), hn::BitCast(kI32, hn::ShiftRight<31>(even)));
+}
+
 // Rescale, by multipliers that are not negative. It is slower than quant/scaling.h, but takes any
 // value and leaves the lanes in their order.
 class Rescaler {
  public:
   HWY_INLINE Rescaler(VI32 mantissa, VI32 shift)
-      : even_(mantissa),
-        odd_(hn::Shuffle2301(mantissa)),
+      : mantissa_(mantissa),
         right_(hn::Max(hn::Neg(shift), hn::Zero(kI32))),
         factor_(TwoToThe(shift + right_)),
         dropped_(TwoToThe(right_) - SplatInt(1)) {}
@@ -47,12 +54,7 @@ class Rescaler {
       : Rescaler(SplatInt(multiplier.mantissa), SplatInt(multiplier.shift)) {}
 
   HWY_INLINE VI32 operator()(VI32 x) const {
-    x *= factor_;
-    const auto half = hn::Set(kI64, 1 << 30);
-    const VU64 even = hn::BitCast(kU64, hn::MulEven(x, even_) + half);
-    const VU64 odd = hn::BitCast(kU64, hn::MulEven(hn::Shuffle2301(x), odd_) + half);
-    const VI32 product =
-        hn::OddEven(hn::BitCast(kI32, odd + odd), hn::BitCast(kI32, hn::ShiftRight<31>(even)));
+    const VI32 product = HighProduct(x * factor_, mantissa_);
     const VI32 threshold = hn::ShiftRight<1>(dropped_) - hn::BroadcastSignBit(product);
     return ShiftRightEach(product, right_) -
            hn::VecFromMask(kI32, (product & dropped_) > threshold);
@@ -63,7 +65,7 @@ class Rescaler {
     return hn::BitCast(kI32, hn::Set(kU32, 1) << hn::BitCast(kU32, bits));
   }
 
-  VI32 even_, odd_, right_, factor_, dropped_;
+  VI32 mantissa_, right_, factor_, dropped_;
 };
 
 // Takes an accumulator to a stored value, as a ScaledOutput does.

@@ -64,12 +64,26 @@ struct SplitSums {
   Interval columns;  // Of the ColumnScales.
 };
 
+// A matrix of 8-bit values. Its rows are padded to whole vectors of totals.
+struct ByteColumns {
+  uint8_t* data;
+  Index rows;
+  Index stride;
+  Index columns;
+  uint8_t flip;  // Makes a value unsigned when it is xored in.
+};
+
+// Up to here the sum of Softmax8's terms fits 31 bits.
+inline constexpr Index kLongestSoftmaxColumn = 4095;
+
 struct SumKernels {
   ByType<TypedKernels> typed;
   // In place. The first rounds half away from zero; the second gives ScaledOutput's result.
   void (*divide)(int32_t* totals, Index count, int32_t divisor);
   void (*rescale)(int32_t* totals, Index count, int32_t offset, Multiplier multiplier,
                   int32_t zero_point, Range<int32_t> range);
+  // In place, the Softmax8 of each column. `scratch` has kSpareTotals elements for each row.
+  void (*softmax_columns)(const ByteColumns& matrix, const int32_t* exps, int32_t* scratch);
 
   // The others are for int16.
 

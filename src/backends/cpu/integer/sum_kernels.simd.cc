@@ -134,6 +134,46 @@ void RescaleTotals(int32_t* totals, Index count, int32_t offset, Multiplier mult
   }
 }
 
+// The mantissa of Reciprocal, for the part of a number after its leading bit.
+HWY_INLINE VI32 ReciprocalMantissa(VI32 fraction) {
+  const VI32 one = SplatInt(1 << 30);
+  const VI32 denominator = hn::ShiftRight<1>(fraction) + one;
+  VI32 x = SplatInt(1515870810) + HighProduct(denominator, SplatInt(-1010580540));
+  for (int step = 0; step < 3; ++step) {
+    x += hn::ShiftLeft<2>(HighProduct(x, SplatInt(1 << 29) - HighProduct(denominator, x)));
+  }
+  return hn::IfThenElse(x < one, x + x, SplatInt(INT32_MAX));
+}
+
+void SoftmaxColumns(const integer::ByteColumns& matrix, const int32_t* exps, int32_t* scratch) {
+  const auto [data, rows, stride, columns, flip_byte] = matrix;
+  const VI32 flip = SplatInt(flip_byte), one = SplatInt(1);
+  for (uint8_t* x = data; x < data + columns; x += kLanes) {
+    VI32 largest = hn::Zero(kI32), sum = hn::Zero(kI32);
+    for (Index row = 0; row < rows; ++row) {
+      largest = hn::Max(largest, LoadLanes(x + row * stride, kLanes) ^ flip);
+    }
+    for (Index row = 0; row < rows; ++row) {
+      const VI32 exp =
+          hn::GatherIndex(kI32, exps, largest - (LoadLanes(x + row * stride, kLanes) ^ flip));
+      hn::StoreU(exp, kI32, scratch + row * kLanes);
+      sum += hn::ShiftRight<1>(hn::ShiftRight<11>(exp) + one);
+    }
+    // A sum has at least 20 bits. Without the lowest eight, it converts exactly.
+    const VF32 real_sum = hn::ConvertTo(kF32, hn::AndNot(SplatInt(0xFF), sum));
+    const VI32 top_bit = hn::ShiftRight<23>(hn::BitCast(kI32, real_sum)) - SplatInt(127);
+    const auto raised = hn::BitCast(kU32, sum) << hn::BitCast(kU32, SplatInt(31) - top_bit);
+    const VI32 mantissa = ReciprocalMantissa(hn::BitCast(kI32, raised) & SplatInt(INT32_MAX));
+    // One less than Softmax8::Normalizer's shift, which leaves a bit to round by.
+    const VI32 shift = hn::Min(top_bit + SplatInt(3), SplatInt(31));
+    for (Index row = 0; row < rows; ++row) {
+      const VI32 share = HighProduct(hn::LoadU(kI32, scratch + row * kLanes), mantissa);
+      const VI32 steps = hn::ShiftRight<1>(ShiftRightEach(share, shift) + one);
+      StoreLanes(hn::Min(steps, SplatInt(255)) ^ flip, x + row * stride, kLanes);
+    }
+  }
+}
+
 void Split(const int16_t* values, Index count, int which, uint8_t* bytes) {
   constexpr hn::Half<decltype(kU8)> kHalf;
   ForEachVector<kVectorBytes / 2>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
@@ -229,6 +269,7 @@ constexpr integer::SumKernels kKernels = {
     .typed = {kTyped<int8_t>, kTyped<uint8_t>, kTyped<int16_t>},
     .divide = Divide,
     .rescale = RescaleTotals,
+    .softmax_columns = SoftmaxColumns,
     .weigh = Weigh,
     .split = Split,
     .requantize = Requantize,

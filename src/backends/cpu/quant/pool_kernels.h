@@ -1,11 +1,10 @@
-// Loops that combine whole pixels of a quantized image. All but `resize` are for 8 bits.
+// Loops that combine whole pixels of a quantized image. All but one are for 8 bits.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "backends/cpu/index.h"
-#include "backends/cpu/integer/by_type.h"
 #include "backends/cpu/quant/layout.h"
 
 namespace circlet::cpu {
@@ -31,13 +30,20 @@ struct Between {
   float weight;
 };
 
-// One output row of a bilinear resize.
+// One output row of a bilinear resize of uint8.
 struct ResizedRow {
-  const void* image;
+  const uint8_t* image;
   Index channels;
   Between y;
   const Between* x;
   Index width;
+};
+
+// A bilinear resize of a signed type is exact until its one rounding, so it can take an axis at a
+// time. A blended row is followed by a spare vector.
+struct SeparableResize {
+  void (*across)(const void* row, const Between* x, Index width, Index channels, int32_t* blended);
+  void (*down)(const int32_t* top, const int32_t* bottom, int32_t weight, Index count, void* out);
 };
 
 struct PoolKernels {
@@ -47,7 +53,8 @@ struct PoolKernels {
   Pool average;  // Of at most kMaxAveragedPixels.
   // The sums of one window's stored values, padded to whole vectors.
   void (*sum)(const PixelWindows& window, int32_t* sums);
-  integer::ByType<void (*)(const ResizedRow& row, void* out)> resize;
+  void (*resize_uint8)(const ResizedRow& row, uint8_t* out);
+  SeparableResize resize_int8, resize_int16;
 };
 
 // Up to here a float quotient is never rounded up to the next whole number.

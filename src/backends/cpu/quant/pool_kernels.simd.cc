@@ -71,83 +71,71 @@ void Sum(const PixelWindows& given, int32_t* sums) {
   });
 }
 
-// Stores `blend(corners)` for each vector of each pixel. The corners come column by column.
-template <typename T, typename Blend>
-void Resize(const ResizedRow& given, void* to) {
+// The order of these operations is the reference's.
+void ResizeUint8(const ResizedRow& given, uint8_t* out) {
   const ResizedRow row = given;
-  const auto* image = static_cast<const T*>(row.image);
-  auto* out = static_cast<T*>(to);
+  const VF32 down[2] = {Splat(1 - row.y.weight), Splat(row.y.weight)};
   for (Index i = 0; i < row.width; ++i, out += row.channels) {
     const Between x = row.x[i];
-    const Blend blend(row.y.weight, x.weight);
+    const VF32 across[2] = {Splat(1 - x.weight), Splat(x.weight)};
     const Index offsets[4] = {row.y.first + x.first, row.y.second + x.first, row.y.first + x.second,
                               row.y.second + x.second};
     CoverChannels<kLanes>(row.channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
-      VI32 corners[4];
-      CIRCLET_UNROLL for (int p = 0; p < 4; ++p) corners[p] = LoadLanes(image + offsets[p] + c, n);
-      StoreLanes(blend(corners), out + c, n);
+      VF32 sum = hn::Zero(kF32);
+      CIRCLET_UNROLL for (int p = 0; p < 4; ++p) {
+        const VI32 corner = LoadLanes(row.image + offsets[p] + c, n);
+        sum += hn::ConvertTo(kF32, corner) * down[p % 2] * across[p / 2];
+      }
+      StoreLanes(TruncateToInt(sum + Splat(0.5f)), out + c, n);
     });
   }
 }
 
-// Weighs in 1024ths, and rounds half away from zero.
+// 1024 times the value that is `weight` 1024ths of the way from a to b.
+HWY_INLINE VI32 Interpolate(VI32 a, VI32 b, VI32 weight) {
+  return hn::ShiftLeft<10>(a) + (b - a) * weight;
+}
+
 template <typename T>
-class FixedBlend {
- public:
-  HWY_INLINE FixedBlend(float y, float x)
-      : rows_(Pair(1024 - static_cast<int32_t>(y), static_cast<int32_t>(y))),
-        left_(SplatInt(1024 - static_cast<int32_t>(x))),
-        right_(SplatInt(static_cast<int32_t>(x))) {}
+void BlendAcross(const void* from, const Between* xs, Index width, Index channels, int32_t* out) {
+  const auto* row = static_cast<const T*>(from);
+  for (Index i = 0; i < width; ++i, out += channels) {
+    const Between x = xs[i];
+    const VI32 weight = SplatInt(static_cast<int32_t>(x.weight));
+    CoverChannels<kLanes>(channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
+      const VI32 left = LoadLanes(row + x.first + c, n), right = LoadLanes(row + x.second + c, n);
+      hn::StoreU(Interpolate(left, right, weight), kI32, out + c);
+    });
+  }
+}
 
-  HWY_INLINE VI32 operator()(const VI32* corners) const {
-    const VI32 left = Column(corners[0], corners[1]), right = Column(corners[2], corners[3]);
-    const VI32 half = SplatInt(1 << 19);
+// Rounds half away from zero.
+template <typename T>
+void BlendDown(const int32_t* top, const int32_t* bottom, int32_t fraction, Index count,
+               void* out) {
+  const VI32 weight = SplatInt(fraction), half = SplatInt(1 << 19), low_bits = SplatInt(1023);
+  ForEachVector<kLanes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+    const VI32 a = hn::LoadU(kI32, top + i), b = hn::LoadU(kI32, bottom + i);
+    VI32 result;
     if constexpr (sizeof(T) == 1) {
-      const VI32 sum = Row(left, right);
-      return hn::ShiftRight<20>(sum + half + hn::BroadcastSignBit(sum));
+      const VI32 sum = Interpolate(a, b, weight);
+      result = hn::ShiftRight<20>(sum + half + hn::BroadcastSignBit(sum));
     } else {  // The sum has 36 bits: high * 1024 + low.
-      const VI32 high = Row(hn::ShiftRight<10>(left), hn::ShiftRight<10>(right));
-      const VI32 low = Row(left & SplatInt(1023), right & SplatInt(1023));
+      const VI32 high = Interpolate(hn::ShiftRight<10>(a), hn::ShiftRight<10>(b), weight);
+      const VI32 low = Interpolate(a & low_bits, b & low_bits, weight);
       const VI32 negative = hn::BroadcastSignBit(high + hn::ShiftRight<10>(low));
-      return hn::ShiftRight<10>(high + hn::ShiftRight<10>(low + half + negative));
+      result = hn::ShiftRight<10>(high + hn::ShiftRight<10>(low + half + negative));
     }
-  }
+    StoreLanes(result, static_cast<T*>(out) + i, n);
+  });
+}
 
- private:
-  HWY_INLINE VI32 Column(VI32 top, VI32 bottom) const {
-    const VI32 pairs = (top & SplatInt(0xFFFF)) | hn::ShiftLeft<16>(bottom);
-    return MultiplyPairs(hn::BitCast(kI16, pairs), rows_);
-  }
-  HWY_INLINE VI32 Row(VI32 left, VI32 right) const { return left * left_ + right * right_; }
-
-  VI16 rows_;
-  VI32 left_, right_;
-};
-
-// The order of these operations is the reference's.
-class FloatBlend {
- public:
-  HWY_INLINE FloatBlend(float y, float x)
-      : y_{Splat(1 - y), Splat(y)}, x_{Splat(1 - x), Splat(x)} {}
-
-  HWY_INLINE VI32 operator()(const VI32* corners) const {
-    VF32 sum = hn::Zero(kF32);
-    CIRCLET_UNROLL for (int p = 0; p < 4; ++p) {
-      sum += hn::ConvertTo(kF32, corners[p]) * y_[p % 2] * x_[p / 2];
-    }
-    return TruncateToInt(sum + Splat(0.5f));
-  }
-
- private:
-  VF32 y_[2], x_[2];
-};
-
-constexpr PoolKernels kKernels = {
-    .max = Max,
-    .average = Average,
-    .sum = Sum,
-    .resize = {Resize<int8_t, FixedBlend<int8_t>>, Resize<uint8_t, FloatBlend>,
-               Resize<int16_t, FixedBlend<int16_t>>}};
+constexpr PoolKernels kKernels = {.max = Max,
+                                  .average = Average,
+                                  .sum = Sum,
+                                  .resize_uint8 = ResizeUint8,
+                                  .resize_int8 = {BlendAcross<int8_t>, BlendDown<int8_t>},
+                                  .resize_int16 = {BlendAcross<int16_t>, BlendDown<int16_t>}};
 
 CIRCLET_SIMD_END
 

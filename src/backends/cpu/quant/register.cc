@@ -49,6 +49,7 @@ void RegisterQuantizedKernels(KernelRegistry& registry) {
   registry.Add<Dequantize, BuildDequantize>(k8BitTypes, SupportsByteConversion);
 
   integer::RegisterReductions(registry);
+  integer::RegisterSoftmax(registry);
   registry.Add<ResizeBilinear, BuildQuantizedResize>(kQuantizedTypes);
 }
 

@@ -2,10 +2,14 @@
 
 #include "ops/nn/resize.h"
 
+#include <utility>
+
 #include "backends/cpu/dispatch.h"
+#include "backends/cpu/general/tasks.h"
+#include "backends/cpu/integer/sum_kernels.h"
 #include "backends/cpu/quant/kernels.h"
-#include "backends/cpu/quant/operands.h"
 #include "backends/cpu/quant/pool_kernels.h"
+#include "base/memory.h"
 
 namespace circlet::cpu {
 namespace {
@@ -27,29 +31,79 @@ AlignedArray<Between> LocateAll(const BoundNode& node, int axis) {
   return places;
 }
 
+class ResizeStep {
+ public:
+  ResizeStep(const BoundNode& node, Isa isa, PlanBuilder& builder)
+      : kernels_(SimdKernels<PoolKernels>(isa)),
+        type_(node.Input(0).dtype),
+        shape_(node.Output().shape),
+        image_elements_(node.Input(0).shape.Strides()[0]),
+        row_elements_(shape_[2] * shape_[3]),
+        ys_(LocateAll(node, 1)),
+        xs_(LocateAll(node, 2)),
+        input_(builder.Read(node.Input(0))),
+        output_(builder.Write(node.Output())),
+        tasks_(builder, shape_[0] * shape_[1], 0.6 * static_cast<double>(row_elements_)) {
+    if (type_ == DataType::kUint8) return;
+    blended_ = {builder, tasks_.size(), 2 * BlendedElements() * Index{sizeof(int32_t)}};
+  }
+
+  void operator()(StepContext& context) const {
+    tasks_.Run(context, [&](Interval rows, Index task) {
+      if (type_ != DataType::kUint8) return RunSigned(rows, blended_.For<int32_t>(task));
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        kernels_.resize_uint8({input_.data<uint8_t>() + row / shape_[1] * image_elements_,
+                               shape_[3], ys_[row % shape_[1]], xs_.data(), shape_[2]},
+                              output_.data<uint8_t>() + row * row_elements_);
+      }
+    });
+  }
+
+ private:
+  Index BlendedElements() const {
+    return RoundUp(row_elements_, integer::kSpareTotals) + integer::kSpareTotals;
+  }
+
+  // The two input rows that were last blended across serve all the output rows between them.
+  void RunSigned(Interval rows, int32_t* scratch) const {
+    struct Blended {
+      int32_t* values;
+      Index source = -1;  // The input row's first element.
+    };
+    const SeparableResize resize =
+        type_ == DataType::kInt8 ? kernels_.resize_int8 : kernels_.resize_int16;
+    const Index size = ElementSize(type_);
+    const auto blend = [&](Blended& row, Index source) {
+      if (std::exchange(row.source, source) == source) return;
+      resize.across(input_.data() + source * size, xs_.data(), shape_[2], shape_[3], row.values);
+    };
+    Blended top = {scratch}, bottom = {scratch + BlendedElements()};
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      const Between y = ys_[row % shape_[1]];
+      const Index image = row / shape_[1] * image_elements_;
+      if (bottom.source == image + y.first) std::swap(top, bottom);
+      blend(top, image + y.first);
+      if (y.second != y.first) blend(bottom, image + y.second);
+      resize.down(top.values, (y.second != y.first ? bottom : top).values,
+                  static_cast<int32_t>(y.weight), row_elements_,
+                  output_.data() + row * row_elements_ * size);
+    }
+  }
+
+  const PoolKernels& kernels_;
+  DataType type_;
+  Shape shape_;  // Of the output.
+  Index image_elements_, row_elements_;
+  AlignedArray<Between> ys_, xs_;
+  Buffer input_, output_;
+  general::Tasks tasks_;
+  general::TaskScratch blended_;
+};
+
 }  // namespace
 
 void BuildQuantizedResize(const BoundNode& node, Planner& planner) {
-  PlanBuilder& builder = planner.builder();
-  const DataType type = node.Input(0).dtype;
-  const auto resize = SimdKernels<PoolKernels>(planner.isa()).resize[type];
-  const Shape shape = node.Output().shape;
-  const Index image_bytes = ByteSize(type, node.Input(0).shape.Strides()[0]);
-  const Index row_bytes = ByteSize(type, shape[2] * shape[3]);
-  const Buffer input = builder.Read(node.Input(0));
-  const Buffer output = builder.Write(node.Output());
-  const Index tasks = TaskCount(0.6 * shape.elements(), builder.threads());
-  builder.AddStep(node,
-                  [=, ys = LocateAll(node, 1), xs = LocateAll(node, 2)](StepContext& context) {
-                    context.ParallelFor(tasks, [&](size_t task, int) {
-                      const Interval rows = Interval{0, shape[0] * shape[1]}.Part(task, tasks);
-                      for (Index row = rows.begin; row < rows.end; ++row) {
-                        resize({input.data<uint8_t>() + row / shape[1] * image_bytes, shape[3],
-                                ys[row % shape[1]], xs.data(), shape[2]},
-                               output.data<uint8_t>() + row * row_bytes);
-                      }
-                    });
-                  });
+  planner.builder().AddStep(node, ResizeStep(node, planner.isa(), planner.builder()));
 }
 
 }  // namespace circlet::cpu

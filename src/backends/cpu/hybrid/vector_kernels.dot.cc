@@ -1,11 +1,58 @@
 #include "backends/cpu/hybrid/vector_kernels.h"
 
 #include <algorithm>
-#include <array>
 
 #include "backends/cpu/hybrid/column_streams.h"
+#include "backends/cpu/simd/registers.h"
 
 CIRCLET_SIMD_BEGIN
+
+// The loop over integer weights. For each vector of a column, Format::Add takes it and the row's
+// part for it into Format::Totals. The row ends in zeros, so a column's last vector may reach into
+// the next column.
+template <typename Format>
+HWY_INLINE void SumIntegers(const VectorProduct& product, void* sums) {
+  const Index bytes = product.depth * Format::kBits / 8;
+  const auto* row = static_cast<const int16_t*>(product.row);
+  const std::byte* const first = product.weights;
+  const std::byte* const end = first + product.columns.end * bytes;
+  const typename Format::Totals start = Format::Start(row, bytes);
+  const auto add_columns = [&](const Index* columns, VI32* results) CIRCLET_INLINE_LAMBDA {
+    const std::byte* weights[kStreams];
+    typename Format::Totals totals[kStreams];
+    CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
+      weights[s] = first + columns[s] * bytes;
+      totals[s] = start;
+    }
+    const auto add = [&](int s, Index at, Index count) CIRCLET_INLINE_LAMBDA {
+      const VU8 packed = LoadUpTo(kU8, reinterpret_cast<const uint8_t*>(weights[s] + at), count);
+      Format::Add(totals[s], packed, row + at * (8 / Format::kBits));
+    };
+    Index at = 0;
+    for (; at + kLine <= bytes; at += kLine) {
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) PrefetchAhead(weights[s] + at);
+      CIRCLET_UNROLL for (Index v = 0; v < kLine; v += kVectorBytes) {
+        CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at + v, kVectorBytes);
+      }
+    }
+    for (; at < bytes; at += kVectorBytes) {
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at, end - weights[s] - at);
+    }
+    CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) results[s] = Format::Join(totals[s]);
+  };
+  SumColumns<int32_t>(product.columns, sums, add_columns);
+}
+
+template <typename Format>
+void MultiplyIntegers(const VectorProduct& product) {
+  SumIntegers<Format>(product, product.sums != nullptr ? static_cast<void*>(product.sums) : product.output);
+  if (product.sums != nullptr) return;
+  FinishColumns(product, [&](VF32 sums, Index column, size_t count) CIRCLET_INLINE_LAMBDA {
+    const VF32 scales = product.scale_step == 0 ? Splat(*product.scales)
+                                                : LoadUpTo(kF32, product.scales + column, count);
+    return hn::ConvertTo(kF32, hn::BitCast(kI32, sums)) * (Splat(product.row_scale) * scales);
+  });
+}
 
 constexpr Index kWords = kVectorBytes / 2;
 
@@ -14,8 +61,10 @@ constexpr Index kWords = kVectorBytes / 2;
 //
 // Nibbles are not even isolated: each is multiplied together with those above it, and the row
 // makes up for that in its values for the next field. For this the lower three are made unsigned.
-template <int kBits>
+template <int kFieldBits>
 struct Fields {
+  using Totals = VI32;
+  static constexpr int kBits = kFieldBits;
   static constexpr int kCount = 16 / kBits;
 
   static void Prepare(const uint8_t* bytes, Index depth, ByteFormat format, int16_t* row) {
@@ -61,93 +110,89 @@ struct Fields {
     }
   }
 
-  // What a column of zeros would give.
-  static HWY_INLINE VI32 Excess(const int16_t* row, Index bytes) {
-    VI32 excess = hn::Zero(kI32);
+  // Takes off what a column of zeros would give.
+  static HWY_INLINE VI32 Start(const int16_t* row, Index bytes) {
+    VI32 start = hn::Zero(kI32);
     for (Index at = 0; kBits == 4 && at < bytes; at += kVectorBytes) {
-      excess += Dot(hn::Zero(kI16), row + at * kCount / 2);
+      start -= Dot(hn::Zero(kI16), row + at * kCount / 2);
     }
-    return excess;
+    return start;
   }
 
-  // The row ends in zeros, so a column's last vector may reach into the next column.
-  static HWY_INLINE void Sum(const VectorProduct& product, void* sums) {
-    const Index bytes = product.depth * kBits / 8;
-    const auto* row = static_cast<const int16_t*>(product.row);
-    const std::byte* const first = product.weights;
-    const std::byte* const end = first + product.columns.end * bytes;
-    const VI32 excess = Excess(row, bytes);
-    const auto add_columns = [&](const Index* columns, VI32* totals) CIRCLET_INLINE_LAMBDA {
-      const std::byte* weights[kStreams];
-      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
-        weights[s] = first + columns[s] * bytes;
-        totals[s] -= excess;
-      }
-      const auto add = [&](int s, Index at, Index count) CIRCLET_INLINE_LAMBDA {
-        const VU8 packed = LoadUpTo(kU8, reinterpret_cast<const uint8_t*>(weights[s] + at), count);
-        totals[s] += Dot(hn::BitCast(kI16, packed), row + at * kCount / 2);
-      };
-      Index at = 0;
-      for (; at + kLine <= bytes; at += kLine) {
-        CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) PrefetchAhead(weights[s] + at);
-        CIRCLET_UNROLL for (Index v = 0; v < kLine; v += kVectorBytes) {
-          CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at + v, kVectorBytes);
-        }
-      }
-      for (; at < bytes; at += kVectorBytes) {
-        CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at, end - weights[s] - at);
-      }
-    };
-    SumColumns<int32_t>(product.columns, sums, add_columns);
+  static HWY_INLINE void Add(VI32& totals, VU8 weights, const int16_t* row) {
+    totals += Dot(hn::BitCast(kI16, weights), row);
+    KeepInRegister(totals);
   }
 
-  static void Multiply(const VectorProduct& product) {
-    Sum(product, product.sums != nullptr ? static_cast<void*>(product.sums) : product.output);
-    if (product.sums != nullptr) return;
-    FinishColumns(product, [&](VF32 sums, Index column, size_t count) CIRCLET_INLINE_LAMBDA {
-      const VF32 scales = product.scale_step == 0 ? Splat(*product.scales)
-                                                  : LoadUpTo(kF32, product.scales + column, count);
-      return hn::ConvertTo(kF32, hn::BitCast(kI32, sums)) * (Splat(product.row_scale) * scales);
+  static HWY_INLINE VI32 Join(VI32 totals) { return totals; }
+};
+
+#if defined(CIRCLET_MULTIPLIES_WORDS)
+using Bytes = Fields<8>;
+#else
+// Where bytes can be multiplied, the row is vectors of inputs and of their zero point in turn.
+struct Bytes {
+  struct Totals {
+    HWY_INLINE Totals() : inputs(hn::Zero(kI32)), zeros(inputs) {}
+    VI32 inputs, zeros;
+  };
+  static constexpr int kBits = 8;
+
+  static void Prepare(const uint8_t* bytes, Index depth, ByteFormat format, int16_t* row) {
+    const VU8 flip = hn::Set(kU8, DotLayoutOf(kTargetIsa).Flip(format.is_signed));
+    auto* const to = reinterpret_cast<uint8_t*>(row);
+    ForEachVector<kVectorBytes>(depth, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+      const auto present = hn::FirstN(kU8, n);
+      const VU8 inputs = LoadUpTo(kU8, bytes + i, n), zeros = hn::Set(kU8, format.zero_byte());
+      hn::Store(hn::IfThenElseZero(present, inputs ^ flip), kU8, to + 2 * i);
+      hn::Store(hn::IfThenElseZero(present, zeros ^ flip), kU8, to + 2 * i + kVectorBytes);
     });
   }
+
+  static HWY_INLINE Totals Start(const int16_t* /*row*/, Index /*bytes*/) {
+    return {};
+  }
+
+  static HWY_INLINE void Add(Totals& totals, VU8 bytes, const int16_t* row) {
+    const VI32 weights = hn::BitCast(kI32, bytes);
+    totals.inputs = Dot(totals.inputs, hn::BitCast(kI32, hn::Load(kI16, row)), weights);
+    totals.zeros = Dot(totals.zeros, hn::BitCast(kI32, hn::Load(kI16, row + kWords)), weights);
+  }
+
+  static HWY_INLINE VI32 Join(const Totals& totals) { return totals.inputs - totals.zeros; }
 };
+#endif
 
 HWY_INLINE VF32 SplatHalf(const std::byte* from) {
   if constexpr (kTargetIsa == Isa::kSse4) return Splat(HalfToFloat(HalfAt(from)));
   return WidenHalves(hn::Set(hn::FixedTag<uint16_t, kLanes>(), HalfAt(from)));
 }
 
-// Bytes with a scale for each block, multiplied as floats. A shuffle, which is faster than a sign
-// extension, puts each byte at the top of a lane.
+HWY_INLINE VF32 BytesAsFloats(const std::byte* from) {
+  const auto bytes = hn::LoadU(hn::FixedTag<int8_t, kLanes>(), reinterpret_cast<const int8_t*>(from));
+  return hn::ConvertTo(kF32, hn::PromoteTo(kI32, bytes));
+}
+
+// Bytes with a scale for each block, multiplied as floats.
 template <bool kGgml>
 struct ByteBlocks {
   static constexpr Index kHeader = kGgml ? kGgmlHeader : 0;
   static constexpr Index kStride = kHeader + kUnit;
-  // The weights are then 2^24 too large. Half of that comes off the row, to keep its range.
-  static constexpr float kFactor = 0x1p-12f;
 
   static void Prepare(const float* values, Index depth, Index /*block*/, float* row) {
-    for (Index i = 0; i < depth; i += kLanes) {
-      hn::Store(hn::LoadU(kF32, values + i) * Splat(kFactor), kF32, row + i);
-    }
+    std::copy_n(values, depth, row);
   }
 
-  static HWY_INLINE VF32 Dot(const std::byte* unit, const float* row) {
-    alignas(64) static constexpr auto kToTop = [] {
-      std::array<uint32_t, 16> indices{};
-      for (uint32_t i = 0; i < indices.size(); ++i) indices[i] = i << 24 | 0x808080;
-      return indices;
-    }();
-    VF32 sum;
+  // Of one unit of each stream. They take turns, to cover the latency of each sum.
+  static HWY_INLINE void Dot(const std::byte* const* weights, Index at, const float* row, VF32* sums) {
     CIRCLET_UNROLL for (int i = 0; i < kUnit; i += kLanes) {
-      const VU8 bytes = hn::LoadDup128(kU8, reinterpret_cast<const uint8_t*>(unit) + i / 16 * 16);
-      const VU8 indices = hn::BitCast(kU8, hn::Load(kU32, &kToTop[i % 16]));
-      const VF32 weights =
-          hn::ConvertTo(kF32, hn::BitCast(kI32, hn::TableLookupBytesOr0(bytes, indices)));
       const VF32 inputs = hn::Load(kF32, row + i);
-      sum = i == 0 ? weights * inputs : hn::MulAdd(weights, inputs, sum);
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
+        const VF32 values = BytesAsFloats(weights[s] + at + i);
+        sums[s] = i == 0 ? values * inputs : hn::MulAdd(values, inputs, sums[s]);
+        KeepInRegister(sums[s]);
+      }
     }
-    return sum;
   }
 
   static void Multiply(const VectorProduct& product) {
@@ -162,11 +207,13 @@ struct ByteBlocks {
       }
       const auto* row = static_cast<const float*>(product.row);
       for (Index at = 0, block = 0, left = block_units; at < units * kStride; at += kStride) {
+        VF32 sums[kStreams];
+        Dot(weights, at + kHeader, row, sums);
         CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
           const std::byte* unit = weights[s] + at;
           PrefetchAhead(unit);
           const VF32 scale = kGgml ? SplatHalf(unit) : Splat(scales[s][block]);
-          totals[s] = hn::MulAdd(Dot(unit + kHeader, row), scale, totals[s]);
+          totals[s] = hn::MulAdd(sums[s], scale, totals[s]);
         }
         row += kUnit;
         if (!kGgml && --left == 0) {
@@ -177,7 +224,7 @@ struct ByteBlocks {
     };
     SumColumns<float>(product.columns, product.output, add);
     FinishColumns(product, [](VF32 sums, Index, size_t)
-                               CIRCLET_INLINE_LAMBDA { return sums * Splat(kFactor); });
+                               CIRCLET_INLINE_LAMBDA { return sums; });
   }
 };
 
@@ -185,9 +232,7 @@ template <int kBits, bool kGgml>
 HWY_INLINE void DecodeUnit(const std::byte* unit, VF32 scale, float* values) {
   if constexpr (kBits == 8) {
     CIRCLET_UNROLL for (int i = 0; i < kUnit; i += kLanes) {
-      const auto bytes =
-          hn::LoadU(hn::FixedTag<int8_t, kLanes>(), reinterpret_cast<const int8_t*>(unit) + i);
-      hn::StoreU(hn::ConvertTo(kF32, hn::PromoteTo(kI32, bytes)) * scale, kF32, values + i);
+      hn::StoreU(BytesAsFloats(unit + i) * scale, kF32, values + i);
     }
   } else {
     const hn::FixedTag<uint8_t, 16> d;
@@ -218,8 +263,8 @@ void Decode(const VectorProduct& product) {
 }
 
 constexpr hybrid::VectorKernels kKernels = {
-    .int8 = {Fields<8>::Prepare, Fields<8>::Multiply},
-    .int4 = {Fields<4>::Prepare, Fields<4>::Multiply},
+    .int8 = {Bytes::Prepare, MultiplyIntegers<Bytes>},
+    .int4 = {Fields<4>::Prepare, MultiplyIntegers<Fields<4>>},
     .block_int8 = {ByteBlocks<false>::Prepare, ByteBlocks<false>::Multiply},
     .ggml_q8 = {ByteBlocks<true>::Prepare, ByteBlocks<true>::Multiply},
     .decode_int8 = Decode<8, false>,
