@@ -326,7 +326,8 @@ class RandomNetwork {
     }
     const int size = rng_.Pick({3, 3, 5});
     if (rng_.Chance(0.3)) {
-      x = Padded(x, {0, 0, 1.0 * rng_.Int(1, 6), size - 2.0, size / 2 * 1.0, size / 2 * 1.0, 0, 0});
+      x = Padded(
+          x, {0, 0, 1.0 * rng_.Int(1, 6), size - 2.0, (size - 1) / 2.0, (size - 1) / 2.0, 0, 0});
       window.padding = Padding::kValid;
     }
     if (kind == 4) return graph_.Conv(x, 3, 3, std::min<int64_t>(outputs, 24), {window});

@@ -45,7 +45,8 @@ HWY_INLINE void SumIntegers(const VectorProduct& product, void* sums) {
 
 template <typename Format>
 void MultiplyIntegers(const VectorProduct& product) {
-  SumIntegers<Format>(product, product.sums != nullptr ? static_cast<void*>(product.sums) : product.output);
+  SumIntegers<Format>(product,
+                      product.sums != nullptr ? static_cast<void*>(product.sums) : product.output);
   if (product.sums != nullptr) return;
   FinishColumns(product, [&](VF32 sums, Index column, size_t count) CIRCLET_INLINE_LAMBDA {
     const VF32 scales = product.scale_step == 0 ? Splat(*product.scales)
@@ -149,9 +150,7 @@ struct Bytes {
     });
   }
 
-  static HWY_INLINE Totals Start(const int16_t* /*row*/, Index /*bytes*/) {
-    return {};
-  }
+  static HWY_INLINE Totals Start(const int16_t* /*row*/, Index /*bytes*/) { return {}; }
 
   static HWY_INLINE void Add(Totals& totals, VU8 bytes, const int16_t* row) {
     const VI32 weights = hn::BitCast(kI32, bytes);
@@ -169,7 +168,8 @@ HWY_INLINE VF32 SplatHalf(const std::byte* from) {
 }
 
 HWY_INLINE VF32 BytesAsFloats(const std::byte* from) {
-  const auto bytes = hn::LoadU(hn::FixedTag<int8_t, kLanes>(), reinterpret_cast<const int8_t*>(from));
+  const auto bytes =
+      hn::LoadU(hn::FixedTag<int8_t, kLanes>(), reinterpret_cast<const int8_t*>(from));
   return hn::ConvertTo(kF32, hn::PromoteTo(kI32, bytes));
 }
 
@@ -184,7 +184,8 @@ struct ByteBlocks {
   }
 
   // Of one unit of each stream. They take turns, to cover the latency of each sum.
-  static HWY_INLINE void Dot(const std::byte* const* weights, Index at, const float* row, VF32* sums) {
+  static HWY_INLINE void Dot(const std::byte* const* weights, Index at, const float* row,
+                             VF32* sums) {
     CIRCLET_UNROLL for (int i = 0; i < kUnit; i += kLanes) {
       const VF32 inputs = hn::Load(kF32, row + i);
       CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
@@ -223,8 +224,7 @@ struct ByteBlocks {
       }
     };
     SumColumns<float>(product.columns, product.output, add);
-    FinishColumns(product, [](VF32 sums, Index, size_t)
-                               CIRCLET_INLINE_LAMBDA { return sums; });
+    FinishColumns(product, [](VF32 sums, Index, size_t) CIRCLET_INLINE_LAMBDA { return sums; });
   }
 };
 
