@@ -102,6 +102,14 @@ Model Calling(bool passes_input_on) {
   return g.Build();
 }
 
+TEST(Call, GivesTheResultOfItsSubgraph) {
+  GraphBuilder g;
+  g.Output(g.Add(Call{1}, {g.Input(Floats({1}))}));
+  g.BeginSubgraph();
+  g.Output(g.Add(Square{}, {g.Input(Floats({1}))}));
+  EXPECT_THAT(RunModel(g.Build(), {F32({1}, {3})}), ElementsAre(F32({1}, {9})));
+}
+
 TEST(Call, IsInlinedUnlessItOnlyPassesATensorOn) {
   EXPECT_THAT(StepsOf(Calling(false), On("ref")), ElementsAre("ref:ADD", "ref:SQUARE"));
   EXPECT_THAT(RunModel(Calling(false), {F32({1}, {3})}), ElementsAre(F32({1}, {36})));

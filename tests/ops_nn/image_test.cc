@@ -87,6 +87,9 @@ TEST(Conv2D, RunsWithTheScaleOfAnOutputThatWasAlwaysZeroInCalibration) {
   };
   EXPECT_EQ(convolve(kInt16, 1e-35f), Row(kInt16, {0, 0, 0}));
   EXPECT_EQ(convolve(kInt8, 0x1p-98f), Row(kInt8, {0, -4, 12}));  // A shift of 98, modulo 32.
+  // The next layer's weights then get an infinite scale.
+  EXPECT_EQ(Eval(Conv2D{}, {Row(kInt16, {5}), Make(Type(kInt8, {1, 1, 1, 1}, INFINITY, 0), {1})}),
+            Row(kInt16, {0}));
 }
 
 TEST(DepthwiseConv2D, GivesEachInputChannelConsecutiveOutputs) {

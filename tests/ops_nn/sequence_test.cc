@@ -145,6 +145,26 @@ TEST(Lstm, FollowsItsFormula) {
   EXPECT_NEAR(outputs[2].At(0), cell, 1e-6);
 }
 
+TEST(BidirectionalLstm, RunsItsSecondCellFromTheEnd) {
+  constexpr int kCellOperands = 17;
+  const std::map<int, Value> cell = ScalarCell();
+  const auto run = [&](const Op& op, int cells, const std::vector<double>& sequence) {
+    GraphBuilder g;
+    std::vector<TensorId> inputs = {g.Input(Type(kFloat32, {2, 1, 1}))};
+    for (int i = 0; i < cells * kCellOperands; ++i) {
+      const auto operand = cell.find(1 + i % kCellOperands);
+      inputs.push_back(operand == cell.end() ? kAbsent : g.Constant(operand->second));
+    }
+    for (int i = 0; i < 2 * cells; ++i) inputs.push_back(g.Variable(One(0).type));
+    g.Output(g.Add(op, inputs));
+    return RunModel(g.Build(), {F32({2, 1, 1}, sequence)})[0];
+  };
+  const Value forward = run(SequenceLstm{kTanhLstm, true}, 1, {1, -2});
+  const Value backward = run(SequenceLstm{kTanhLstm, true}, 1, {-2, 1});
+  EXPECT_EQ(run(BidirectionalLstm{kTanhLstm, true}, 2, {1, -2}),
+            F32({2, 1, 2}, {forward.At(0), backward.At(1), forward.At(1), backward.At(0)}));
+}
+
 TEST(Lstm, CouplesClipsPeepsAndProjects) {
   std::map<int, Value> operands = ScalarCell();
   for (const int input_gate : {1, 5, 12}) operands.erase(input_gate);
@@ -305,6 +325,16 @@ TEST_F(AttentionTest, AttendsToWhatEarlierStepsLeftInTheCaches) {
   // The first head's query and key are now (0, 1), so its scores are 2 and 1. The second's are 0.
   const double first = Sigmoid((2 - 1) / std::sqrt(2));
   EXPECT_THAT(Step(1, {1, 0, 0, 0}), Near({-1, -2 * first, -1.5, -2}));
+}
+
+TEST_F(AttentionTest, ReadsCachesThatTheCallerGives) {
+  const Value turn = F32({1, 1, 2}, {1, 1});
+  const Value none = F32({1, 1, 2}, {0, 0});
+  const Value cache = F32({1, 2, 2, 2}, {0, 0, 0, 0, 5, 6, 7, 8});
+  const Value only_the_cached = F32({1, 1, 2}, {-INFINITY, 0});
+  EXPECT_EQ(RunModel(Build(), {F32({1, 1, 4}, {1, 2, 3, 4}), turn, none, only_the_cached, cache,
+                               cache, Zeros(Type(kInt64, {1}))})[0],
+            F32({1, 1, 4}, {-5, -6, -7, -8}));
 }
 
 TEST_F(AttentionTest, RefusesAPositionOutsideTheCacheAndStillWorks) {

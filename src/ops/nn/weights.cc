@@ -21,7 +21,8 @@ bool IsSymmetric(const Quantization& quantization) {
   return std::count(zero_points.begin(), zero_points.end(), 0) == std::ssize(zero_points);
 }
 
-// A scale may be 0: quantizers write that for a channel of zeros.
+// A scale may be 0: quantizers write that for a channel of zeros. It may be infinite where the
+// input was always zero in calibration, and TFLite then gives the output's zero point.
 void CheckAffineWeights(const WeightedOperands& operands) {
   const Operand& weights = operands.weights;
   Require(weights.quantized(), "weights {} have no quantization parameters", weights);
@@ -38,8 +39,10 @@ void CheckAffineWeights(const WeightedOperands& operands) {
                      weights, quantization.scales.size(), quantization.axis, operands.channel_axis);
   }
   for (const float scale : quantization.scales) {
-    Require(std::isfinite(scale) && (scale >= 0 || quantization.block_size != 0),
-            "the weights have scale {}", scale);
+    const bool after_dead_layer = scale == INFINITY && operands.input.dtype != kFloat32;
+    Require(
+        after_dead_layer || (std::isfinite(scale) && (scale >= 0 || quantization.block_size != 0)),
+        "the weights have scale {}", scale);
   }
   const Range<int32_t> range = RangeOf(weights.dtype == kInt2 ? kInt4 : weights.dtype);
   for (const int32_t zero_point : quantization.zero_points) {
@@ -99,6 +102,7 @@ bool HasWideSums(const WeightedOperands& operands) {
 }
 
 Multiplier MultiplierOf(const WeightedOperands& operands, float weight_scale) {
+  if (std::isinf(weight_scale)) return {};
   const float input_scale = operands.input.scale();
   const double product = operands.float_scale_product ? double{input_scale * weight_scale}
                                                       : double{input_scale} * weight_scale;
@@ -132,8 +136,7 @@ void CheckWeighted(const WeightedOperands& operands, TypeSet widened) {
   if (operands.input.dtype == kFloat32) return CheckFloatOutput(operands);
   CheckQuantized(operands, widened);
   if (operands.arithmetic() != Arithmetic::kQuantized) return;
-  const std::vector<float>& scales = operands.weights.quantization->scales;
-  MultiplierOf(operands, *std::max_element(scales.begin(), scales.end()));
+  for (const float scale : operands.weights.quantization->scales) MultiplierOf(operands, scale);
 }
 
 Requantization RequantizationOf(const WeightedOperands& operands) {
