@@ -40,6 +40,7 @@ Gemm::Gemm(Isa isa, Index depth, Index cols, Index least_panels)
   const bool panels_stay = packed_floats() * kFloat <= caches.l2 / 4;
   const Index block_bytes = panels_stay ? caches.l1 / 2 : caches.l2 / 2;
   block_rows_ = RoundUp(std::max<Index>(1, block_bytes / (depth * kFloat)), kMinBlockRows);
+  streams_ = packed_floats() * kFloat > caches.l2 / 2;
   block_depth_ = std::max<Index>(BlockFloats() / narrow_cols_, 1);
 }
 
@@ -68,6 +69,8 @@ void Gemm::Pack(const float* source, Index depth_stride, Index col_stride, float
 
 void Gemm::Run(const GemmArgs& args, Interval panels) const {
   if (panels.empty()) return;
+  // One row's panel takes too little time to be counted on its own.
+  if (args.rows == 1) CountWork(depth_ * narrow_cols_ * panels.size());
   Index block_rows = args.rows;
   if (block_rows > block_rows_) {
     block_rows = RoundUp(DivideUp(args.rows, DivideUp(args.rows, block_rows_)), kMinBlockRows / 2);
@@ -115,13 +118,13 @@ void Gemm::SelectPanel(const GemmArgs& args, Index row, Interval cols, PanelArgs
 
 void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
                     std::span<const float> next) const {
-  CountWork(rows * depth_ * panel.cols);
+  if (args.rows > 1) CountWork(rows * depth_ * panel.cols);
   const Index segments = panel.a.segment_count;
   panel.segment_length = segments == 1 ? depth_ : depth_ / segments;
   panel.upcoming = next.data();
   panel.upcoming_bytes = std::min(std::ssize(next), block_depth_ * narrow_cols_) * kFloat;
   if (args.rows == 1 && segments == 1 && args.may_be_vector) {
-    kernels_->multiply_vector(panel, packed_floats() * kFloat > MachineCaches().l2 / 2);
+    kernels_->multiply_vector(panel, streams_);
   } else if (depth_ <= block_depth_) {
     kernels_->multiply(panel, rows);
   } else {

@@ -70,6 +70,7 @@ class Gemm {
   Index wide_panels_;
   Index block_rows_;
   Index block_depth_;
+  bool streams_;  // Whether the right operand is too large to stay in L2.
 };
 
 }  // namespace circlet::cpu::f32
