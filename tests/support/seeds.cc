@@ -127,7 +127,8 @@ void SaveSeed(const Graph& graph, const std::vector<Value>* inputs) {
     input.type.shape = (*inputs)[i].type.shape;
     input.data = seed.Keep(AlignedBytes::CopyOf((*inputs)[i].bytes));
   }
-  if (SuitsFuzzing(seed)) Archive(path, std::ios::out, seed);
+  if (!SuitsFuzzing(seed)) return;
+  const Archive writer(path, std::ios::out, seed);
 }
 
 void SaveSeed(std::span<const std::byte> model_file) {
@@ -138,7 +139,7 @@ void SaveSeed(std::span<const std::byte> model_file) {
 
 Graph LoadSeed(const std::string& path) {
   Graph graph;
-  Archive(path, std::ios::in, graph);
+  const Archive reader(path, std::ios::in, graph);
   return graph;
 }
 
