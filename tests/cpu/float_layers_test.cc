@@ -101,6 +101,18 @@ TEST(FloatLayers, WindowsMayBeLargerThanTheImage) {
   });
 }
 
+TEST(FloatLayers, AnInputResizedToMoreGroupsGetsWeightsPackedForThem) {
+  FloatGraph graph(1);
+  graph.Output(graph.Conv(graph.Image({1, 5, 6, 3}), 2, 2, 24));
+  const Model model = graph.Build();
+  Session cpu(CompiledModel(model, On("cpu")));
+  Session ref(CompiledModel(model, On("ref")));
+  for (const int64_t channels : {3, 6, 12, 3}) {
+    const Value input = Random(Type(DataType::kFloat32, {1, 5, 6, channels}), graph.rng);
+    EXPECT_EQ(Difference(RunSession(cpu, {input})[0], RunSession(ref, {input})[0], 1e-4), "");
+  }
+}
+
 TEST(FloatLayers, HalfPrecisionWeightsAreWidened) {
   FloatGraph graph(1);
   const TensorId weights = graph.Constant(Random(Type(DataType::kFloat16, {19, 33}), graph.rng));

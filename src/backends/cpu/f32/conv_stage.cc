@@ -9,6 +9,9 @@
 namespace circlet::cpu::f32 {
 namespace {
 
+// Resizing the input's channels changes the number of groups, and so the packing.
+constexpr uint64_t kGroupedPacking = 2 * kRowWinogradPacking;
+
 constexpr Index kLeastPositions = 96;  // To make a pass over the weights worth while.
 
 // With few output channels most lanes would idle. Then several neighbouring outputs are computed
@@ -109,7 +112,7 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
                           : "conv",
       .cycles = 0.5 * (gemm_.depth() + kTileOverhead) * height * line_ * vectors,
       .packed_floats = layout.groups * group_floats(),
-      .packing = static_cast<uint64_t>(fold_),
+      .packing = layout.groups > 1 ? kGroupedPacking + layout.groups : fold_,
       .scratch_floats = padded_floats_ + (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0),
       .in_place = true};
 }

@@ -101,7 +101,7 @@ class Tables {
       if (!node.Is<Quantize>() || !SupportsByteConversion(node, isa_)) return {};
       SimdKernels<PointwiseKernels>(isa_).quantize(
           values->data(), output.scale(), ByteRangeOf(output.zero_point(), RangeOf(output.dtype)),
-          table.data(), {std::ssize(table)});
+          table.data(), table.size());
       return table;
     }
     const std::optional<ByteTable> first = FindBytes(node.Input(0));
