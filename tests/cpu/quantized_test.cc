@@ -132,6 +132,26 @@ TEST(QuantizedFullyConnected, MatchesRef) {
   });
 }
 
+// Weights are packed once, for the first shape.
+TEST(QuantizedFullyConnected, MatchesRefWhenResizedToFewerRows) {
+  QuantizedGraph g(1);
+  const TensorId x = g.Input({40, 256});
+  TensorType type = g.builder.TypeOf(x);
+  g.builder.Output(g.Connected(x, 48));
+  const Model model = g.builder.Build();
+  Session ref(CompiledModel(model, On("ref")));
+  for (const cpu::Isa isa : cpu::MachineIsas()) {
+    const IsaCap cap(isa);
+    Session session(CompiledModel(model, On("cpu")));
+    for (const int64_t rows : {40, 17, 15, 2, 1}) {
+      type.shape = {rows, 256};
+      const Value input = Random(type, g.rng);
+      EXPECT_EQ(Difference(RunSession(session, {input})[0], RunSession(ref, {input})[0], 0), "")
+          << cpu::IsaName(isa) << ", " << rows << " rows";
+    }
+  }
+}
+
 TEST(QuantizedFullyConnected, MatchesRefWithInt4Weights) {
   ExpectSameAsRef(4, [](QuantizedGraph& g, Rng& rng) {
     g.dtype = DataType::kInt8;

@@ -128,9 +128,9 @@ Convolver::Scratch Convolver::LayOutScratch() const {
   const DotLayout& layout = filter_.layout;
   const Index pixels = block_rows_ * window_.x.output;
   const Index staged_bytes = stages_ ? StagedRows(block_rows_) * row_pitch_ : 0;
-  // A tile may reach this far beyond the last pixel. With too few pixels to move it back, they are
-  // always staged.
-  take(staged_bytes + (layout.tiles ? 2 * kTileRows * PixelStep() : 0));
+  // A tile may reach this far beyond the last pixel. It also holds a block that is staged only
+  // because it has too few pixels to fill a tile, of which a lone one has no step.
+  take(staged_bytes + (layout.tiles ? std::max(2 * kTileRows * PixelStep(), row_pitch_) : 0));
   Scratch scratch;
   scratch.block = take(sizeof(Block));
   const bool widens = layout.group == 2 && !filter_.widened;
