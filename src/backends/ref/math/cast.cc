@@ -8,9 +8,9 @@
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/elementwise.h"
 #include "backends/ref/math/kernels.h"
-#include "backends/ref/math/packed.h"
 #include "base/half.h"
 #include "ops/math/conversion.h"
+#include "ops/nn/weights.h"
 
 namespace circlet::ref {
 namespace {
@@ -124,7 +124,8 @@ void CastComplex(const BoundNode& node, PlanBuilder& builder) {
 }
 
 void ReadInt4(const void* tensor, int64_t first, int64_t count, int64_t* values) {
-  for (int64_t i = 0; i < count; ++i) values[i] = Int4At(tensor, first + i);
+  const auto* bytes = static_cast<const std::byte*>(tensor);
+  for (int64_t i = 0; i < count; ++i) values[i] = Int4At(bytes, first + i);
 }
 
 void BuildCast(const BoundNode& node, PlanBuilder& builder) {

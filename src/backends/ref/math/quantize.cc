@@ -1,10 +1,10 @@
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/elementwise.h"
 #include "backends/ref/math/kernels.h"
-#include "backends/ref/math/packed.h"
 #include "base/half.h"
 #include "ops/math/conversion.h"
 #include "ops/math/quantized_unary.h"
+#include "ops/nn/weights.h"
 
 namespace circlet::ref {
 namespace {
@@ -46,6 +46,12 @@ T ElementAt(const void* data, int64_t index) {
   return static_cast<const T*>(data)[index];
 }
 
+template <bool kSigned>
+int32_t NibbleAt(const void* data, int64_t index) {
+  const int32_t value = Int4At(static_cast<const std::byte*>(data), index);
+  return kSigned ? value : value & 15;
+}
+
 template <auto kRead>
 UnaryLoop Dequantizing(const TensorType& input) {
   return WithScales<float>(input, [](const void* data, int64_t i, float scale, int32_t zero_point) {
@@ -66,9 +72,9 @@ UnaryLoop DequantizeLoop(const TensorType& input) {
     case DataType::kBFloat16:
       return &Widening<BFloat16ToFloat>;
     case DataType::kInt4:
-      return Dequantizing<Int4At>(input);
+      return Dequantizing<NibbleAt<true>>(input);
     case DataType::kUint4:
-      return Dequantizing<Uint4At>(input);
+      return Dequantizing<NibbleAt<false>>(input);
     case DataType::kInt8:
       return Dequantizing<ElementAt<int8_t>>(input);
     case DataType::kUint8:
