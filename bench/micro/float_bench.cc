@@ -1,8 +1,8 @@
 // Multiply-adds are counted as a direct convolution does them, so Winograd can pass 100%.
-#include "backends/cpu/dispatch.h"
-#include "backends/cpu/f32/conv_stage.h"
-#include "backends/cpu/f32/window_stage.h"
-#include "backends/cpu/f32/winograd_stage.h"
+#include "backends/cpu/layers/conv_stage.h"
+#include "backends/cpu/layers/window_stage.h"
+#include "backends/cpu/layers/winograd_stage.h"
+#include "backends/cpu/machine/dispatch.h"
 #include "base/memory.h"
 #include "peak.h"
 

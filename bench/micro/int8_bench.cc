@@ -1,9 +1,9 @@
 // Whole 8-bit layers, with the staging of their input and the requantization of their output.
 #include <vector>
 
-#include "backends/cpu/dispatch.h"
-#include "backends/cpu/quant/conv_layer.h"
-#include "backends/cpu/quant/depthwise.h"
+#include "backends/cpu/layers/int8_conv.h"
+#include "backends/cpu/layers/int8_depthwise.h"
+#include "backends/cpu/machine/dispatch.h"
 #include "int8_peak.h"
 
 namespace circlet::cpu {

@@ -1,5 +1,5 @@
 #include "int8_peak.h"
-#include "backends/cpu/quant/gemm_amx.h"
+#include "backends/cpu/kernels/x86/int8_gemm_amx.h"
 #include "backends/cpu/simd/registers.h"
 
 CIRCLET_SIMD_BEGIN

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <vector>
 
-#include "backends/cpu/dispatch.h"
-#include "backends/cpu/hybrid/vector_kernels.h"
+#include "backends/cpu/kernels/matrix_vector.h"
+#include "backends/cpu/machine/dispatch.h"
 #include "base/memory.h"
 #include "peak.h"
 

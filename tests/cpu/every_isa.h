@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/cpu/isa.h"
+#include "backends/cpu/machine/isa.h"
 #include "base/format.h"
 #include "support/run.h"
 

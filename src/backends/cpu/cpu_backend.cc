@@ -1,6 +1,6 @@
 #include "backends/cpu/cpu_backend.h"
 
-#include "backends/cpu/registry.h"
+#include "backends/cpu/planning/registry.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/pool.h"
 #include "ops/unknown.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/cpu/index.h"
+#include "backends/cpu/machine/index.h"
 #include "backends/cpu/simd/target.h"
 
 CIRCLET_SIMD_BEGIN

@@ -1,6 +1,6 @@
 // Opens a file that is compiled once per instruction set:
 //
-//   #include "backends/cpu/f32/scale.h"      // declares struct ScaleKernels
+//   #include "backends/cpu/kernels/scale.h"  // declares struct ScaleKernels
 //   #include "backends/cpu/simd/target.h"
 //
 //   CIRCLET_SIMD_BEGIN
@@ -20,7 +20,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backends/cpu/dispatch.h"
+#include "backends/cpu/machine/dispatch.h"
 
 #if defined(CIRCLET_ISA_SSE4)
 #define CIRCLET_ISA kSse4

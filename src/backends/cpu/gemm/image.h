@@ -1,0 +1,61 @@
+// NHWC images of bytes, and windows that slide over them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "backends/cpu/machine/index.h"
+#include "ops/nn/window.h"
+
+namespace circlet::cpu {
+
+struct Slide : WindowAxis {
+  // How many elements, padding included, lie under `outputs` consecutive windows.
+  Index Span(Index outputs) const { return (outputs - 1) * stride + extent(); }
+  bool padded() const { return pad_before > 0 || Span(output) > input; }
+  bool identity() const { return size == 1 && stride == 1 && pad_before == 0 && output == input; }
+
+  // The input elements under the windows of `outputs`.
+  Interval Inputs(Interval outputs) const {
+    const Index begin = Position(outputs.begin, 0);
+    return {std::clamp<Index>(begin, 0, input),
+            std::clamp<Index>(begin + Span(outputs.size()), 0, input)};
+  }
+};
+
+struct ImageWindow {
+  Slide y;
+  Slide x;
+  Index channels = 1;  // That one window takes.
+
+  bool pointwise() const { return y.identity() && x.identity(); }
+
+  // Over the channels of one group.
+  static ImageWindow Of(const WindowGeometry& geometry) {
+    return {{geometry.height}, {geometry.width}, geometry.input_channels / geometry.groups};
+  }
+  // Rows of a matrix, as an image one pixel wide.
+  static ImageWindow OfMatrix(Index rows, Index depth) {
+    return {{WindowAxis{.input = rows, .output = rows}}, {}, depth};
+  }
+};
+
+// That only every so many pixels of an image are computed, and stored densely.
+struct Sampling {
+  Index y_step = 1;
+  Index x_step = 1;
+  // Of the whole image.
+  Index height = 0;
+  Index width = 0;
+
+  bool operator==(const Sampling&) const = default;
+  bool skips() const { return y_step > 1 || x_step > 1; }
+};
+
+// Consecutive rows of an image, from row `first` on.
+struct InputRows {
+  const uint8_t* data;
+  Index first = 0;
+};
+
+}  // namespace circlet::cpu

@@ -1,0 +1,60 @@
+// From a node's operands to the plain data that the quantized kernels take.
+#pragma once
+
+#include <vector>
+
+#include "backend/backend.h"
+#include "backends/cpu/layers/int8_conv.h"
+#include "ops/nn/weights.h"
+
+namespace circlet::cpu {
+
+inline bool Is8Bit(const TensorType& tensor) { return k8BitTypes.Contains(tensor.dtype); }
+
+inline ByteFormat FormatOf(const TensorType& tensor) {
+  return {tensor.dtype != DataType::kUint8, tensor.zero_point()};
+}
+
+inline ByteRange ByteRangeOf(int32_t zero_point, Range<int32_t> range) {
+  return {zero_point, range.min, range.max};
+}
+
+// Of a convolution or matrix product.
+WeightedOperands WeightedOperandsOf(const BoundNode& node);
+
+// Whether the weights have at most 8 bits and one zero point, and the output the input's type.
+Support SupportsProduct(const WeightedOperands& operands);
+// Whether, besides, the weights and the bias are constant.
+Support SupportsPacking(const WeightedOperands& operands);
+
+// Constant weights as bytes. The format is FormatOf(weights).
+class WeightBytes {
+ public:
+  explicit WeightBytes(const Operand& weights);
+  const uint8_t* data() const { return data_; }
+
+ private:
+  AlignedArray<int8_t> unpacked_;
+  const uint8_t* data_;
+};
+
+// Refers to both arguments. For 8-bit input.
+LayerArithmetic ArithmeticOf(const WeightedOperands& operands,
+                             const Requantization& requantization);
+
+// A node as a convolution of `batches` images.
+struct Convolution {
+  ImageWindow window;
+  Index batches = 1;
+  Index groups = 1;
+};
+
+// For CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED, and BATCH_MATMUL by one matrix.
+Convolution ConvolutionOf(const BoundNode& node);
+FilterSource FilterSourceOf(const BoundNode& node, const ImageWindow& window,
+                            const uint8_t* weights);
+
+// How many tasks to split work of about `cycles` into.
+Index TaskCount(double cycles, int threads);
+
+}  // namespace circlet::cpu

@@ -1,0 +1,216 @@
+#include "backends/cpu/gemm/packed_filter.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace circlet::cpu {
+namespace {
+
+// Widening a panel takes as long as multiplying two rows by it. Filters up to this many weights
+// are kept widened instead, since they belong to the layers where that would show.
+constexpr Index kMaxWidenedWeights = 16 * 1024;
+
+// Source columns are transposed this many groups at a time, so that the target stays in L1.
+constexpr Index kGroupsAtOnce = 64;
+
+// The compilers' own vectors, which need nothing beyond any architecture's baseline.
+constexpr int kBlockBytes = 16;
+using Groups2 = uint16_t __attribute__((vector_size(kBlockBytes)));
+using Groups4 = uint32_t __attribute__((vector_size(kBlockBytes)));
+
+void Zip(Groups2 a, Groups2 b, Groups2* to) {
+  to[0] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11);
+  to[1] = __builtin_shufflevector(a, b, 4, 12, 5, 13, 6, 14, 7, 15);
+}
+
+void Zip(Groups4 a, Groups4 b, Groups4* to) {
+  to[0] = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+  to[1] = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+}
+
+// Transposes squares of groups: a block from each of as many columns as a block has groups.
+template <typename Block>
+void CopySquares(const uint8_t* from, Index from_stride, Index squares, uint8_t flip, int8_t* to,
+                 Index to_stride) {
+  constexpr int kSide = kBlockBytes / sizeof(Block{}[0]);
+  Block flips;
+  std::memset(&flips, flip, kBlockBytes);
+  for (; squares > 0; --squares, from += kBlockBytes, to += kSide * to_stride) {
+    Block rounds[4][kSide];
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide; ++i) std::memcpy(&rounds[0][i], from + i * from_stride, kBlockBytes);
+    constexpr int kRounds = kSide == 4 ? 2 : 3;
+#pragma GCC unroll 16
+    for (int step = 0; step < kRounds * kSide / 2; ++step) {
+      const int round = step / (kSide / 2);
+      const int i = step % (kSide / 2);
+      Zip(rounds[round][i], rounds[round][i + kSide / 2], &rounds[round + 1][2 * i]);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide; ++i) {
+      const Block groups = rounds[kRounds][i] ^ flips;
+      std::memcpy(to + i * to_stride, &groups, kBlockBytes);
+    }
+  }
+}
+
+// Packs some groups of one segment of one column; `to` is the place of the segment's first group.
+void PackGroups(const FilterShape& shape, const FilterSource source, const uint8_t* from,
+                Interval groups, int8_t* to, Index to_stride) {
+  const int group = shape.layout.group;
+  const bool widened = shape.widened;
+  const int zero_point = shape.zero_point;
+  for (Index g = groups.begin; g < groups.end; ++g) {
+    for (int i = 0; i < group; ++i) {
+      // Padding holds the zero point, so whatever input it meets adds nothing.
+      const Index k = g * group + i;
+      const int weight =
+          k < source.segment_length ? source.format.Centered(from[k * source.element_stride]) : 0;
+      if (widened) {
+        const auto word = static_cast<int16_t>(weight);
+        std::memcpy(to + g * to_stride + 2 * i, &word, sizeof(word));
+      } else {
+        to[g * to_stride + i] = static_cast<int8_t>(weight + zero_point);
+      }
+    }
+  }
+}
+
+// The same for `columns` columns: whole squares at once, and the rest one by one.
+void PackColumns(const FilterShape& shape, const FilterSource& source, const uint8_t* from,
+                 Index columns, Interval groups, int8_t* to, Index to_stride) {
+  const int group = shape.layout.group;
+  const Index group_bytes = shape.widened ? 4 : group;
+  const Index side = kBlockBytes / group;
+  const bool transposes = !shape.widened && source.element_stride == 1;
+  const Index squares = (std::min(groups.end, source.segment_length / group) - groups.begin) / side;
+  const Index squared_columns = transposes ? columns / side * side : 0;
+  for (Index c = 0; c < squared_columns; c += side) {
+    (group == 4 ? CopySquares<Groups4>
+                : CopySquares<Groups2>)(from + c * source.column_stride + groups.begin * group,
+                                        source.column_stride, squares,
+                                        source.format.is_signed ? 0 : 0x80,
+                                        to + c * group + groups.begin * to_stride, to_stride);
+  }
+  for (Index c = 0; c < columns; ++c) {
+    const Interval rest = {groups.begin + (c < squared_columns ? squares * side : 0), groups.end};
+    if (rest.empty()) continue;
+    PackGroups(shape, source, from + c * source.column_stride, rest, to + c * group_bytes,
+               to_stride);
+  }
+}
+
+void PackPanel(const FilterShape& shape, const FilterSource& source, Interval columns, int8_t* to) {
+  const Index width = RoundUp(columns.size(), shape.layout.lanes);
+  const Index stride = width * (shape.widened ? 4 : shape.layout.group);
+  if (width != columns.size()) std::memset(to, 0, shape.column_groups * stride);
+  const uint8_t* from = source.data + columns.begin * source.column_stride;
+  for (Index segment = 0; segment < shape.segments; ++segment) {
+    const Index skipped = segment * source.segment_length * source.element_stride;
+    for (Index g = 0; g < shape.segment_groups; g += kGroupsAtOnce) {
+      PackColumns(shape, source, from + skipped, columns.size(),
+                  {g, std::min(g + kGroupsAtOnce, shape.segment_groups)}, to, stride);
+    }
+    to += shape.segment_groups * stride;
+  }
+}
+
+// Of `blocks` blocks of bytes, each xored with `flip`.
+uint32_t SumBlocks(const uint8_t* from, Index blocks, uint8_t flip) {
+  constexpr Index kBlocksAtOnce = 128;  // Their sums fit 16 bits.
+  Groups4 total = {};
+  for (Index first = 0; first < blocks; first += kBlocksAtOnce) {
+    Groups2 sums = {};
+    for (Index i = first; i < std::min(first + kBlocksAtOnce, blocks); ++i) {
+      Groups2 pairs;
+      std::memcpy(&pairs, from + i * kBlockBytes, kBlockBytes);
+      pairs ^= static_cast<uint16_t>(flip * 0x0101);
+      sums += (pairs & 0xFF) + (pairs >> 8);
+    }
+    const auto halves = reinterpret_cast<Groups4>(sums);
+    total += (halves & 0xFFFF) + (halves >> 16);
+  }
+  return total[0] + total[1] + total[2] + total[3];
+}
+
+int32_t SumColumn(const FilterSource& source, Index column) {
+  const uint8_t* from = source.data + column * source.column_stride;
+  const Index count = source.segments * source.segment_length;
+  const uint8_t flip = source.format.is_signed ? 0x80 : 0;
+  const Index blocks = source.element_stride == 1 ? count / kBlockBytes : 0;
+  uint32_t sum = SumBlocks(from, blocks, flip);
+  for (Index i = blocks * kBlockBytes; i < count; ++i)
+    sum += from[i * source.element_stride] ^ flip;
+  return static_cast<int32_t>(sum - count * (source.format.zero_point + flip));
+}
+
+// Of the weights taken as int8.
+int SignedZeroPoint(const FilterSource& source) {
+  return source.format.zero_point - (source.format.is_signed ? 0 : 128);
+}
+
+// AMX loses to VNNI where most of a tile would be padding. Costs are cycles for a vector of sums.
+bool SuitsTiles(const FilterSource& source) {
+  constexpr double kDot = 0.5, kTileStep = 1.6, kTileSums = 3;
+  const Index groups = DivideUp(source.segment_length, 4);
+  return !source.few_pixels &&
+         source.segments * (groups * kDot - DivideUp(groups, kTileGroups) * kTileStep) > kTileSums;
+}
+
+DotLayout ChooseLayout(Isa isa, const FilterSource& source) {
+  DotLayout layout = DotLayoutOf(isa);
+  // Clipping an input costs about as much as it saves in this many products.
+  constexpr Index kLeastUses = 40;
+  layout.clips = layout.group == 2 && source.favors_clipping &&
+                 1.0 * source.columns * source.segments * source.segments >= kLeastUses;
+  if (layout.clips) layout.group = 4;
+  layout.tiles = isa == Isa::kAmx && SuitsTiles(source);
+  if (layout.tiles) {
+    // A panel is what one square of tiles reads, so that it is dense in L1.
+    layout.panel_vectors = 2;
+    // Weights with a zero point need the sums of the rows, which are taken of unsigned bytes.
+    layout.signed_inputs = source.signed_input && SignedZeroPoint(source) == 0;
+  }
+  return layout;
+}
+
+}  // namespace
+
+FilterSource FilterSource::Of(const void* data, ByteFormat format, Index columns,
+                              const ImageWindow& window) {
+  const Index adjacent = window.x.dilation == 1 ? window.x.size : 1;
+  const Index taps = window.y.size * window.x.size;
+  return {.data = static_cast<const uint8_t*>(data),
+          .format = format,
+          .columns = columns,
+          .segments = taps / adjacent,
+          .segment_length = adjacent * window.channels,
+          .column_stride = taps * window.channels,
+          .few_pixels = window.y.output * window.x.output < kTileRows / 4};
+}
+
+FilterShape::FilterShape(Isa isa, const FilterSource& source)
+    : layout(ChooseLayout(isa, source)),
+      columns(source.columns),
+      segments(source.segments),
+      segment_groups(
+          RoundUp(DivideUp(source.segment_length, layout.group), layout.tiles ? kTileGroups : 1)),
+      column_groups(segments * segment_groups),
+      zero_point(SignedZeroPoint(source)),
+      widened(layout.group == 2 && 2 * column_groups * columns <= kMaxWidenedWeights) {}
+
+void PackFilter(const FilterShape& shape, const FilterSource& source, int8_t* packed,
+                int32_t* weight_sums) {
+  for (Index first = 0; first < shape.columns; first += shape.layout.panel_columns()) {
+    const Interval columns = {first, std::min(first + shape.layout.panel_columns(), shape.columns)};
+    PackPanel(shape, source, columns, packed + first * shape.column_bytes());
+    for (Index c = columns.begin; c < columns.end; ++c) weight_sums[c] = SumColumn(source, c);
+  }
+}
+
+PackedFilter::PackedFilter(Isa isa, const FilterSource& source)
+    : shape(isa, source), bytes(shape.bytes()), weight_sums(shape.padded_columns()) {
+  PackFilter(shape, source, reinterpret_cast<int8_t*>(bytes.data()), weight_sums.data());
+}
+
+}  // namespace circlet::cpu

@@ -1,0 +1,66 @@
+// 8-bit weights in the order that the matrix kernels read them: panels of
+// DotLayout::panel_columns(), in each of which a vector holds one group of every column.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/gemm/image.h"
+#include "backends/cpu/kernels/layout.h"
+#include "base/memory.h"
+
+namespace circlet::cpu {
+
+// Where the weights of a matrix product are found. A column is `segments` runs end to end.
+struct FilterSource {
+  const uint8_t* data;
+  ByteFormat format;
+  Index columns;
+  Index segments;
+  Index segment_length;
+  Index column_stride;
+  Index element_stride = 1;
+  // Whether clipping.h suits the input: nearly all of it is small, and pixels are whole groups.
+  bool favors_clipping = false;
+  // Whether the input is stored as int8. AMX can then read it in place.
+  bool signed_input = false;
+  // Whether the image is expected to fill little of an AMX tile. Any image still gives exact sums.
+  bool few_pixels = false;
+
+  // Weights of shape [columns, y taps, x taps, channels], for a Convolver over `window`.
+  static FilterSource Of(const void* data, ByteFormat format, Index columns,
+                         const ImageWindow& window);
+};
+
+// The sizes of a packed filter, which follow from those of its source.
+struct FilterShape {
+  FilterShape(Isa isa, const FilterSource& source);
+
+  Index panels() const { return DivideUp(columns, layout.panel_columns()); }
+  Index padded_columns() const { return RoundUp(columns, layout.lanes); }
+  Index column_bytes() const { return column_groups * (widened ? 4 : layout.group); }
+  size_t bytes() const { return padded_columns() * column_bytes(); }
+
+  DotLayout layout;
+  Index columns;
+  Index segments;
+  Index segment_groups;
+  Index column_groups;
+  int zero_point;  // Of the weights taken as int8.
+  bool widened;    // See WeightPanel.
+};
+
+// Fills shape.bytes() of `packed`, and each column's sum of weights less their zero point.
+void PackFilter(const FilterShape& shape, const FilterSource& source, int8_t* packed,
+                int32_t* weight_sums);
+
+struct PackedFilter {
+  PackedFilter(Isa isa, const FilterSource& source);
+  const int8_t* data() const { return reinterpret_cast<const int8_t*>(bytes.data()); }
+
+  FilterShape shape;
+  AlignedBytes bytes;
+  AlignedArray<int32_t> weight_sums;  // Padded with zeros to whole vectors.
+};
+
+}  // namespace circlet::cpu

@@ -1,0 +1,136 @@
+// The last stage of a matrix product: from a tile of sums to bytes or floats.
+#pragma once
+
+#include <algorithm>
+
+#include "backends/cpu/kernels/int8_gemm.h"
+#include "backends/cpu/kernels/scaling.h"
+#include "backends/cpu/simd/math.h"
+#include "backends/cpu/simd/registers.h"
+
+CIRCLET_SIMD_BEGIN
+
+HWY_INLINE int SumStride(const SumTile& tile) { return (tile.columns + kLanes - 1) & -kLanes; }
+
+// The rows that `bytes` holds, when there are too few of them or of their columns.
+template <int kVectors>
+HWY_INLINE void StoreParts(VU8 bytes, int rows, int columns, uint8_t* to, size_t stride) {
+  constexpr hn::FixedTag<uint8_t, kVectors * kLanes> kRow;
+  HWY_ALIGN uint8_t stored[kVectorBytes];
+  hn::Store(bytes, kU8, stored);
+  for (int row = 0; row < rows; ++row) {
+    StoreFirst(hn::Load(kRow, stored + row * kVectors * kLanes), kRow, to + row * stride, columns);
+  }
+}
+
+template <int kVectors>
+HWY_INLINE void StoreRows(VU8 bytes, uint8_t* to, size_t stride) {
+  if constexpr (kVectors == 4) {
+    hn::StoreU(bytes, kU8, to);
+  } else if constexpr (kVectors == 2) {
+    constexpr hn::Half<decltype(kU8)> kHalf;
+    hn::StoreU(hn::LowerHalf(bytes), kHalf, to);
+    hn::StoreU(hn::UpperHalf(kHalf, bytes), kHalf, to + stride);
+  } else {
+    StoreQuarters(bytes, {to, to + stride, to + 2 * stride, to + 3 * stride}, kLanes);
+  }
+}
+
+// Stores kVectors vectors of columns from `column` of the tile on. Four vectors make a vector of
+// bytes, so 4 / kVectors rows go together, and up to three rows of sums are read beyond the last.
+template <typename S, int kVectors>
+HWY_NOINLINE void StoreColumns(const SumTile& tile, int column, const ChannelScales& scales,
+                               uint8_t* out, size_t stride) {
+  constexpr int kRows = 4 / kVectors;
+  S scaling[kVectors];
+  CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+    scaling[v] = S(scales, tile.first_column + column + v * kLanes);
+  }
+  const typename S::Narrow narrow(scales.range);
+  const int columns = std::min(tile.columns - column, kVectors * kLanes);
+  const int least_whole_rows = columns == kVectors * kLanes ? kRows : INT32_MAX;
+  const size_t sum_stride = SumStride(tile);
+  const int32_t* sums = tile.sums + column;
+  out += tile.first_row * stride + tile.first_column + column;
+  for (int rows = tile.rows; rows > 0; rows -= kRows) {
+    VI32 results[4];
+    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) {
+      results[i] = scaling[i % kVectors].Apply(hn::Load(kI32, sums + i % kVectors * kLanes));
+      if (i % kVectors == kVectors - 1) Advance(sums, sum_stride);
+    }
+    const VU8 bytes = S::Quarters(narrow, results);
+    if (HWY_LIKELY(rows >= least_whole_rows)) {
+      StoreRows<kVectors>(bytes, out, stride);
+    } else {
+      StoreParts<kVectors>(bytes, std::min(rows, kRows), columns, out, stride);
+    }
+    Advance(out, kRows * stride);
+  }
+}
+
+// A tile of one row may be wider than a panel.
+template <typename S>
+HWY_NOINLINE void StoreRow(const SumTile& tile, const ChannelScales& scales, uint8_t* out) {
+  const typename S::Narrow narrow(scales.range);
+  const int last = SumStride(tile) - kLanes;
+  for (int column = 0; column < tile.columns; column += kVectorBytes) {
+    VI32 results[4];
+    CIRCLET_UNROLL for (int v = 0; v < 4; ++v) {
+      const int at = std::min(column + v * kLanes, last);
+      results[v] = S(scales, tile.first_column + at).Apply(hn::Load(kI32, tile.sums + at));
+    }
+    StoreUpTo(S::Quarters(narrow, results), kU8, out + tile.first_column + column,
+              tile.columns - column);
+  }
+}
+
+template <typename S>
+struct StoreAllColumns {
+  static void Run(const SumTile& tile, const ChannelScales& scales, uint8_t* out, size_t stride) {
+    if (tile.rows == 1) return StoreRow<S>(tile, scales, out + tile.first_row * stride);
+    // Only AVX-512 stores a part of a vector cheaply.
+    const int columns = kVectorBytes == 64 ? SumStride(tile) : tile.columns;
+    if constexpr (DotLayoutOf(kTargetIsa).panel_vectors == 4) {
+      if (columns == 4 * kLanes) return StoreColumns<S, 4>(tile, 0, scales, out, stride);
+    }
+    int column = 0;
+    for (; column + 2 * kLanes <= columns; column += 2 * kLanes) {
+      StoreColumns<S, 2>(tile, column, scales, out, stride);
+    }
+    for (; column < columns; column += kLanes)
+      StoreColumns<S, 1>(tile, column, scales, out, stride);
+  }
+};
+
+void StoreBytes(const SumTile& tile, const ChannelScales& scales, uint8_t* out, size_t stride) {
+  WithScaling<StoreAllColumns>(scales, tile.first_column, tile, scales, out, stride);
+}
+
+void StoreFloats(const SumTile& tile, const FloatScales& scales, float* out, size_t stride) {
+  const VF32 min = Splat(scales.min);
+  const VF32 max = Splat(scales.max);
+  const int sum_stride = SumStride(tile);
+  for (int i = 0; i < tile.columns; i += kLanes) {
+    const int column = tile.first_column + i;
+    const size_t count = tile.columns - i;
+    const VI32 weight_sum = LoadUpTo(kI32, scales.weight_sums + column, count);
+    const VF32 column_scale = LoadUpTo(kF32, scales.column_scales + column, count);
+    const VF32 bias = scales.bias ? LoadUpTo(kF32, scales.bias + column, count) : hn::Zero(kF32);
+    int entry = tile.first_row / scales.rows_per_scale;
+    int rows_left = scales.rows_per_scale - tile.first_row % scales.rows_per_scale;
+    for (int row = 0; row < tile.rows; ++row) {
+      const VI32 sum = hn::Load(kI32, tile.sums + row * sum_stride + i) -
+                       weight_sum * hn::Set(kI32, scales.row_zero_points[entry]);
+      const VF32 scale = column_scale * Splat(scales.row_scales[entry]);
+      const VF32 result = hn::MulAdd(hn::ConvertTo(kF32, sum), scale, bias);
+      StoreUpTo(Clamp(result, min, max), kF32, out + (tile.first_row + row) * stride + column,
+                count);
+      if (--rows_left == 0) {
+        rows_left = scales.rows_per_scale;
+        ++entry;
+      }
+    }
+  }
+}
+
+CIRCLET_SIMD_END

@@ -1,0 +1,276 @@
+#include "backends/cpu/kernels/matrix_vector.h"
+
+#include <algorithm>
+
+#include "backends/cpu/kernels/column_streams.h"
+#include "backends/cpu/simd/registers.h"
+
+CIRCLET_SIMD_BEGIN
+
+// The loop over integer weights. For each vector of a column, Format::Add takes it and the row's
+// part for it into Format::Totals. The row ends in zeros, so a column's last vector may reach into
+// the next column.
+template <typename Format>
+HWY_INLINE void SumIntegers(const VectorProduct& product, void* sums) {
+  const Index bytes = product.depth * Format::kBits / 8;
+  const auto* row = static_cast<const int16_t*>(product.row);
+  const std::byte* const first = product.weights;
+  const std::byte* const end = first + product.columns.end * bytes;
+  const typename Format::Totals start = Format::Start(row, bytes);
+  const auto add_columns = [&](const Index* columns, VI32* results) CIRCLET_INLINE_LAMBDA {
+    const std::byte* weights[kStreams];
+    typename Format::Totals totals[kStreams];
+    CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
+      weights[s] = first + columns[s] * bytes;
+      totals[s] = start;
+    }
+    const auto add = [&](int s, Index at, Index count) CIRCLET_INLINE_LAMBDA {
+      const VU8 packed = LoadUpTo(kU8, reinterpret_cast<const uint8_t*>(weights[s] + at), count);
+      Format::Add(totals[s], packed, row + at * (8 / Format::kBits));
+    };
+    Index at = 0;
+    for (; at + kLine <= bytes; at += kLine) {
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) PrefetchAhead(weights[s] + at);
+      CIRCLET_UNROLL for (Index v = 0; v < kLine; v += kVectorBytes) {
+        CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at + v, kVectorBytes);
+      }
+    }
+    for (; at < bytes; at += kVectorBytes) {
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at, end - weights[s] - at);
+    }
+    CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) results[s] = Format::Join(totals[s]);
+  };
+  SumColumns<int32_t>(product.columns, sums, add_columns);
+}
+
+template <typename Format>
+void MultiplyIntegers(const VectorProduct& product) {
+  SumIntegers<Format>(product,
+                      product.sums != nullptr ? static_cast<void*>(product.sums) : product.output);
+  if (product.sums != nullptr) return;
+  FinishColumns(product, [&](VF32 sums, Index column, size_t count) CIRCLET_INLINE_LAMBDA {
+    const VF32 scales = product.scale_step == 0 ? Splat(*product.scales)
+                                                : LoadUpTo(kF32, product.scales + column, count);
+    return hn::ConvertTo(kF32, hn::BitCast(kI32, sums)) * (Splat(product.row_scale) * scales);
+  });
+}
+
+constexpr Index kWords = kVectorBytes / 2;
+
+// A vector of weights is taken as words, and each field of those in turn is multiplied by a vector
+// of the row. That needs only shifts, which are faster than shuffles.
+//
+// Nibbles are not even isolated: each is multiplied together with those above it, and the row
+// makes up for that in its values for the next field. For this the lower three are made unsigned.
+template <int kFieldBits>
+struct Fields {
+  using Totals = VI32;
+  static constexpr int kBits = kFieldBits;
+  static constexpr int kCount = 16 / kBits;
+
+  static void Prepare(const uint8_t* bytes, Index depth, ByteFormat format, int16_t* row) {
+    constexpr Index kStep = kCount * kWords;
+    constexpr hn::Half<decltype(kU8)> kHalf;
+    const auto flip = hn::Set(kHalf, format.is_signed ? 0x80 : 0);
+    const int zero = (format.is_signed ? format.Flipped() : format).zero_point;
+    for (Index first = 0; first < depth; first += kStep, row += kStep) {
+      VI16 words[kCount];
+      CIRCLET_UNROLL for (int v = 0; v < kCount; ++v) {
+        const Index at = std::min(first + v * kWords, depth), count = std::min(depth - at, kWords);
+        const VI16 stored = hn::PromoteTo(kI16, LoadUpTo(kHalf, bytes + at, count) ^ flip);
+        words[v] = hn::IfThenElseZero(hn::FirstN(kI16, count),
+                                      stored - hn::Set(kI16, static_cast<int16_t>(zero)));
+      }
+      // Each round moves the lowest bit of the index to the top.
+      for (int round = 1; round < kCount; round *= 2) {
+        VI16 next[kCount];
+        CIRCLET_UNROLL for (int v = 0; v < kCount / 2; ++v) {
+          next[v] = hn::ConcatEven(kI16, words[2 * v + 1], words[2 * v]);
+          next[kCount / 2 + v] = hn::ConcatOdd(kI16, words[2 * v + 1], words[2 * v]);
+        }
+        CIRCLET_UNROLL for (int v = 0; v < kCount; ++v) words[v] = next[v];
+      }
+      CIRCLET_UNROLL for (int v = kCount - 1; v > 0; --v) {
+        if (kBits == 4) words[v] -= hn::ShiftLeft<4>(words[v - 1]);
+      }
+      CIRCLET_UNROLL for (int v = 0; v < kCount; ++v) hn::StoreU(words[v], kI16, row + v * kWords);
+    }
+  }
+
+  static HWY_INLINE VI32 Dot(VI16 weights, const int16_t* row) {
+    const auto times = [&](VI16 field, int index) CIRCLET_INLINE_LAMBDA {
+      return MultiplyPairs(field, hn::Load(kI16, row + index * kWords));
+    };
+    if constexpr (kBits == 8) {
+      return times(hn::ShiftRight<8>(hn::ShiftLeft<8>(weights)), 0) +
+             times(hn::ShiftRight<8>(weights), 1);
+    } else {
+      const VI16 raised = weights ^ hn::Set(kI16, 0x0888);
+      return (times(raised, 0) + times(hn::ShiftRight<4>(raised), 1)) +
+             (times(hn::ShiftRight<8>(raised), 2) + times(hn::ShiftRight<12>(raised), 3));
+    }
+  }
+
+  // Takes off what a column of zeros would give.
+  static HWY_INLINE VI32 Start(const int16_t* row, Index bytes) {
+    VI32 start = hn::Zero(kI32);
+    for (Index at = 0; kBits == 4 && at < bytes; at += kVectorBytes) {
+      start -= Dot(hn::Zero(kI16), row + at * kCount / 2);
+    }
+    return start;
+  }
+
+  static HWY_INLINE void Add(VI32& totals, VU8 weights, const int16_t* row) {
+    totals += Dot(hn::BitCast(kI16, weights), row);
+    KeepInRegister(totals);
+  }
+
+  static HWY_INLINE VI32 Join(VI32 totals) { return totals; }
+};
+
+#if defined(CIRCLET_MULTIPLIES_WORDS)
+using Bytes = Fields<8>;
+#else
+// Where bytes can be multiplied, the row is vectors of inputs and of their zero point in turn.
+struct Bytes {
+  struct Totals {
+    HWY_INLINE Totals() : inputs(hn::Zero(kI32)), zeros(inputs) {}
+    VI32 inputs, zeros;
+  };
+  static constexpr int kBits = 8;
+
+  static void Prepare(const uint8_t* bytes, Index depth, ByteFormat format, int16_t* row) {
+    const VU8 flip = hn::Set(kU8, DotLayoutOf(kTargetIsa).Flip(format.is_signed));
+    auto* const to = reinterpret_cast<uint8_t*>(row);
+    ForEachVector<kVectorBytes>(depth, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+      const auto present = hn::FirstN(kU8, n);
+      const VU8 inputs = LoadUpTo(kU8, bytes + i, n), zeros = hn::Set(kU8, format.zero_byte());
+      hn::Store(hn::IfThenElseZero(present, inputs ^ flip), kU8, to + 2 * i);
+      hn::Store(hn::IfThenElseZero(present, zeros ^ flip), kU8, to + 2 * i + kVectorBytes);
+    });
+  }
+
+  static HWY_INLINE Totals Start(const int16_t* /*row*/, Index /*bytes*/) { return {}; }
+
+  static HWY_INLINE void Add(Totals& totals, VU8 bytes, const int16_t* row) {
+    const VI32 weights = hn::BitCast(kI32, bytes);
+    totals.inputs = Dot(totals.inputs, hn::BitCast(kI32, hn::Load(kI16, row)), weights);
+    totals.zeros = Dot(totals.zeros, hn::BitCast(kI32, hn::Load(kI16, row + kWords)), weights);
+  }
+
+  static HWY_INLINE VI32 Join(const Totals& totals) { return totals.inputs - totals.zeros; }
+};
+#endif
+
+HWY_INLINE VF32 SplatHalf(const std::byte* from) {
+  if constexpr (kTargetIsa == Isa::kSse4) return Splat(HalfToFloat(HalfAt(from)));
+  return WidenHalves(hn::Set(hn::FixedTag<uint16_t, kLanes>(), HalfAt(from)));
+}
+
+HWY_INLINE VF32 BytesAsFloats(const std::byte* from) {
+  const auto bytes =
+      hn::LoadU(hn::FixedTag<int8_t, kLanes>(), reinterpret_cast<const int8_t*>(from));
+  return hn::ConvertTo(kF32, hn::PromoteTo(kI32, bytes));
+}
+
+// Bytes with a scale for each block, multiplied as floats.
+template <bool kGgml>
+struct ByteBlocks {
+  static constexpr Index kHeader = kGgml ? kGgmlHeader : 0;
+  static constexpr Index kStride = kHeader + kUnit;
+
+  static void Prepare(const float* values, Index depth, Index /*block*/, float* row) {
+    std::copy_n(values, depth, row);
+  }
+
+  // Of one unit of each stream. They take turns, to cover the latency of each sum.
+  static HWY_INLINE void Dot(const std::byte* const* weights, Index at, const float* row,
+                             VF32* sums) {
+    CIRCLET_UNROLL for (int i = 0; i < kUnit; i += kLanes) {
+      const VF32 inputs = hn::Load(kF32, row + i);
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
+        const VF32 values = BytesAsFloats(weights[s] + at + i);
+        sums[s] = i == 0 ? values * inputs : hn::MulAdd(values, inputs, sums[s]);
+        KeepInRegister(sums[s]);
+      }
+    }
+  }
+
+  static void Multiply(const VectorProduct& product) {
+    const Index units = product.depth / kUnit;
+    const Index block_units = product.block / kUnit, blocks = units / block_units;
+    const auto add = [&](const Index* columns, VF32* totals) CIRCLET_INLINE_LAMBDA {
+      const std::byte* weights[kStreams];
+      const float* scales[kStreams];
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
+        weights[s] = product.weights + columns[s] * units * kStride;
+        scales[s] = kGgml ? nullptr : product.scales + columns[s] * blocks;
+      }
+      const auto* row = static_cast<const float*>(product.row);
+      for (Index at = 0, block = 0, left = block_units; at < units * kStride; at += kStride) {
+        VF32 sums[kStreams];
+        Dot(weights, at + kHeader, row, sums);
+        CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) {
+          const std::byte* unit = weights[s] + at;
+          PrefetchAhead(unit);
+          const VF32 scale = kGgml ? SplatHalf(unit) : Splat(scales[s][block]);
+          totals[s] = hn::MulAdd(sums[s], scale, totals[s]);
+        }
+        row += kUnit;
+        if (!kGgml && --left == 0) {
+          left = block_units;
+          ++block;
+        }
+      }
+    };
+    SumColumns<float>(product.columns, product.output, add);
+    FinishColumns(product, [](VF32 sums, Index, size_t) CIRCLET_INLINE_LAMBDA { return sums; });
+  }
+};
+
+template <int kBits, bool kGgml>
+HWY_INLINE void DecodeUnit(const std::byte* unit, VF32 scale, float* values) {
+  if constexpr (kBits == 8) {
+    CIRCLET_UNROLL for (int i = 0; i < kUnit; i += kLanes) {
+      hn::StoreU(BytesAsFloats(unit + i) * scale, kF32, values + i);
+    }
+  } else {
+    const hn::FixedTag<uint8_t, 16> d;
+    const auto eight = hn::Set(d, 8);
+    const auto packed =
+        hn::LoadU(d, reinterpret_cast<const uint8_t*>(unit)) ^ hn::Set(d, kGgml ? 0 : 0x88);
+    const auto low = (packed & hn::Set(d, 15)) - eight, high = hn::ShiftRight<4>(packed) - eight;
+    alignas(16) uint8_t bytes[kUnit];
+    hn::Store(kGgml ? low : hn::InterleaveLower(d, low, high), d, bytes);
+    hn::Store(kGgml ? high : hn::InterleaveUpper(d, low, high), d, bytes + 16);
+    DecodeUnit<8, kGgml>(reinterpret_cast<const std::byte*>(bytes), scale, values);
+  }
+}
+
+template <int kBits, bool kGgml>
+void Decode(const VectorProduct& product) {
+  constexpr Index kHeader = kGgml ? kGgmlHeader : 0, kStride = kHeader + kUnit * kBits / 8;
+  const Index blocks = product.depth / product.block, block_units = product.block / kUnit;
+  const std::byte* unit = product.weights + product.columns.begin * blocks * block_units * kStride;
+  float* values = product.output;
+  for (Index block = product.columns.begin * blocks; block < product.columns.end * blocks;
+       ++block) {
+    const VF32 scale = kGgml ? SplatHalf(unit) : Splat(product.scales[block]);
+    for (Index i = 0; i < block_units; ++i, unit += kStride, values += kUnit) {
+      DecodeUnit<kBits, kGgml>(unit + kHeader, scale, values);
+    }
+  }
+}
+
+constexpr hybrid::VectorKernels kKernels = {
+    .int8 = {Bytes::Prepare, MultiplyIntegers<Bytes>},
+    .int4 = {Fields<4>::Prepare, MultiplyIntegers<Fields<4>>},
+    .block_int8 = {ByteBlocks<false>::Prepare, ByteBlocks<false>::Multiply},
+    .ggml_q8 = {ByteBlocks<true>::Prepare, ByteBlocks<true>::Multiply},
+    .decode_int8 = Decode<8, false>,
+    .decode_int4 = Decode<4, false>,
+    .decode_q8 = Decode<8, true>,
+    .decode_q4 = Decode<4, true>};
+
+CIRCLET_SIMD_END
+CIRCLET_EXPORT_KERNELS(hybrid::VectorKernels, kKernels)

@@ -1,0 +1,346 @@
+#include "backends/cpu/layers/conv_stage.h"
+
+#include <cstring>
+#include <vector>
+
+#include "backends/cpu/gemm/float_gemm.h"
+#include "backends/cpu/machine/dispatch.h"
+
+namespace circlet::cpu::f32 {
+namespace {
+
+// Resizing the input's channels changes the number of groups, and so the packing.
+constexpr uint64_t kGroupedPacking = 2 * kRowWinogradPacking;
+
+constexpr Index kLeastPositions = 96;  // To make a pass over the weights worth while.
+
+// With few output channels most lanes would idle. Then several neighbouring outputs are computed
+// as the channels of one, by a wider filter that is zero where they do not overlap.
+Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lanes) {
+  const Slide& x = geometry.x;
+  const Index channels = geometry.output.channels;
+  if (layout.order == FilterLayout::kInputMajor || layout.groups != 1 || x.dilation != 1 ||
+      x.step >= x.size || channels > 2 * lanes)
+    return 1;
+  const auto cycles = [&](Index fold) {
+    const Index vectors = DivideUp(fold * channels, lanes);
+    const Index depth = geometry.y.size * (x.size + (fold - 1) * x.step) * geometry.input.channels;
+    // A single vector is bound by loads. Folded results take another pass.
+    const double product = vectors == 1 ? 1.3 * depth : 1.0 * vectors * depth;
+    return DivideUp(geometry.output.width, fold) * (product + (fold > 1 ? 8 * vectors : 0));
+  };
+  Index best = 1;
+  for (Index fold = 2; fold * channels <= 3 * lanes; ++fold) {
+    if (cycles(fold) < cycles(best)) best = fold;
+  }
+  return cycles(best) < 0.9 * cycles(1) ? best : 1;
+}
+
+class ConvStage final : public Stage {
+ public:
+  ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout, const Tail& tail);
+
+  void Pack(const float* filter, const float* bias, float* packed) const override;
+  Index Divide(Index parts) override;
+  void Run(const StageCall& call) const override;
+
+ private:
+  Index group_inputs() const { return geometry_.input.channels / layout_.groups; }
+  Index group_floats() const { return gemm_.padded_cols() + gemm_.packed_floats(); }
+
+  bool is_vector() const { return geometry_.output.height * line_ == 1; }
+
+  void ListSegments();
+  std::span<const float> WeightsFrom(const float* weights, Index unit) const;
+  const float* FindTap(const float* filter, Index col, Index y, Index x) const;
+  void PackByTaps(const float* filter, float* packed) const;
+  void PadInput(const Image& input, Interval rows, float* padded) const;
+  Rows Windows(const StageCall& call, Interval rows) const;
+  void RunChunk(const StageCall& call, Interval rows, Interval positions, Interval units) const;
+  void Unfold(const StageCall& call, const float* folded, Interval positions) const;
+
+  const FilterLayout layout_;
+  const Tail tail_;
+  const Index fold_;
+  const Slide x_;     // After folding.
+  const Index line_;  // Rows of the product for each row of the output.
+  const Gemm gemm_;
+  const PixelKernels& pixel_kernels_;
+  bool padded_;     // Whether any window leaves the input.
+  bool pointwise_;  // One pixel, and not padded: the input is read in place at any stride.
+  Index padded_width_;
+  Index chunk_rows_;  // The most that the scratch memory serves.
+  Index padded_floats_ = 0;
+  std::vector<Index> segments_;
+  Split split_;
+  bool pieces_by_units_ = false;  // Otherwise by positions.
+};
+
+ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
+                     const Tail& tail)
+    : Stage(geometry),
+      layout_(layout),
+      tail_(tail),
+      fold_(ChooseFold(geometry, layout, VectorBytes(isa) / kFloatBytes)),
+      x_{geometry.x.size + (fold_ - 1) * geometry.x.step, fold_ * geometry.x.step,
+         geometry.x.dilation, geometry.x.pad},
+      line_(DivideUp(geometry.output.width, fold_)),
+      gemm_(isa, geometry.y.size * x_.size * group_inputs(),
+            fold_ * geometry.output.channels / layout.groups),
+      pixel_kernels_(SimdKernels<PixelKernels>(isa)) {
+  const Extent& input = geometry.input;
+  const Index height = geometry.output.height;
+  const Interval rows = geometry.y.Under({0, height});
+  const Interval columns = x_.Under({0, line_});
+  padded_ =
+      rows.begin < 0 || columns.begin < 0 || rows.end > input.height || columns.end > input.width;
+  pointwise_ = !padded_ && geometry.y.size == 1 && x_.size == 1;
+  padded_width_ = x_.pad + std::max(input.width, columns.end);
+  chunk_rows_ = height;
+  if (!pointwise_) {
+    const Index row_floats = padded_width_ * input.channels;
+    const Index fitting = MachineCaches().l2 / 4 / kFloatBytes / row_floats / geometry.y.step;
+    chunk_rows_ = std::min(height, std::max(fitting, DivideUp(kLeastPositions, line_)));
+    padded_floats_ = RoundUp(geometry.y.Under({0, chunk_rows_}).size() * row_floats, kLineFloats);
+  }
+  ListSegments();
+  constexpr double kTileOverhead = 4;  // In steps of the depth.
+  const Index vectors = layout.groups * gemm_.padded_cols() / gemm_.lanes();
+  traits_ = {
+      .name = pointwise_  ? "gemm"
+              : fold_ > 1 ? "folded_conv"
+                          : "conv",
+      .cycles = 0.5 * (gemm_.depth() + kTileOverhead) * height * line_ * vectors,
+      .packed_floats = layout.groups * group_floats(),
+      .packing = layout.groups > 1 ? kGroupedPacking + layout.groups : fold_,
+      .scratch_floats = padded_floats_ + (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0),
+      .in_place = true};
+}
+
+// A row of the window is one segment if its taps lie end to end.
+void ConvStage::ListSegments() {
+  const bool joined = x_.dilation == 1 && layout_.groups == 1;
+  for (Index y = 0; y < geometry_.y.size; ++y) {
+    for (Index x = 0; x < (joined ? 1 : x_.size); ++x) {
+      const Index pixel = y * geometry_.y.dilation * padded_width_ + x * x_.dilation;
+      segments_.push_back(pixel * geometry_.input.channels);
+    }
+  }
+}
+
+// The input channels' weights for one column of the product and one tap; null if they are zero.
+const float* ConvStage::FindTap(const float* filter, Index col, Index y, Index x) const {
+  Index channel = col % geometry_.output.channels;
+  x -= col / geometry_.output.channels * geometry_.x.step;
+  if (x < 0 || x >= geometry_.x.size) return nullptr;
+  if (layout_.order != FilterLayout::kPhases) {
+    return filter + ((channel * geometry_.y.size + y) * geometry_.x.size + x) * group_inputs();
+  }
+  const Index outputs = geometry_.output.channels / (layout_.y.step * layout_.x.step);
+  const Index phase = channel / outputs;
+  channel %= outputs;
+  y = phase / layout_.x.step + (geometry_.y.size - 1 - y) * layout_.y.step;
+  x = phase % layout_.x.step + (geometry_.x.size - 1 - x) * layout_.x.step;
+  if (y >= layout_.y.size || x >= layout_.x.size) return nullptr;
+  return filter + ((channel * layout_.y.size + y) * layout_.x.size + x) * group_inputs();
+}
+
+void ConvStage::PackByTaps(const float* filter, float* packed) const {
+  std::fill_n(packed, gemm_.packed_floats(), 0.0f);
+  const Index inputs = group_inputs();
+  for (Index panel = 0; panel < gemm_.panels().end; ++panel) {
+    const Interval cols = gemm_.PanelCols(panel);
+    const Index width = RoundUp(cols.size(), gemm_.lanes());
+    for (Index tap = 0; tap < geometry_.y.size * x_.size; ++tap) {
+      float* to = packed + cols.begin * gemm_.depth() + tap * inputs * width;
+      for (Index col = cols.begin; col < cols.end; ++col, ++to) {
+        const float* from = FindTap(filter, col, tap / x_.size, tap % x_.size);
+        for (Index i = 0; from != nullptr && i < inputs; ++i) to[i * width] = from[i];
+      }
+    }
+  }
+}
+
+// Each group has its bias and then its panels.
+void ConvStage::Pack(const float* filter, const float* bias, float* packed) const {
+  const Index biases = geometry_.output.channels / (layout_.y.step * layout_.x.step);
+  const Index cols = gemm_.cols();
+  for (Index group = 0; group < layout_.groups; ++group, packed += group_floats()) {
+    std::fill_n(packed, gemm_.padded_cols(), 0.0f);
+    for (Index col = 0; bias != nullptr && col < cols; ++col) {
+      packed[col] = bias[(group * cols + col) % biases];
+    }
+    float* panels = packed + gemm_.padded_cols();
+    if (fold_ > 1 || layout_.order == FilterLayout::kPhases) {
+      PackByTaps(filter, panels);
+    } else if (layout_.order == FilterLayout::kInputMajor) {
+      gemm_.Pack(filter, cols, 1, panels, gemm_.panels());
+    } else {
+      gemm_.Pack(filter + group * cols * gemm_.depth(), 1, gemm_.depth(), panels, gemm_.panels());
+    }
+  }
+}
+
+// Rows of the product keep a thread on the pixels that it has made; columns spare it weights.
+Index ConvStage::Divide(Index parts) {
+  // Weights are prefetched during the work. Pixels from another core's cache are waited for.
+  constexpr double kWeightsPerCycle = 8, kPixelFloatsPerCycle = 1.5;
+  const Index positions = geometry_.output.height * line_;
+  const Index units = fold_ > 1 ? 1 : layout_.groups * gemm_.panels().size();
+  split_ = BestSplit(parts, units, [&](Split split) {
+    const double rows = 1.0 * DivideUp(positions, split.row_parts) / positions;
+    const double cols = 1.0 * DivideUp(units, split.col_parts) / units;
+    const double crossing =
+        (1 - cols) * rows * (geometry_.input.floats() + geometry_.output.floats() * cols);
+    return traits_.cycles * rows * cols + crossing / kPixelFloatsPerCycle +
+           traits_.packed_floats * cols / kWeightsPerCycle;
+  });
+  // Each piece of the units would pad the input again, and each of the positions read the weights.
+  const Index stretches = positions / split_.row_parts / kLeastPositions;
+  const Index part_units = units / split_.col_parts;
+  pieces_by_units_ = stretches < std::min<Index>(part_units, pointwise_ ? 16 : 4);
+  return pieces_by_units_ ? part_units : stretches;
+}
+
+// Copies input `rows`, which may lie outside the image, densely and with zeros around them.
+void ConvStage::PadInput(const Image& input, Interval rows, float* padded) const {
+  const auto [height, width, channels] = geometry_.input;
+  const Index row_floats = padded_width_ * channels;
+  const Index before = x_.pad * channels;
+  for (Index y = rows.begin; y < rows.end; ++y, padded += row_floats) {
+    if (y < 0 || y >= height) {
+      std::fill_n(padded, row_floats, 0.0f);
+      continue;
+    }
+    std::fill_n(padded, before, 0.0f);
+    if (input.pixel_stride == channels) {
+      std::memcpy(padded + before, input.Row(y), width * channels * kFloatBytes);
+    } else {
+      pixel_kernels_.map({.pixels = width,
+                          .channels = channels,
+                          .input = input.Row(y),
+                          .input_stride = input.pixel_stride,
+                          .output = padded + before,
+                          .output_stride = channels});
+    }
+    std::fill(padded + before + width * channels, padded + row_floats, 0.0f);
+  }
+}
+
+// The windows of output `rows`: in place if they can be, or else in the scratch memory.
+Rows ConvStage::Windows(const StageCall& call, Interval rows) const {
+  const Index channels = geometry_.input.channels;
+  const Interval under = geometry_.y.Under(rows);
+  Image source = call.input;
+  if (pointwise_ ||
+      (!padded_ && source.pixel_stride == channels && source.RunEnd(under.begin) >= under.end)) {
+    source.data = source.Row(under.begin);
+  } else {
+    PadInput(call.input, under, call.scratch);
+    source = {call.scratch, channels, padded_width_ * channels};
+  }
+  const Index stride = x_.step * source.pixel_stride;
+  const Index gap = geometry_.y.step * source.row_stride - line_ * stride;
+  return {.data = source.data,
+          .stride = stride,
+          .line_rows = gap == 0 ? 0 : line_,
+          .line_gap = gap,
+          .segments = segments_.data(),
+          .segment_count = static_cast<Index>(segments_.size())};
+}
+
+void ConvStage::Unfold(const StageCall& call, const float* folded, Interval positions) const {
+  const Index channels = geometry_.output.channels;
+  for (Index at = positions.begin; at < positions.end;) {
+    const Index y = at / line_;
+    const Index x = at % line_ * fold_;
+    const Index count = std::min(positions.end, (y + 1) * line_) - at;
+    const Index pixels = std::min(count * fold_, geometry_.output.width - x);
+    pixel_kernels_.map(FinishPixels(call, tail_, y, x, pixels, channels,
+                                    folded + (at - positions.begin) * gemm_.cols(), channels));
+    at += count;
+  }
+}
+
+// `positions` are rows of the product within output `rows`; `units` are panels, group by group.
+void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval positions,
+                         Interval units) const {
+  const Index skipped = positions.begin - rows.begin * line_;
+  const Rows windows = Windows(call, rows).Skip(skipped);
+  if (fold_ > 1) {
+    float* folded = call.scratch + padded_floats_;
+    gemm_.Run({.rows = positions.size(),
+               .a = windows,
+               .b = call.weights + gemm_.padded_cols(),
+               .c = folded,
+               .c_stride = gemm_.cols(),
+               .bias = call.weights,
+               .may_be_vector = is_vector()});
+    return Unfold(call, folded, positions);
+  }
+  const Index panels = gemm_.panels().size();
+  for (Index group = units.begin / panels; group * panels < units.end; ++group) {
+    const Index first = group * gemm_.cols();
+    const float* weights = call.weights + group * group_floats();
+    GemmArgs args = {.rows = positions.size(),
+                     .a = windows,
+                     .b = weights + gemm_.padded_cols(),
+                     .c = call.output.Row(rows.begin) + skipped * call.output.pixel_stride + first,
+                     .c_stride = call.output.pixel_stride,
+                     .bias = weights,
+                     .activation = tail_.activation,
+                     .may_be_vector = is_vector(),
+                     .upcoming = call.upcoming};
+    args.a.data += group * group_inputs();
+    if (args.activation.slopes) args.activation.slopes += first;
+    if (tail_.addend_channels > first) {
+      args.addend = call.addend.Row(rows.begin) + skipped * call.addend.pixel_stride + first;
+      args.addend_stride = call.addend.pixel_stride;
+      args.addend_cols = std::min(tail_.addend_channels - first, gemm_.cols());
+    }
+    gemm_.Run(args, {std::max<Index>(units.begin - group * panels, 0),
+                     std::min(units.end - group * panels, panels)});
+  }
+}
+
+std::span<const float> ConvStage::WeightsFrom(const float* weights, Index unit) const {
+  const Index panels = gemm_.panels().size();
+  const Interval cols = gemm_.PanelCols(unit % panels);
+  return {
+      weights + unit / panels * group_floats() + gemm_.padded_cols() + cols.begin * gemm_.depth(),
+      static_cast<size_t>(cols.size() * gemm_.depth())};
+}
+
+void ConvStage::Run(const StageCall& whole) const {
+  if (whole.part >= split_.row_parts * split_.col_parts) return;
+  const Interval all = {whole.rows.begin * line_, whole.rows.end * line_};
+  Interval positions = all.Part(whole.part / split_.col_parts, split_.row_parts);
+  Interval units = Interval{0, layout_.groups * gemm_.panels().size()}.Part(
+      whole.part % split_.col_parts, split_.col_parts);
+  StageCall call = whole;
+  if (call.piece.count > 1) {
+    Interval& cut = pieces_by_units_ ? units : positions;
+    cut = call.piece.Of(cut);
+    if (call.piece.index + 1 < call.piece.count)
+      call.upcoming = WeightsFrom(call.weights, pieces_by_units_ ? units.end : units.begin);
+  }
+  const Index last_row = DivideUp(positions.end, line_);
+  for (Index at = positions.begin; at < positions.end;) {
+    const Index y = at / line_;
+    Index end = std::min({last_row, y + chunk_rows_, call.output.RunEnd(y), call.addend.RunEnd(y)});
+    if (pointwise_)
+      end = std::min(end, DivideUp(call.input.RunEnd(y * geometry_.y.step), geometry_.y.step));
+    const Interval chunk = {at, std::min(positions.end, end * line_)};
+    RunChunk(call, {y, end}, chunk, units);
+    at = chunk.end;
+  }
+}
+
+}  // namespace
+
+StagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
+                       const Tail& tail) {
+  return std::make_unique<ConvStage>(isa, geometry, layout, tail);
+}
+
+}  // namespace circlet::cpu::f32

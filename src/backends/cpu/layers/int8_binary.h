@@ -1,0 +1,15 @@
+// 8-bit ADD, SUB and MUL.
+#pragma once
+
+#include "backends/cpu/kernels/int8_pointwise.h"
+#include "graph/bound_node.h"
+
+namespace circlet::cpu {
+
+// Whether the node is one of the three, and all its operands are quantized to 8 bits.
+bool IsByteBinary(const BoundNode& node);
+
+PointwiseKernels::Binary BinaryKernelOf(const BoundNode& node, Isa isa);
+BinaryConstants BinaryConstantsOf(const BoundNode& node);
+
+}  // namespace circlet::cpu

@@ -1,0 +1,250 @@
+#include "backends/cpu/layers/int8_depthwise.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "backends/cpu/machine/dispatch.h"
+#include "base/error.h"
+#include "base/work_meter.h"
+
+namespace circlet::cpu {
+namespace {
+
+// Wider images are done a cache line of channels at a time, so that the bands stay in L1.
+constexpr Index kMaxUnblockedChannels = 96;
+constexpr Index kBlockChannels = 64;
+
+// The weights less their zero point, as [y taps, x taps, channels].
+std::vector<int16_t> CenterWeights(const ImageWindow& window, const uint8_t* data,
+                                   ByteFormat format) {
+  std::vector<int16_t> centered(window.y.size * window.x.size * window.channels);
+  for (size_t i = 0; i < centered.size(); ++i) {
+    centered[i] = static_cast<int16_t>(format.Centered(data[i]));
+  }
+  return centered;
+}
+
+std::vector<int32_t> SumWeights(const ImageWindow& window, const uint8_t* data, ByteFormat format,
+                                Index merging) {
+  std::vector<int32_t> sums(window.channels * merging);
+  for (Index tap = 0; tap < window.y.size * window.x.size; ++tap) {
+    for (Index c = 0; c < window.channels; ++c)
+      sums[c] = WrappingAdd(sums[c], format.Centered(*data++));
+  }
+  for (size_t c = window.channels; c < sums.size(); ++c) sums[c] = sums[c - window.channels];
+  return sums;
+}
+
+// Moves as much of each weight as fits into the place of row `row` of its lane, and returns whether
+// anything is left.
+template <typename Part>
+bool TakeWeights(int16_t* weights, Index count, Index row, uint32_t* lanes) {
+  int left_over = 0;
+  for (Index c = 0; c < count; ++c) {
+    const int part = std::clamp<int>(weights[c], std::numeric_limits<Part>::min(),
+                                     std::numeric_limits<Part>::max());
+    lanes[c] |= uint32_t{static_cast<std::make_unsigned_t<Part>>(part)} << 8 * sizeof(Part) * row;
+    weights[c] = static_cast<int16_t>(weights[c] - part);
+    left_over |= weights[c];
+  }
+  return left_over != 0;
+}
+
+// A weight of nine bits does not fit a byte, so a tap is repeated until its weights are used up.
+DepthwiseWeights::Set PackSet(const DotLayout& layout, const ImageWindow& window,
+                              std::vector<int16_t> weights, Index parity, Index merging) {
+  const auto& [y, x, channels] = window;
+  DepthwiseWeights::Set set;
+  std::vector<uint32_t> lanes;  // As [tap, channel].
+  for (Index top = 0, bottom = 0; top < y.size; top = bottom) {
+    const Index band = (parity + top * y.dilation) / 2;
+    while (bottom < y.size && parity + bottom * y.dilation < 2 * band + layout.group) ++bottom;
+    for (Index column = 0; column < x.size; ++column) {
+      for (bool left_over = true; left_over;) {
+        left_over = false;
+        set.taps.push_back({band, column});
+        lanes.resize(lanes.size() + channels);
+        uint32_t* lane = &lanes[lanes.size() - channels];
+        for (Index row = top; row < bottom; ++row) {
+          left_over |=
+              (layout.group == 4
+                   ? TakeWeights<int8_t>
+                   : TakeWeights<int16_t>)(&weights[(row * x.size + column) * channels], channels,
+                                           parity + row * y.dilation - 2 * band, lane);
+        }
+      }
+    }
+  }
+  const Index taps = std::ssize(set.taps);
+  set.lanes = AlignedArray<int32_t>(taps * RoundUp(channels * merging, layout.lanes));
+  for (Index c = 0; c < channels * merging; ++c) {
+    const Index within = c & (layout.lanes - 1);
+    const uint32_t* from = &lanes[c < channels ? c : c % channels];
+    int32_t* to = &set.lanes[(c - within) * taps + within];
+    for (Index t = 0; t < taps; ++t)
+      to[t * layout.lanes] = static_cast<int32_t>(from[t * channels]);
+  }
+  return set;
+}
+
+}  // namespace
+
+Index DepthwiseMerging(Isa isa, const ImageWindow& window) {
+  if (window.x.stride != 1 || window.channels > kMaxUnblockedChannels) return 1;
+  const Index lanes = DotLayoutOf(isa).lanes;
+  return std::gcd(lanes / std::gcd(lanes, window.channels), window.x.output);
+}
+
+DepthwiseWeights::DepthwiseWeights(Isa isa, const ImageWindow& window, const uint8_t* data,
+                                   ByteFormat format, const LayerArithmetic& arithmetic)
+    : merging(DepthwiseMerging(isa, window)),
+      input(arithmetic.input),
+      constants(DotLayoutOf(isa), arithmetic, SumWeights(window, data, format, merging),
+                window.y.size * window.x.size, 0) {
+  const std::vector<int16_t> centered = CenterWeights(window, data, format);
+  for (Index parity = 0; parity <= window.y.stride % 2; ++parity) {
+    sets[parity] = PackSet(DotLayoutOf(isa), window, centered, parity, merging);
+  }
+}
+
+DepthwiseLayer::DepthwiseLayer(Isa isa, const ImageWindow& window, const DepthwiseWeights& weights)
+    : kernels_(DotKernels<DepthwiseKernels>(isa)),
+      layout_(DotLayoutOf(isa)),
+      window_(window),
+      weights_(weights),
+      block_channels_(window.channels > kMaxUnblockedChannels ? kBlockChannels : window.channels),
+      padding_row_(window.x.input * window.channels) {
+  const Index width = window.x.Span(window.x.output);
+  // Offsets within a tile are 32 bits wide.
+  RequireSupported(1.0 * width * window.channels * window.y.Span(8) < 0x1p28,
+                   "the window spans too much of the image");
+  band_lanes_ = width * block_channels_;
+  // With fewer rows, too many are interleaved twice, at the foot of a tile and the head of the
+  // next.
+  const Index least_rows = window.y.stride == 1 ? 8 : 2;
+  const Index fitting_bands = MachineCaches().l1 * 2 / 3 / (band_lanes_ * 4);
+  tile_rows_ = std::min(std::max(2 * fitting_bands / window.y.stride, least_rows), window.y.output);
+  std::fill(padding_row_.begin(), padding_row_.end(), weights.input.zero_byte());
+  ListSites();
+}
+
+Index DepthwiseLayer::Bands(Index output_rows) const {
+  Index bands = 0;
+  for (Index row = std::max<Index>(output_rows - 2, 0); row < output_rows; ++row) {
+    const Index top = row * window_.y.stride;
+    bands = std::max(bands, top / 2 + weights_.sets[top % 2].taps.back().band + 1);
+  }
+  return bands;
+}
+
+void DepthwiseLayer::ListSites() {
+  const auto& [y, x, channels] = window_;
+  for (Index parity = 0; parity <= y.stride % 2; ++parity) {
+    for (const DepthwiseWeights::Tap& tap : weights_.sets[parity].taps) {
+      tap_offsets_[parity].push_back(
+          static_cast<int32_t>(tap.band * band_lanes_ + tap.column * x.dilation * block_channels_));
+    }
+    const Index step = 1 + y.stride % 2;
+    sites_[parity] =
+        AlignedArray<DepthwiseSite>(DivideUp(tile_rows_, step) * x.output / weights_.merging);
+    DepthwiseSite* site = sites_[parity].data();
+    for (Index row = parity; row < tile_rows_; row += step) {
+      for (Index column = 0; column < x.output; column += weights_.merging) {
+        const Index input = row * y.stride / 2 * band_lanes_ + column * x.stride * block_channels_;
+        *site++ = {static_cast<int32_t>(input),
+                   static_cast<int32_t>((row * x.output + column) * channels)};
+      }
+    }
+  }
+}
+
+LayerPlan DepthwiseLayer::plan() const {
+  const double vectors = 1.0 * window_.x.output * window_.channels / layout_.lanes;
+  return {.y = window_.y,
+          .input_row_bytes = window_.x.input * window_.channels,
+          .output_width = window_.x.output,
+          .output_channels = window_.channels,
+          .block_channels = block_channels_,
+          .weight_bytes = 4 * (weights_.sets[0].lanes.size() + weights_.sets[1].lanes.size()),
+          .scratch_bytes = 4 * static_cast<size_t>(Bands(tile_rows_) * band_lanes_ + layout_.lanes),
+          .row_cycles = vectors * (5 + 0.7 * std::ssize(tap_offsets_[0]))};
+}
+
+void DepthwiseLayer::PadSides(int32_t* bands, Index count) const {
+  const Slide& x = window_.x;
+  const uint32_t byte = weights_.input.zero_byte() ^ layout_.Flip(weights_.input.is_signed);
+  const auto lane = static_cast<int32_t>(byte * (layout_.group == 4 ? 0x01010101u : 0x00010001u));
+  const Index left = std::min(x.pad_before * block_channels_, band_lanes_);
+  const Index right = left + x.Inputs({0, x.output}).size() * block_channels_;
+  for (int32_t* band = bands; band != bands + count * band_lanes_; band += band_lanes_) {
+    std::fill(band, band + left, lane);
+    std::fill(band + right, band + band_lanes_, lane);
+  }
+}
+
+void DepthwiseLayer::Interleave(const LayerCall& call, Interval rows, Interval channels) const {
+  const Slide& x = window_.x;
+  const auto pixels = static_cast<int>(x.Inputs({0, x.output}).size());
+  if (pixels == 0) return;
+  const bool one_run = block_channels_ == window_.channels;
+  RowsToInterleave from = {.rows = {},
+                           .runs = one_run ? 1 : pixels,
+                           .count = static_cast<int>(channels.size()) * (one_run ? pixels : 1),
+                           .stride = static_cast<size_t>(window_.channels),
+                           .flip = layout_.Flip(weights_.input.is_signed)};
+  const Interval present = window_.y.Inputs(rows);
+  const Index top = rows.begin * window_.y.stride - window_.y.pad_before;
+  const Index row_bytes = x.input * window_.channels;
+  int32_t* to = reinterpret_cast<int32_t*>(call.scratch) + x.pad_before * block_channels_;
+  for (Index band = 0, bands = Bands(rows.size()); band < bands; ++band) {
+    for (int r = 0; r < layout_.group; ++r) {
+      const Index row = top + 2 * band + r;
+      from.rows[r] = row >= present.begin && row < present.end
+                         ? call.input.data + (row - call.input.first) * row_bytes + channels.begin
+                         : padding_row_.data();
+    }
+    kernels_.interleave(from, to + band * band_lanes_, block_channels_);
+    from.lanes_to_previous = band_lanes_;
+  }
+}
+
+void DepthwiseLayer::Convolve(const LayerCall& call, Interval rows, Interval channels) const {
+  const Index sites_per_row = window_.x.output / weights_.merging;
+  const Index odd_rows = window_.y.stride % 2 == 0 ? 0 : rows.size() / 2;
+  for (int parity = 0; parity < (odd_rows > 0 ? 2 : 1); ++parity) {
+    const Index row_count = parity == 0 ? rows.size() - odd_rows : odd_rows;
+    const DepthwisePass pass = {.input = reinterpret_cast<const int32_t*>(call.scratch),
+                                .output = call.output + (rows.begin - call.rows.begin) *
+                                                            window_.x.output * window_.channels,
+                                .sites = sites_[parity].data(),
+                                .site_count = static_cast<int>(row_count * sites_per_row),
+                                .tap_offsets = tap_offsets_[parity].data(),
+                                .taps = static_cast<int>(tap_offsets_[parity].size()),
+                                .weights = weights_.sets[parity].lanes.data(),
+                                .bias = weights_.constants.terms(),
+                                .first_channel = static_cast<int>(channels.begin),
+                                .channels = static_cast<int>(channels.size() * weights_.merging)};
+    CountWork(Index{pass.site_count} * pass.channels * pass.taps);
+    kernels_.convolve(pass, weights_.constants.scales());
+  }
+}
+
+void DepthwiseLayer::Run(const LayerCall& call) const {
+  const Index tiles = DivideUp(call.rows.size(), tile_rows_);
+  if (window_.x.padded()) {
+    PadSides(reinterpret_cast<int32_t*>(call.scratch), Bands(DivideUp(call.rows.size(), tiles)));
+  }
+  for (Index tile = 0; tile < tiles; ++tile) {
+    const Interval rows = call.rows.Part(tile, tiles);
+    for (Index block = call.blocks.begin; block < call.blocks.end; ++block) {
+      const Interval channels = {block * block_channels_,
+                                 std::min((block + 1) * block_channels_, window_.channels)};
+      Interleave(call, rows, channels);
+      Convolve(call, rows, channels);
+    }
+  }
+}
+
+}  // namespace circlet::cpu

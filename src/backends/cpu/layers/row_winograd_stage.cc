@@ -1,0 +1,162 @@
+#include "backends/cpu/layers/row_winograd_stage.h"
+
+#include "backends/cpu/kernels/float_pixel.h"
+#include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/layers/conv_stage.h"
+#include "backends/cpu/machine/dispatch.h"
+#include "base/memory.h"
+
+namespace circlet::cpu::f32 {
+namespace {
+
+Geometry OneRow(Geometry geometry) {
+  geometry.input.height = geometry.output.height = 1;
+  geometry.y = {};
+  return geometry;
+}
+
+class RowWinogradStage final : public Stage {
+ public:
+  RowWinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
+                   const Tail& tail)
+      : Stage(geometry),
+        variant_(variant),
+        tail_(tail),
+        pixel_kernels_(SimdKernels<PixelKernels>(isa)),
+        row_(MakeConvStage(isa, OneRow(geometry), {}, {})),
+        points_(variant.vertical.points()),
+        point_weights_(RoundUp(row_->traits().packed_floats, kLineFloats)),
+        input_floats_(RoundUp(geometry.input.width * WidestPixelStride(geometry.input.channels),
+                              kLineFloats)),
+        output_floats_(RoundUp(geometry.output.width * geometry.output.channels, kLineFloats)) {
+    constexpr double kTransformCycles = 4;  // For one vector at one point.
+    const Index floats = geometry.input.width * geometry.input.channels + output_floats_;
+    const double transforms = kTransformCycles * floats * kFloatBytes / VectorBytes(isa);
+    traits_ = {.name = "row_winograd",
+               .cycles = tiles() * points_ * (row_->traits().cycles + transforms),
+               .packed_floats = points_ * point_weights_ + geometry.output.channels,
+               .packing = kRowWinogradPacking + row_->traits().packing,
+               .scratch_floats = (points_ + 1) * input_floats_ +
+                                 (points_ + variant.vertical.outputs + 1) * output_floats_ +
+                                 row_->traits().scratch_floats,
+               .chains = false};
+  }
+
+  // The weights of each point, and then the bias. Packing only moves weights, so the transform
+  // can follow it.
+  void Pack(const float* filter, const float* bias, float* packed) const override {
+    const Index outputs = geometry_.output.channels;
+    const Index length = geometry_.x.size * geometry_.input.channels;
+    const AlignedArray<float> row(outputs * length);
+    const AlignedArray<float> rows(geometry_.y.size * point_weights_);
+    for (Index y = 0; y < geometry_.y.size; ++y) {
+      for (Index o = 0; o < outputs; ++o) {
+        std::copy_n(filter + (o * geometry_.y.size + y) * length, length, &row[o * length]);
+      }
+      row_->Pack(row.data(), nullptr, &rows[y * point_weights_]);
+    }
+    variant_.transform_filter(0, rows.data(), 1, point_weights_, packed, point_weights_);
+    for (Index o = 0; o < outputs; ++o) packed[points_ * point_weights_ + o] = bias ? bias[o] : 0;
+  }
+
+  void Run(const StageCall& call) const override {
+    Scratch scratch = {.inputs = call.scratch};
+    scratch.zeros = scratch.inputs + points_ * input_floats_;
+    scratch.products = scratch.zeros + input_floats_;
+    scratch.results = scratch.products + points_ * output_floats_;
+    scratch.bias = scratch.results + variant_.vertical.outputs * output_floats_;
+    std::fill_n(scratch.zeros, input_floats_, 0.0f);
+    const Index channels = geometry_.output.channels;
+    const float* bias = call.weights + points_ * point_weights_;
+    for (Index i = 0; i < output_floats_; ++i) scratch.bias[i] = bias[i % channels];
+
+    const Interval mine = call.Share({0, tiles()});
+    for (Index tile = mine.begin; tile < mine.end; ++tile) {
+      const Index top = tile * variant_.vertical.outputs;
+      Multiply(call, top, scratch);
+      Finish(call, {top, std::min(top + variant_.vertical.outputs, geometry_.output.height)},
+             scratch);
+    }
+  }
+
+ private:
+  struct Scratch {
+    float* inputs = nullptr;  // A row for each point.
+    float* zeros = nullptr;
+    float* products = nullptr;  // A row for each point.
+    float* results = nullptr;   // A row for each output.
+    float* bias = nullptr;      // A whole row. What the row convolution needs follows it.
+  };
+
+  Index tiles() const { return DivideUp(geometry_.output.height, variant_.vertical.outputs); }
+
+  void Multiply(const StageCall& call, Index top, const Scratch& scratch) const {
+    const float* rows[WinogradVariant::kMaxPoints];
+    for (Index point = 0; point < points_; ++point) {
+      const Index y = top + point - geometry_.y.pad;
+      rows[point] = y >= 0 && y < geometry_.input.height ? call.input.Row(y) : scratch.zeros;
+    }
+    variant_.transform_input(rows, call.input.row_stride, scratch.inputs, input_floats_);
+    const Index channels = geometry_.output.channels;
+    for (Index point = 0; point < points_; ++point) {
+      row_->Run({.input = {scratch.inputs + point * input_floats_, call.input.pixel_stride,
+                           call.input.row_stride},
+                 .output = {scratch.products + point * output_floats_, channels,
+                            geometry_.output.width * channels},
+                 .weights = call.weights + point * point_weights_,
+                 .scratch = scratch.bias + output_floats_,
+                 .rows = {0, 1}});
+    }
+  }
+
+  void Finish(const StageCall& call, Interval rows, const Scratch& scratch) const {
+    const auto [height, width, channels] = geometry_.output;
+    variant_.transform_output(scratch.products, output_floats_,
+                              {.data = scratch.results,
+                               .row_stride = output_floats_,
+                               .pixel_stride = 0,
+                               .rows = rows.size(),
+                               .columns = 1,
+                               .channels = width * channels,
+                               .bias = scratch.bias,
+                               .low = -Activation::kInfinity,
+                               .high = Activation::kInfinity});
+    for (Index y = rows.begin; y < rows.end; ++y) {
+      pixel_kernels_.map(FinishPixels(call, tail_, y, 0, width, channels,
+                                      scratch.results + (y - rows.begin) * output_floats_,
+                                      channels));
+    }
+  }
+
+  const WinogradVariant& variant_;
+  const Tail tail_;
+  const PixelKernels& pixel_kernels_;
+  const StagePtr row_;
+  const Index points_;
+  const Index point_weights_;
+  const Index input_floats_;  // Of one row, like the next.
+  const Index output_floats_;
+};
+
+}  // namespace
+
+StagePtr MakeRowWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail) {
+  // Transformed weights are stored, and all are read for each few rows.
+  constexpr Index kMostWeights = 32768;
+  constexpr Index kLeastWidth = 32;
+  const Slide& y = geometry.y;
+  if (y.step != 1 || y.dilation != 1 ||
+      std::min(geometry.input.width, geometry.output.width) < kLeastWidth ||
+      y.size * geometry.x.size * geometry.input.channels * geometry.output.channels >
+          kMostWeights) {
+    return nullptr;
+  }
+  for (const WinogradVariant& variant : SimdKernels<WinogradKernels>(isa).variants) {
+    if (variant.horizontal.taps == 1 && variant.vertical.taps == y.size) {
+      return std::make_unique<RowWinogradStage>(isa, geometry, variant, tail);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace circlet::cpu::f32

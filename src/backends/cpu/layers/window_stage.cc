@@ -1,0 +1,133 @@
+#include "backends/cpu/layers/window_stage.h"
+
+#include "backends/cpu/kernels/float_pixel.h"
+#include "backends/cpu/kernels/float_window.h"
+#include "backends/cpu/machine/dispatch.h"
+#include "base/work_meter.h"
+
+namespace circlet::cpu::f32 {
+namespace {
+
+class WindowStage : public Stage {
+ public:
+  WindowStage(Isa isa, const Geometry& geometry, const Tail& tail, std::string_view name,
+              bool pad_counts, WindowKernel kernel)
+      : Stage(geometry),
+        kernel_(kernel),
+        pixel_kernels_(SimdKernels<PixelKernels>(isa)),
+        rest_(tail) {
+    // The clamp follows the addend, so with one it is left to the second pass.
+    const Activation clamp = tail.addend_channels > 0 ? Activation() : tail.activation;
+    if (tail.addend_channels == 0) {
+      rest_.activation = {.function = tail.activation.function, .slopes = tail.activation.slopes};
+    }
+    args_ = {.window_rows = geometry.y.size,
+             .input_width = geometry.input.width,
+             .window = geometry.x.size,
+             .step = geometry.x.step,
+             .dilation = geometry.x.dilation,
+             .pad = geometry.x.pad,
+             .output_width = geometry.output.width,
+             .channels = geometry.output.channels,
+             .clamp = clamp.clamps(),
+             .low = clamp.low,
+             .high = clamp.high,
+             .pad_counts = pad_counts};
+    constexpr double kCyclesPerTap = 0.9;
+    const Index vectors = DivideUp(geometry.output.channels, VectorBytes(isa) / kFloatBytes);
+    traits_ = {.name = name,
+               .cycles = kCyclesPerTap * geometry.output.pixels() * vectors * geometry.y.size *
+                         geometry.x.size,
+               .scratch_floats = std::min(geometry.y.size, geometry.input.height) *
+                                 Index{sizeof(float*)} / kFloatBytes};
+  }
+
+  void Run(const StageCall& call) const final {
+    const auto rows = reinterpret_cast<const float**>(call.scratch);
+    WindowArgs args = args_;
+    args.rows = rows;
+    args.input_stride = call.input.pixel_stride;
+    args.output_stride = call.output.pixel_stride;
+    args.weights = call.weights;
+    const Slide& slide = geometry_.y;
+    const Interval mine = call.Share(call.rows);
+    for (Index y = mine.begin; y < mine.end; ++y) {
+      const Interval under = slide.Under({y, y + 1});
+      args.first_row =
+          under.begin < 0 ? std::min(slide.size, DivideUp(-under.begin, slide.dilation)) : 0;
+      args.row_count = 0;
+      const Index end = std::min(under.end, geometry_.input.height);
+      for (Index from = under.begin + args.first_row * slide.dilation; from < end;
+           from += slide.dilation) {
+        rows[args.row_count++] = call.input.Row(from);
+      }
+      args.output = call.output.Row(y);
+      CountWork(args.output_width * args.channels * args.row_count * args.window);
+      kernel_(args);
+      Finish(call, y, args.output);
+    }
+  }
+
+ protected:
+  WindowArgs args_;
+  WindowKernel kernel_;
+
+ private:
+  void Finish(const StageCall& call, Index y, float* row) const {
+    if (rest_.empty()) return;
+    pixel_kernels_.map(FinishPixels(call, rest_, y, 0, args_.output_width, args_.channels, row,
+                                    call.output.pixel_stride));
+  }
+
+  const PixelKernels& pixel_kernels_;
+  Tail rest_;
+};
+
+class DepthwiseStage final : public WindowStage {
+ public:
+  DepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail)
+      : WindowStage(isa, geometry, tail, "depthwise", true, nullptr),
+        kernels_(SimdKernels<WindowKernels>(isa)) {
+    kernel_ = kernels_.choose_depthwise(args_);
+    traits_.packed_floats = RoundUp(args_.channels, kernels_.lanes) * (1 + taps());
+  }
+
+  void Pack(const float* filter, const float* bias, float* packed) const override {
+    const Index channels = args_.channels;
+    const Index lanes = kernels_.lanes;
+    std::fill_n(packed, traits_.packed_floats, 0.0f);
+    for (Index next = 0; next < channels; next += lanes) {
+      const Index first = kernels_.overlaps ? std::clamp<Index>(channels - lanes, 0, next) : next;
+      const Index count = std::min(lanes, channels - first);
+      if (bias != nullptr) std::copy_n(bias + first, count, packed);
+      packed += lanes;
+      for (Index tap = 0; tap < taps(); ++tap, packed += lanes) {
+        std::copy_n(filter + tap * channels + first, count, packed);
+      }
+    }
+  }
+
+ private:
+  Index taps() const { return geometry_.y.size * geometry_.x.size; }
+
+  const WindowKernels& kernels_;
+};
+
+}  // namespace
+
+StagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail) {
+  return std::make_unique<DepthwiseStage>(isa, geometry, tail);
+}
+
+StagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail) {
+  return std::make_unique<WindowStage>(isa, geometry, tail, "max_pool", pad_counts,
+                                       SimdKernels<WindowKernels>(isa).max_pool);
+}
+
+StagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+                              const Tail& tail) {
+  return std::make_unique<WindowStage>(isa, geometry, tail, "average_pool", pad_counts,
+                                       SimdKernels<WindowKernels>(isa).average_pool);
+}
+
+}  // namespace circlet::cpu::f32

@@ -1,0 +1,15 @@
+// Stages that slide a window over each channel by itself.
+#pragma once
+
+#include "backends/cpu/layers/stage.h"
+
+namespace circlet::cpu::f32 {
+
+// The filter is [y][x][channel].
+StagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail);
+
+// With `pad_counts` the padding is zeros; without, it is left out of the window.
+StagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail);
+StagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail);
+
+}  // namespace circlet::cpu::f32

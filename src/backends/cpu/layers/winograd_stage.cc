@@ -1,0 +1,273 @@
+#include "backends/cpu/layers/winograd_stage.h"
+
+#include "backends/cpu/gemm/float_gemm.h"
+#include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/machine/dispatch.h"
+#include "base/work_meter.h"
+
+namespace circlet::cpu::f32 {
+namespace {
+
+// An odd number of cache lines, so that what lies this far apart spreads over all cache sets.
+Index Spread(Index floats) { return (DivideUp(floats, kLineFloats) | 1) * kLineFloats; }
+
+class WinogradStage final : public Stage {
+ public:
+  WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant, const Tail& tail,
+                Index parts);
+
+  void Pack(const float* filter, const float* bias, float* packed) const override;
+  Index Divide(Index parts) override;
+  void Run(const StageCall& call) const override;
+
+ private:
+  // Each of the first three holds a matrix for each point.
+  struct Scratch {
+    float* inputs;    // [tile][input channel]
+    float* products;  // [tile][column of the panel]
+    float* filters;   // [input channel of the piece][column], for one row of points.
+    float* zeros;     // A pixel of padding.
+  };
+
+  Index inputs() const { return geometry_.input.channels; }
+  Index taps() const { return geometry_.y.size * geometry_.x.size; }
+  double Cycles(Split split) const;
+  Split Share(Index parts) const;
+  void TransformInputs(const Image& input, Interval tiles, const Scratch& scratch) const;
+  void Multiply(const float* panel, const float* next_panel, Index width, Index tiles,
+                const Scratch& scratch) const;
+  void TransformOutputs(const StageCall& call, Interval tiles, Interval cols,
+                        const float* products) const;
+
+  const WinogradVariant& variant_;
+  const Tail tail_;
+  const Gemm gemm_;
+  const GemmKernels& gemm_kernels_;
+  const PixelKernels& pixel_kernels_;
+  const Index points_;
+  const Index row_points_;  // A filter of one column counts as one row.
+  const Index tiles_across_;
+  const Index tiles_;
+  Index block_tiles_;
+  Index piece_;  // Input channels whose filters are transformed at once.
+  Index tile_stride_;
+  Index input_stride_;  // From point to point, like the next two.
+  Index product_stride_;
+  Index filter_stride_;
+  Split split_;
+};
+
+WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
+                             const Tail& tail, Index parts)
+    : Stage(geometry),
+      variant_(variant),
+      tail_(tail),
+      gemm_(isa, geometry.y.size * geometry.x.size * inputs(), geometry.output.channels, parts),
+      gemm_kernels_(SimdKernels<GemmKernels>(isa)),
+      pixel_kernels_(SimdKernels<PixelKernels>(isa)),
+      points_(variant.vertical.points() * variant.horizontal.points()),
+      row_points_(geometry.x.size == 1 ? points_ : variant.horizontal.points()),
+      tiles_across_(DivideUp(geometry.output.width, variant.horizontal.outputs)),
+      tiles_(tiles_across_ * DivideUp(geometry.output.height, variant.vertical.outputs)) {
+  // A block of tiles should stay in L2, but each block transforms the filters anew.
+  constexpr Index kLeastTiles = 30;
+  constexpr Index kMostTiles = 96;
+  constexpr Index kMostPiece = 128;
+  const Index width = RoundUp(gemm_.PanelCols(0).size(), gemm_.lanes());
+  const Index fitting = MachineCaches().l2 / 2 / (points_ * (inputs() + width) * kFloatBytes);
+  block_tiles_ = std::min(tiles_, std::clamp(fitting, kLeastTiles, kMostTiles));
+  piece_ = DivideUp(inputs(), DivideUp(inputs(), kMostPiece));
+  tile_stride_ = Spread(inputs());
+  input_stride_ = Spread(block_tiles_ * tile_stride_);
+  product_stride_ = Spread(block_tiles_ * width);
+  filter_stride_ = Spread(piece_ * width);
+  traits_ = {.name = "winograd",
+             .cycles = Cycles(Share(parts)) * parts,
+             .packed_floats = gemm_.padded_cols() + gemm_.packed_floats(),
+             .packing = kWinogradPacking + gemm_.panels().size(),
+             .scratch_floats = points_ * (input_stride_ + product_stride_) +
+                               row_points_ * filter_stride_ + inputs(),
+             .chains = false};
+}
+
+double WinogradStage::Cycles(Split split) const {
+  // For one vector at one point. Transformed filters pass through L2, at so many bytes a cycle.
+  constexpr double kMultiply = 0.55, kImageTransform = 5;
+  const double filter_transform = gemm_.lanes() * kFloatBytes / 16.0;
+  const Index panels = gemm_.panels().size();
+  const double tiles = DivideUp(tiles_, split.row_parts);
+  const double blocks = DivideUp(DivideUp(tiles_, split.row_parts), block_tiles_);
+  const double vectors =
+      1.0 * gemm_.padded_cols() / gemm_.lanes() * DivideUp(panels, split.col_parts) / panels;
+  return points_ * (inputs() * vectors * (tiles * kMultiply + blocks * filter_transform) +
+                    tiles * (DivideUp(inputs(), gemm_.lanes()) + vectors) * kImageTransform);
+}
+
+// The bias, and then each panel as [input channel][tap][column].
+void WinogradStage::Pack(const float* filter, const float* bias, float* packed) const {
+  std::fill_n(packed, gemm_.padded_cols(), 0.0f);
+  if (bias != nullptr) std::copy_n(bias, gemm_.cols(), packed);
+  for (Index panel = 0; panel < gemm_.panels().end; ++panel) {
+    const Interval cols = gemm_.PanelCols(panel);
+    const Index width = RoundUp(cols.size(), gemm_.lanes());
+    float* to = packed + gemm_.padded_cols() + cols.begin * gemm_.depth();
+    for (Index tap = 0; tap < taps(); ++tap) {
+      gemm_kernels_.pack_columns(filter + cols.begin * gemm_.depth() + tap * inputs(),
+                                 gemm_.depth(), inputs(), cols.size(), to + tap * width,
+                                 taps() * width);
+    }
+  }
+}
+
+Split WinogradStage::Share(Index parts) const {
+  return BestSplit(parts, gemm_.panels().size(), [&](Split split) { return Cycles(split); });
+}
+
+// A unit is one panel for one block of tiles.
+Index WinogradStage::Divide(Index parts) {
+  split_ = Share(parts);
+  return DivideUp(tiles_ / split_.row_parts, block_tiles_) *
+         (gemm_.panels().size() / split_.col_parts);
+}
+
+void WinogradStage::TransformInputs(const Image& input, Interval tiles,
+                                    const Scratch& scratch) const {
+  for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
+    const Index top = tile / tiles_across_ * variant_.vertical.outputs - geometry_.y.pad;
+    const Index left = tile % tiles_across_ * variant_.horizontal.outputs - geometry_.x.pad;
+    const float* pixels[WinogradVariant::kMaxPoints];
+    const float** pixel = pixels;
+    for (Index y = top; y < top + variant_.vertical.points(); ++y) {
+      for (Index x = left; x < left + variant_.horizontal.points(); ++x) {
+        const bool inside =
+            y >= 0 && y < geometry_.input.height && x >= 0 && x < geometry_.input.width;
+        *pixel++ =
+            inside ? input.data + y * input.row_stride + x * input.pixel_stride : scratch.zeros;
+      }
+    }
+    variant_.transform_input(pixels, inputs(), scratch.inputs + (tile - tiles.begin) * tile_stride_,
+                             input_stride_);
+  }
+}
+
+// While one piece of the filter is multiplied, the taps of the next are fetched.
+void WinogradStage::Multiply(const float* panel, const float* next_panel, Index width, Index tiles,
+                             const Scratch& scratch) const {
+  const Index rows = points_ / row_points_;
+  const Index channel_floats = taps() * width;
+  PanelArgs args = {.a = {.stride = tile_stride_},
+                    .b = scratch.filters,
+                    .cols = width,
+                    .c_stride = width,
+                    .addend_stride = width,
+                    .addend_cols = width,
+                    .products = row_points_,
+                    .a_step = input_stride_,
+                    .b_step = filter_stride_,
+                    .c_step = product_stride_};
+  CountWork(tiles * inputs() * width * rows * row_points_);
+  for (Index k = 0; k < inputs(); k += piece_) {
+    args.segment_length = std::min(piece_, inputs() - k);
+    const bool last = k + piece_ >= inputs();
+    args.upcoming = last ? next_panel : panel + (k + piece_) * channel_floats;
+    const Index share =
+        (last ? piece_ : std::min(piece_, inputs() - k - piece_)) * channel_floats / rows;
+    args.upcoming_bytes = share * kFloatBytes;
+    for (int row = 0; row < rows; ++row) {
+      variant_.transform_filter(row, panel + k * channel_floats, args.segment_length, width,
+                                scratch.filters, filter_stride_);
+      args.a.data = scratch.inputs + row * row_points_ * input_stride_ + k;
+      args.c = scratch.products + row * row_points_ * product_stride_;
+      args.addend = k == 0 ? nullptr : args.c;
+      gemm_kernels_.multiply(args, tiles);
+      args.upcoming += share;
+    }
+  }
+}
+
+void WinogradStage::TransformOutputs(const StageCall& call, Interval tiles, Interval cols,
+                                     const float* products) const {
+  const Index width = RoundUp(cols.size(), gemm_.lanes());
+  const bool adds = tail_.addend_channels > cols.begin;
+  const Activation in_transform = adds ? Activation() : tail_.activation;
+  Activation rest = adds ? tail_.activation : Activation{.function = tail_.activation.function};
+  rest.slopes = tail_.activation.slopes ? tail_.activation.slopes + cols.begin : nullptr;
+  for (Index tile = tiles.begin; tile < tiles.end; ++tile, products += width) {
+    const Index top = tile / tiles_across_ * variant_.vertical.outputs;
+    const Index left = tile % tiles_across_ * variant_.horizontal.outputs;
+    const WinogradOutput output = {
+        .data = call.output.Row(top) + left * call.output.pixel_stride + cols.begin,
+        .row_stride = call.output.row_stride,
+        .pixel_stride = call.output.pixel_stride,
+        .rows = std::min<Index>(variant_.vertical.outputs, geometry_.output.height - top),
+        .columns = std::min<Index>(variant_.horizontal.outputs, geometry_.output.width - left),
+        .channels = cols.size(),
+        .bias = call.weights + cols.begin,
+        .low = in_transform.low,
+        .high = in_transform.high};
+    variant_.transform_output(products, product_stride_, output);
+    if (!adds && rest.function == Function::kNone) continue;
+    for (Index y = 0; y < output.rows; ++y) {
+      float* row = output.data + y * output.row_stride;
+      pixel_kernels_.map(
+          {.pixels = output.columns,
+           .channels = cols.size(),
+           .input = row,
+           .input_stride = output.pixel_stride,
+           .output = row,
+           .output_stride = output.pixel_stride,
+           .addend = adds ? call.addend.Row(top + y) + left * call.addend.pixel_stride + cols.begin
+                          : nullptr,
+           .addend_stride = call.addend.pixel_stride,
+           .addend_channels = std::min(tail_.addend_channels - cols.begin, cols.size()),
+           .activation = rest});
+    }
+  }
+}
+
+void WinogradStage::Run(const StageCall& call) const {
+  if (call.part >= split_.row_parts * split_.col_parts) return;
+  Scratch scratch = {
+      .inputs = call.scratch, .products = nullptr, .filters = nullptr, .zeros = nullptr};
+  scratch.products = scratch.inputs + points_ * input_stride_;
+  scratch.filters = scratch.products + points_ * product_stride_;
+  scratch.zeros = scratch.filters + row_points_ * filter_stride_;
+  std::fill_n(scratch.zeros, inputs(), 0.0f);
+
+  const Interval tiles = Interval{0, tiles_}.Part(call.part / split_.col_parts, split_.row_parts);
+  const Interval panels = gemm_.panels().Part(call.part % split_.col_parts, split_.col_parts);
+  const auto weights = [&](Index panel) {
+    return call.weights + gemm_.padded_cols() + gemm_.PanelCols(panel).begin * gemm_.depth();
+  };
+  const Index blocks = DivideUp(tiles.size(), block_tiles_);
+  const Interval units = call.piece.Of({0, blocks * panels.size()});
+  for (Index unit = units.begin; unit < units.end; ++unit) {
+    const Interval block = tiles.Part(unit / panels.size(), blocks);
+    const Index panel = panels.begin + unit % panels.size();
+    if (panel == panels.begin || (unit == units.begin && !call.piece.follows))
+      TransformInputs(call.input, block, scratch);
+    const Interval cols = gemm_.PanelCols(panel);
+    Multiply(weights(panel), weights(panel + 1 < panels.end ? panel + 1 : panels.begin),
+             RoundUp(cols.size(), gemm_.lanes()), block.size(), scratch);
+    TransformOutputs(call, block, cols, scratch.products);
+  }
+}
+
+bool Suits(const WinogradAxis& axis, const Slide& slide) {
+  return axis.taps == slide.size && slide.step == 1 && slide.dilation == 1;
+}
+
+}  // namespace
+
+StagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail, Index parts) {
+  if (geometry.input.channels < VectorBytes(isa) / kFloatBytes) return nullptr;
+  StagePtr best;
+  for (const WinogradVariant& variant : SimdKernels<WinogradKernels>(isa).variants) {
+    if (!Suits(variant.vertical, geometry.y) || !Suits(variant.horizontal, geometry.x)) continue;
+    auto stage = std::make_unique<WinogradStage>(isa, geometry, variant, tail, parts);
+    if (!best || stage->traits().cycles < best->traits().cycles) best = std::move(stage);
+  }
+  return best;
+}
+
+}  // namespace circlet::cpu::f32

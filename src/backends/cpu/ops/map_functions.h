@@ -1,0 +1,26 @@
+// Which kernel does the work of an element-wise node.
+#pragma once
+
+#include <optional>
+
+#include "backends/cpu/ops/map_program.h"
+#include "ops/fused_activation.h"
+
+namespace circlet::cpu::general {
+
+// Of the node's leading inputs, without a float node's fused activation. Its kernel is null for a
+// node that is not element-wise, or whose types it does not take. No kernel can fail.
+MapFunction MapFunctionOf(const BoundNode& node, Isa isa);
+
+// The fused activation of ADD, SUB, MUL or DIV. kNone for every other node.
+Activation ActivationOf(const BoundNode& node);
+
+MapFunction ClampFunction(Range<float> range, Isa isa);
+
+// The value of a float32 constant with one element.
+std::optional<float> ScalarOf(const Operand& operand);
+
+// Roughly what an exponential, with a division, costs for each element.
+inline constexpr double kTranscendentalCycles = 1.5;
+
+}  // namespace circlet::cpu::general

@@ -1,0 +1,28 @@
+#include "backends/cpu/gemm/hybrid.h"
+#include "backends/cpu/ops/general.h"
+#include "ops/math/binary.h"
+#include "ops/nn/matmul.h"
+
+namespace circlet::cpu {
+
+void RegisterGeneralPatterns(KernelRegistry& registry) {
+  registry.AddMatcher<general::MatchAttention, BatchMatMul>();
+  registry.AddMatcher<general::MatchFormula, Mul>();
+}
+
+void RegisterGeneralKernels(KernelRegistry& registry) {
+  hybrid::RegisterKernels(registry);
+  general::RegisterMovement(registry);
+  general::RegisterGathers(registry);
+  general::RegisterElementwise(registry);
+  general::RegisterReductions(registry);
+  general::RegisterArgExtremes(registry);
+  general::RegisterLstms(registry);
+  general::RegisterNormalizations(registry);
+  general::RegisterResizes(registry);
+  general::RegisterConv3D(registry);
+  general::RegisterFourier(registry);
+  general::RegisterSvdf(registry);
+}
+
+}  // namespace circlet::cpu

@@ -1,0 +1,56 @@
+#include "backends/cpu/ops/integer.h"
+#include "backends/cpu/ops/quantized.h"
+#include "backends/cpu/planning/registry.h"
+#include "ops/math/binary.h"
+#include "ops/math/conversion.h"
+#include "ops/math/unary.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/matmul.h"
+#include "ops/nn/pool.h"
+#include "ops/nn/resize.h"
+
+namespace circlet::cpu {
+namespace {
+
+template <auto kBuild, typename... Ops>
+void AddAll(KernelRegistry& registry, TypeSet types, KernelCondition condition) {
+  (registry.Add<Ops, kBuild>(types, condition), ...);
+}
+
+template <typename... Ops>
+void AddLayers(KernelRegistry& registry) {
+  AddAll<BuildLayer, Ops...>(registry, k8BitTypes, SupportsLayer);
+  registry.AddMatcher<MatchLayers, Ops...>();
+}
+
+template <typename... Ops>
+void AddByteFunctions(KernelRegistry& registry) {
+  AddAll<BuildByteFunction, Ops...>(registry, k8BitTypes, SupportsByteFunction);
+  registry.AddMatcher<MatchByteFunctions, Ops...>();
+}
+
+}  // namespace
+
+void RegisterQuantizedKernels(KernelRegistry& registry) {
+  AddLayers<Conv2D, DepthwiseConv2D, FullyConnected, BatchMatMul, MaxPool2D, AveragePool2D>(
+      registry);
+  integer::RegisterWindows(registry);
+  AddAll<BuildWideConv, Conv2D, DepthwiseConv2D, FullyConnected, BatchMatMul>(
+      registry, DataType::kInt16, SupportsLayer);
+  registry.Add<TransposeConv, BuildQuantizedTransposeConv>(kQuantizedTypes,
+                                                           SupportsQuantizedTransposeConv);
+  AddAll<BuildQuantizedMatMul, BatchMatMul, FullyConnected>(registry, k8BitTypes,
+                                                            SupportsQuantizedMatMul);
+
+  AddByteFunctions<Abs, Add, Elu, Exp, Gelu, HardSwish, LeakyRelu, Log, Logistic, Mul, Quantize,
+                   Relu, Relu0To1, Relu6, ReluN1To1, Rsqrt, Sqrt, Sub, Tanh>(registry);
+  AddAll<BuildQuantizedBinary, Add, Sub, Mul>(registry, k8BitTypes, SupportsQuantizedBinary);
+  registry.Add<Quantize, BuildQuantize>(DataType::kFloat32, SupportsByteConversion);
+  registry.Add<Dequantize, BuildDequantize>(k8BitTypes, SupportsByteConversion);
+
+  integer::RegisterReductions(registry);
+  integer::RegisterSoftmax(registry);
+  registry.Add<ResizeBilinear, BuildQuantizedResize>(kQuantizedTypes);
+}
+
+}  // namespace circlet::cpu
