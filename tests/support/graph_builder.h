@@ -8,7 +8,7 @@
 
 namespace circlet::test {
 
-// Builds a model in memory. Calls act on the subgraph that was begun last.
+// Builds a model from Values, faulty nodes too. Calls act on the subgraph that was begun last.
 class GraphBuilder {
  public:
   GraphBuilder() { BeginSubgraph(); }
@@ -38,9 +38,6 @@ class GraphBuilder {
   Model Build() const;
 
  private:
-  TensorId NewTensor(const TensorType& type);
-  void InferLastNode();
-
   Graph graph_;
   int current_ = 0;
 };

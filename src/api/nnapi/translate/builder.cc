@@ -1,6 +1,5 @@
 #include "translate/builder.h"
 
-#include "base/error.h"
 #include "ops/math/binary.h"
 #include "ops/math/conversion.h"
 #include "ops/math/unary.h"
@@ -13,29 +12,9 @@ namespace circlet::nnapi {
 
 using enum DataType;
 
-TensorId Builder::NewTensor(TensorType type) {
-  type.shape = Shape();
-  return subgraph_.AddTensor({.name = "", .type = std::move(type)});
-}
-
-TensorId Builder::Constant(TensorType type, std::span<const std::byte> bytes) {
-  return subgraph_.AddTensor(
-      {.name = "", .type = std::move(type), .data = graph_.Keep(AlignedBytes::CopyOf(bytes))});
-}
-
-TensorId Builder::Ints(const std::vector<int64_t>& values) {
-  return Ints(values, {std::ssize(values)});
-}
-
-TensorId Builder::Ints(const std::vector<int64_t>& values, const Shape& shape) {
-  const std::vector<int32_t> narrow(values.begin(), values.end());
-  Require(std::equal(narrow.begin(), narrow.end(), values.begin()), "{} overflows", values);
-  return Constant({kInt32, shape, nullptr}, std::as_bytes(std::span(narrow)));
-}
-
 TensorId Builder::Floats(const std::vector<float>& values) {
   const Shape shape = values.size() == 1 ? Shape() : Shape{std::ssize(values)};
-  return Constant({kFloat32, shape, nullptr}, std::as_bytes(std::span(values)));
+  return SubgraphBuilder::Floats(values, shape);
 }
 
 TensorId Builder::Apply(const Op& op, std::vector<TensorId> inputs) {
@@ -50,13 +29,11 @@ TensorId Builder::Apply(const Op& op, std::vector<TensorId> inputs, const Tensor
 std::vector<TensorId> Builder::ApplyMany(const Op& op, std::vector<TensorId> inputs,
                                          const std::vector<TensorType>& types,
                                          std::vector<TensorId> intermediates) {
-  std::vector<TensorId> outputs;
-  outputs.reserve(types.size());
-  for (const TensorType& type : types) outputs.push_back(NewTensor(type));
-  Node& node = subgraph_.AddNode(op, std::move(inputs), outputs);
+  Node& node = AddUnchecked(op, std::move(inputs), types);
+  for (const TensorId output : node.outputs) tensor(output).type.shape = Shape();
   node.index = node_index_;
   node.intermediates = std::move(intermediates);
-  return outputs;
+  return node.outputs;
 }
 
 TensorId Builder::CastTo(TensorId x, DataType type) { return Apply(Cast{}, {x}, Plain(type)); }
@@ -73,7 +50,7 @@ TensorId Builder::Convert(TensorId x, const TensorType& type) {
   if (type.dtype == kUint16) {
     TensorId y = Apply(Div{}, {ToFloat(x), Floats({type.scale()})});
     const float rounding_offset = static_cast<float>(type.zero_point()) + 0.5f;
-    y = Apply(Add{.activation = Activation::kRelu}, {y, Floats({rounding_offset})});
+    y = Apply(circlet::Add{.activation = Activation::kRelu}, {y, Floats({rounding_offset})});
     return Apply(Cast{}, {Apply(Minimum{}, {y, Floats({UINT16_MAX})})}, type);
   }
   if (type.dtype == kFloat32) return Apply(Dequantize{}, {x}, type);
@@ -97,7 +74,7 @@ TensorId Builder::DimOf(TensorId x, int64_t axis) {
 TensorId Builder::Rank(TensorId x) { return Apply(RankOf{}, {x}, Plain(kInt32)); }
 
 TensorId Builder::AxisOf(TensorId x, int64_t axis) {
-  return axis < 0 ? Apply(Add{}, {Rank(x), IntScalar(axis)}) : IntScalar(axis);
+  return axis < 0 ? Apply(circlet::Add{}, {Rank(x), IntScalar(axis)}) : IntScalar(axis);
 }
 
 TensorId Builder::CountTo(TensorId limit) {

@@ -1,27 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <span>
-#include <string>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/builder.h"
 
 namespace circlet::nnapi {
 
 // Adds nodes to a subgraph. It knows the tensors' element types and not their shapes: where a
 // translation needs a size it adds the arithmetic for it, which planning folds away.
-class Builder {
+class Builder : public SubgraphBuilder {
  public:
-  explicit Builder(Graph& graph) : graph_(graph) {}
+  using SubgraphBuilder::SubgraphBuilder;
 
-  TensorType TypeOf(TensorId tensor) const { return subgraph_.tensors[tensor].type; }
-  TensorId NewTensor(TensorType type);
-
-  TensorId Ints(const std::vector<int64_t>& values);
-  TensorId Ints(const std::vector<int64_t>& values, const Shape& shape);
-  TensorId IntScalar(int64_t value) { return Ints({value}, Shape()); }
+  using SubgraphBuilder::NewTensor;
+  TensorId IntScalar(int64_t value) { return SubgraphBuilder::Int(value); }
   TensorId Floats(const std::vector<float>& values);
 
   // Adds a node, and returns its outputs. Where no type is given, it is that of the first input.
@@ -52,10 +45,6 @@ class Builder {
   static TensorType Plain(DataType type) { return {type, Shape(), nullptr}; }
 
  protected:
-  TensorId Constant(TensorType type, std::span<const std::byte> bytes);
-
-  Graph& graph_;
-  Subgraph subgraph_;
   int node_index_ = 0;  // Given to new nodes, so that errors name the operation.
 };
 

@@ -37,9 +37,7 @@ T ElementOf(std::span<const std::byte> bytes, size_t index = 0) {
 
 Graph Translate(const ModelDefinition& model, const Arguments& arguments) {
   Graph graph;
-  graph.subgraphs.emplace_back();
-  Subgraph main = Translator(graph, model, arguments).Run(true);
-  graph.subgraphs[0] = std::move(main);
+  Translator(graph, model, arguments).Run(true);
   return graph;
 }
 
@@ -55,14 +53,12 @@ void Translator::AddInputs(bool is_main) {
     const uint32_t index = model_.inputs[i];
     TensorType type = (is_main ? StoredType : WorkingType)(model_.operands[index]);
     if (is_main) type.shape = arguments_.types[i]->dims;
-    const TensorId tensor =
-        subgraph_.AddTensor({.name = Format("operand {}", index), .type = type});
-    subgraph_.inputs.push_back(tensor);
+    const TensorId tensor = Input(Format("operand {}", index), type);
     tensors_[index] = type.dtype == kFloat16 ? CastTo(tensor, kFloat32) : tensor;
   }
 }
 
-Subgraph Translator::Run(bool is_main) {
+void Translator::Run(bool is_main) {
   AddInputs(is_main);
   for (const Operation& operation : model_.operations) {
     operation_ = &operation;
@@ -71,11 +67,11 @@ Subgraph Translator::Run(bool is_main) {
       for (int i = 0; i < input_count(); ++i) {
         Require(operation.optional[i] || Has(i), "input {} cannot be omitted", i);
       }
-      const size_t first_node = subgraph_.nodes.size();
+      const size_t first_node = subgraph().nodes.size();
       const Results results = operation.rule->translate(*this);
       for (int i = 0; i < output_count(); ++i) tensors_[operation.outputs[i]] = results.at(i);
-      for (size_t i = first_node; i < subgraph_.nodes.size(); ++i) {
-        subgraph_.nodes[i].name = operation.rule->name;
+      for (size_t i = first_node; i < subgraph().nodes.size(); ++i) {
+        subgraph().nodes[i].name = operation.rule->name;
       }
     } catch (const Error&) {
       RethrowAt(ToString(operation));
@@ -83,9 +79,8 @@ Subgraph Translator::Run(bool is_main) {
   }
   for (const uint32_t index : model_.outputs) {
     const bool narrow = is_main && model_.operands[index].type.dtype() == kFloat16;
-    subgraph_.outputs.push_back(narrow ? CastTo(tensors_[index], kFloat16) : tensors_[index]);
+    Output(narrow ? CastTo(tensors_[index], kFloat16) : tensors_[index]);
   }
-  return std::move(subgraph_);
 }
 
 const OperandType& Translator::DeclaredOutput(int output) const {
@@ -104,7 +99,7 @@ TensorId Translator::In(int input) {
   TensorId& tensor = tensors_[operation_->inputs[input]];
   if (tensor == kAbsent) {
     const ModelOperand& operand = Operand(input);
-    tensor = subgraph_.AddTensor({.name = "", .type = StoredType(operand), .data = operand.value});
+    tensor = ConstantView("", StoredType(operand), operand.value);
     if (operand.type.dtype() == kFloat16) tensor = CastTo(tensor, kFloat32);
   }
   return tensor;
@@ -175,9 +170,9 @@ int Translator::Call(int callee, int first, int changing) {
                                                   "a parameter cannot change within a loop");
                                  return Value(first + static_cast<int>(input));
                                }};
-  Subgraph subgraph = Translator(graph_, model, arguments).Run(false);
-  graph_.subgraphs.push_back(std::move(subgraph));
-  return static_cast<int>(graph_.subgraphs.size()) - 1;
+  Translator called(graph(), model, arguments);
+  called.Run(false);
+  return called.index();
 }
 
 TensorId Translator::AtLeastVector(TensorId y) {

@@ -28,7 +28,7 @@ class Translator : public Builder {
  public:
   Translator(Graph& graph, const ModelDefinition& model, const Arguments& arguments);
 
-  Subgraph Run(bool is_main);
+  void Run(bool is_main);
 
   int input_count() const { return static_cast<int>(operation_->inputs.size()); }
   int output_count() const { return static_cast<int>(operation_->outputs.size()); }
@@ -52,7 +52,7 @@ class Translator : public Builder {
   // Translates the model of input `callee`, whose arguments are the inputs from `first` on. The
   // first `changing` of those are not known in advance. Returns its index in the graph.
   int Call(int callee, int first, int changing);
-  Subgraph& Called(int subgraph) { return graph_.subgraphs[subgraph]; }
+  Subgraph& Called(int subgraph) { return graph().subgraphs[subgraph]; }
   const ModelDefinition& Callee(int input) const { return *Operand(input).model; }
 
   // NNAPI has no tensors of rank 0: where output 0 may have one value, this gives `y` shape [1].
