@@ -28,6 +28,10 @@ class Model {
   // Borrows the bytes. They must outlive the model and everything made from it.
   static Model FromView(std::span<const std::byte> bytes);
 
+  // Writes a Circle file if `path` ends in ".circle", and otherwise a TFLite file, whole or not at
+  // all. Fails with kUnsupported if the model has an operator or a type that the format lacks.
+  void Save(const std::string& path) const;
+
   // Of the main subgraph.
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;

@@ -41,6 +41,10 @@ struct Node {
   std::string code = {};
   bool custom = false;
   std::span<const std::byte> custom_options = {};
+  // What else the file said, which only writing it back needs: the operator's version, and all of
+  // its built-in options, those that `op` ignores included.
+  int version = 1;
+  std::shared_ptr<const Attributes> stored_options = nullptr;
 
   std::string_view op_name() const { return code.empty() ? op.name() : code; }
 };

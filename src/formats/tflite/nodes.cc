@@ -1,6 +1,7 @@
 #include "formats/tflite/nodes.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "formats/tflite/custom_options.h"
 #include "formats/tflite/options.h"
@@ -26,13 +27,14 @@ std::string NameOf(BuiltinOperator code) {
   return name.empty() ? Format("BUILTIN_{}", static_cast<int32_t>(code)) : name;
 }
 
-Op MakeBuiltin(Source& source, const schema::Operator& stored, const std::string& name) {
+Op MakeBuiltin(Source& source, const schema::Operator& stored, Node& node) {
+  const std::string& name = node.code;
+  node.stored_options = std::make_shared<const Attributes>(ReadBuiltinOptions(source, stored));
   const OpDefinition* definition = OpRegistry::Get().Find(name);
   if (definition == nullptr) {
     return UnknownOp{IsBuilt(name) ? "" : "it is not in this build's kernel list"};
   }
-  const Attributes attributes = ReadBuiltinOptions(source, stored);
-  return {*definition, attributes};
+  return {*definition, *node.stored_options};
 }
 
 std::string RemedyForCustom(std::string_view code) {
@@ -69,6 +71,7 @@ void ReadNode(Source& source, const schema::Operator& stored, Subgraph& subgraph
                                 source.List<TensorId>(stored.outputs()));
   source.Charge(sizeof(Node) + node.name.size());
   node.intermediates = source.List<TensorId>(stored.intermediates());
+  node.version = code.version();
   node.custom = builtin == BuiltinOperator::CUSTOM;
   node.code = node.custom ? source.Text(code.custom_code()) : NameOf(builtin);
   if (node.custom) {
@@ -77,7 +80,7 @@ void ReadNode(Source& source, const schema::Operator& stored, Subgraph& subgraph
   }
   try {
     node.op = node.custom ? MakeCustom(source, node.code, node.custom_options)
-                          : MakeBuiltin(source, stored, node.code);
+                          : MakeBuiltin(source, stored, node);
   } catch (const Error& error) {
     node.op = UnknownOp{error.what()};
   }
