@@ -122,7 +122,7 @@ size_t MostAliveUnfused(const Subgraph& subgraph, const Plan& plan) {
 void MeasureArena(const std::string& path) {
   const CompiledModel compiled(Model::Load(path));
   Session session(compiled);
-  if (!Internals::OutputShapesKnown(session)) return;
+  if (!session.output_shapes_known()) return;
   const Plan& plan = *Internals::PlansOf(session).back();
   const Arena arena = plan.arenas.empty() ? Arena() : plan.arenas[0];
   const size_t unfused =

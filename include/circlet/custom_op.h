@@ -31,6 +31,20 @@ class CustomKernel {
                    std::span<const MutableTensorView> outputs) = 0;
 };
 
+// A kernel that needs more than its operands' types and shapes, or whose outputs are strings or
+// have sizes that only a run tells.
+class GeneralCustomKernel : public CustomKernel {
+ public:
+  // Called once, before InferShapes. An absent optional input has the index -1.
+  virtual void Describe(std::span<const TensorInfo> inputs,
+                        std::span<const TensorInfo> outputs) = 0;
+
+  // Asked after InferShapes. If true, Run gets no outputs: the kernel leaves them in memory of its
+  // own, and `result` is asked for each.
+  virtual bool sizes_outputs() const = 0;
+  virtual TensorView result(size_t index) = 0;
+};
+
 // Receives the node's `custom_options`, which last as long as the model.
 using CustomKernelFactory =
     std::function<std::unique_ptr<CustomKernel>(std::span<const std::byte> options)>;

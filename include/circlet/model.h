@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,11 +11,29 @@
 
 namespace circlet {
 
+// An operator as the model declares it.
+struct NodeInfo {
+  std::string op;  // "CONV_2D", or a custom operator's code.
+  bool custom = false;
+  bool stateful = false;    // It may give another result for the same inputs.
+  std::vector<int> inputs;  // Indices of tensors; -1 for an optional one that is left out.
+  std::vector<int> outputs;
+};
+
+struct SubgraphInfo {
+  std::string name;
+  std::vector<TensorInfo> tensors;
+  std::vector<NodeInfo> nodes;
+  std::vector<int> inputs;  // Indices of tensors.
+  std::vector<int> outputs;
+};
+
 // A named way into a model. Its tensors are in the subgraph's order, under the signature's names.
 struct Signature {
   std::string key;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  int subgraph = 0;
 };
 
 // A verified TFLite model, Circle model or nnpackage. Immutable; copies share it, and so does
@@ -37,6 +56,16 @@ class Model {
   const std::vector<TensorInfo>& outputs() const;
 
   const std::vector<Signature>& signatures() const;
+
+  // The first subgraph is the main one.
+  size_t subgraph_count() const;
+  const SubgraphInfo& subgraph(size_t index) const;
+
+  // The file's named buffers, such as "TFLITE_METADATA". The model owns their bytes.
+  std::map<std::string, std::span<const std::byte>> metadata() const;
+  // The names of the classes of an output of the main subgraph, from the file that its TFLite
+  // metadata points to. Empty if there is none.
+  std::vector<std::string> labels(size_t output) const;
 
  private:
   friend struct Internals;

@@ -51,6 +51,12 @@ class Session {
 
   // Valid until the next run or resize. Before a run the shape is right unless it depends on data.
   TensorView output(size_t index) const;
+  // The same shape, without giving the output memory before a run.
+  std::span<const int64_t> output_shape(size_t index) const;
+  // Whether the outputs' shapes follow from the inputs' shapes, and so are right before a run.
+  bool output_shapes_known() const;
+  // A variable tensor, by the file's index, to be read or written.
+  MutableTensorView variable(int index);
   // An input, output, constant, variable or kept tensor, by the file's index. Others are an error.
   TensorView tensor(int index) const;
 

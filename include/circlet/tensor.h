@@ -23,6 +23,8 @@ struct TensorInfo {
   std::vector<float> scales;
   std::vector<int32_t> zero_points;
   int quantized_dimension = 0;
+  bool is_variable = false;         // State that an operator updates in place, as an LSTM does.
+  std::span<const std::byte> data;  // A constant's values, which the model owns. Otherwise null.
 };
 
 // Row-major values that someone else owns.

@@ -86,7 +86,7 @@ void ArraySession::Plan(Entry& entry, const Shapes& shapes) {
     session_.ResizeInputs(shapes);
   }
   entry.shapes = shapes;
-  const bool known = Internals::OutputShapesKnown(session_);
+  const bool known = session_.output_shapes_known();
   for (size_t i = 0; i < entry.outputs.size(); ++i) {
     Port& output = entry.outputs[i];
     output.shape.reset();
@@ -182,7 +182,7 @@ nb::tuple ArraySession::ShapeOf(int subgraph, int tensor) {
 
 void ArraySession::WriteVariable(int subgraph, int tensor, nb::handle array) {
   const Turn turn(*this, subgraph);
-  const MutableTensorView variable = Internals::Variable(session_, tensor);
+  const MutableTensorView variable = session_.variable(tensor);
   HeldArray held;
   held.Require(array, variable.type);
   RequireArgument(held.bytes().size() == variable.bytes.size(), "tensor {} takes {} bytes, not {}",

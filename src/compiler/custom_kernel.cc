@@ -1,10 +1,14 @@
 #include "compiler/custom_kernel.h"
 
+#include "graph/describe.h"
+#include "graph/strings.h"
+
 namespace circlet {
 namespace {
 
 struct KernelState final : SessionState {
   std::unique_ptr<CustomKernel> kernel;
+  GeneralCustomKernel* general = nullptr;  // The same kernel, if it is one.
 
   void Reset() override { kernel.reset(); }
 };
@@ -14,7 +18,8 @@ class CustomCall {
  public:
   CustomCall(Workspace& workspace, const BoundNode& node)
       : factory_(workspace.compilation().options().custom_ops.at(node.node().code)),
-        options_(node.node().custom_options),
+        node_(node.node()),
+        subgraph_(node.graph().subgraphs[node.subgraph()]),
         state_(static_cast<KernelState&>(workspace.State(
             &node.node(), "custom kernel", []() -> SessionState* { return new KernelState(); }))) {
     shapes_.reserve(node.input_count() + node.output_count());  // The views point into it.
@@ -30,8 +35,7 @@ class CustomCall {
   }
 
   std::vector<Shape> InferShapes() {
-    if (!state_.kernel) state_.kernel = factory_(options_);
-    RequireValue(state_.kernel != nullptr, "the custom operator's factory made no kernel");
+    if (!state_.kernel) MakeKernel();
     std::vector<std::vector<int64_t>> shapes;
     shapes.reserve(outputs_.size());
     for (const auto& output : outputs_)
@@ -40,21 +44,57 @@ class CustomCall {
     return {shapes.begin(), shapes.end()};
   }
 
+  bool sizes_outputs() const { return state_.general && state_.general->sizes_outputs(); }
+
   // `buffers` holds the inputs, then the outputs.
   void Run(std::span<const Buffer> buffers) {
-    if (!state_.kernel) InferShapes();  // After a reset, the new kernel is told the shapes too.
-    const Buffer* buffer = buffers.data();
-    for (TensorView& input : inputs_) input.bytes = BytesOf(*buffer++);
+    const Buffer* buffer = TakeInputs(buffers.data());
     for (MutableTensorView& output : outputs_) output.bytes = BytesOf(*buffer++);
     state_.kernel->Run(inputs_, outputs_);
   }
 
+  void RunAndCopy(std::span<const Buffer> inputs, std::span<DynamicTensor* const> outputs) {
+    TakeInputs(inputs.data());
+    state_.kernel->Run(inputs_, {});
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const TensorView result = state_.general->result(i);
+      const Shape shape(result.shape);
+      const DataType type = outputs_[i].type;
+      if (type == DataType::kString) CheckStrings(result.bytes, shape.elements());
+      RequireValue(
+          type == DataType::kString || result.bytes.size() == ByteSize(type, shape.elements()),
+          "output {} is {}{}, but has {} bytes", i, type, shape, result.bytes.size());
+      outputs[i]->Assign(shape, result.bytes);
+    }
+  }
+
  private:
+  void MakeKernel() {
+    std::unique_ptr<CustomKernel> kernel = factory_(node_.custom_options);
+    RequireValue(kernel != nullptr, "the custom operator's factory made no kernel");
+    state_.general = dynamic_cast<GeneralCustomKernel*>(kernel.get());
+    if (state_.general) state_.general->Describe(Describe(node_.inputs), Describe(node_.outputs));
+    state_.kernel = std::move(kernel);
+  }
+
+  std::vector<TensorInfo> Describe(std::span<const TensorId> tensors) const {
+    std::vector<TensorInfo> infos;
+    for (const TensorId id : tensors) infos.push_back(DescribeTensor(subgraph_, id));
+    return infos;
+  }
+
+  const Buffer* TakeInputs(const Buffer* buffer) {
+    if (!state_.kernel) InferShapes();  // After a reset, the new kernel is told the shapes too.
+    for (TensorView& input : inputs_) input.bytes = BytesOf(*buffer++);
+    return buffer;
+  }
+
   static std::span<std::byte> BytesOf(Buffer buffer) { return {buffer.data(), buffer.bytes()}; }
   std::span<const int64_t> Keep(const Shape& shape) { return shapes_.emplace_back(shape).dims(); }
 
   const CustomKernelFactory& factory_;
-  std::span<const std::byte> options_;
+  const Node& node_;
+  const Subgraph& subgraph_;
   KernelState& state_;
   std::vector<Shape> shapes_;
   std::vector<TensorView> declared_;  // The inputs, with only the constants' bytes.
@@ -65,8 +105,11 @@ class CustomCall {
 }  // namespace
 
 Shapes InferCustomShapes(Workspace& workspace, const BoundNode& node) {
-  node.op().Infer(node);
-  return CustomCall(workspace, node).InferShapes();
+  CustomCall call(workspace, node);
+  std::vector<Shape> shapes = call.InferShapes();
+  if (call.sizes_outputs()) return Shapes::AtRunTime();
+  node.op().Infer(node);  // Refuses strings, which have no size yet.
+  return shapes;
 }
 
 StepFunction MakeCustomStep(Workspace& workspace, const BoundNode& node, PlanBuilder& builder) {
@@ -74,8 +117,18 @@ StepFunction MakeCustomStep(Workspace& workspace, const BoundNode& node, PlanBui
   buffers.reserve(node.input_count() + node.output_count());
   for (int i = 0; i < node.input_count(); ++i)
     buffers.push_back(builder.Read(node.OptionalInput(i)));
+  CustomCall call(workspace, node);
+  if (call.sizes_outputs()) {
+    std::vector<DynamicTensor*> outputs;
+    for (int i = 0; i < node.output_count(); ++i) {
+      outputs.push_back(&builder.WriteDynamic(node.Output(i)));
+    }
+    return [call = std::move(call), buffers, outputs](StepContext&) mutable {
+      call.RunAndCopy(buffers, outputs);
+    };
+  }
   for (int i = 0; i < node.output_count(); ++i) buffers.push_back(builder.Write(node.Output(i)));
-  return [call = CustomCall(workspace, node), buffers](StepContext&) mutable { call.Run(buffers); };
+  return [call = std::move(call), buffers](StepContext&) mutable { call.Run(buffers); };
 }
 
 }  // namespace circlet

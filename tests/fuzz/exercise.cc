@@ -40,7 +40,7 @@ void Resize(Session& session, const Model& model, Rng& rng) {
 
 bool MayUseCpu(const CompiledModel& compiled, Session& session) {
   const auto& backends = Internals::CompilationOf(compiled).backends();
-  if (!Internals::OutputShapesKnown(session)) return true;
+  if (!session.output_shapes_known()) return true;
   for (const Plan* plan : Internals::PlansOf(session)) {
     for (const Placement& placement : plan->placements) {
       if (placement.backend != kNoBackend && backends[placement.backend].id == "cpu") return true;

@@ -59,7 +59,7 @@ std::vector<Value> RunGuarded(Session& session, const std::vector<Value>& inputs
     std::copy(inputs[i].bytes.begin(), inputs[i].bytes.end(), bytes.begin());
     session.BindInput(i, bytes);
   }
-  for (size_t i = 0; i < session.output_count() && Internals::OutputShapesKnown(session); ++i) {
+  for (size_t i = 0; i < session.output_count() && session.output_shapes_known(); ++i) {
     session.BindOutput(i, buffers.emplace_back(session.output(i).bytes.size(), at_end).bytes());
   }
   session.Run();

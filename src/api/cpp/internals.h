@@ -25,13 +25,6 @@ struct Internals {
   static std::vector<const Plan*> PlansOf(Session& session);
   // Null stops it.
   static void Observe(Session& session, StepObserver* observer);
-  // A variable tensor of the selected subgraph, to be written.
-  static MutableTensorView Variable(Session& session, int tensor);
-  // Whether the outputs' shapes follow from the inputs' shapes, so `output` tells them before a
-  // run.
-  static bool OutputShapesKnown(Session& session);
-  // Unlike `output`, this gives an output no memory before a run.
-  static std::span<const int64_t> OutputShape(const Session& session, size_t index);
 };
 
 }  // namespace circlet

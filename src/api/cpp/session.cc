@@ -89,6 +89,18 @@ TensorView Session::output(size_t index) const {
   return impl_->With([&](EntryPoint& entry) { return entry.Output(index); });
 }
 
+std::span<const int64_t> Session::output_shape(size_t index) const {
+  RequireArgument(index < output_count(), "there is no output {}: the model has {}", index,
+                  output_count());
+  return impl_->engine->entry().output_shape(index).dims();
+}
+
+bool Session::output_shapes_known() const { return impl_->engine->entry().output_shapes_known(); }
+
+MutableTensorView Session::variable(int index) {
+  return impl_->With([&](EntryPoint& entry) { return entry.Variable(index); });
+}
+
 TensorView Session::tensor(int index) const {
   return impl_->With([&](EntryPoint& entry) { return entry.Tensor(index); });
 }
@@ -109,18 +121,6 @@ std::vector<const Plan*> Internals::PlansOf(Session& session) {
 
 void Internals::Observe(Session& session, StepObserver* observer) {
   session.impl_->engine->interpreter().Observe(observer);
-}
-
-MutableTensorView Internals::Variable(Session& session, int tensor) {
-  return session.impl_->With([&](EntryPoint& entry) { return entry.Variable(tensor); });
-}
-
-std::span<const int64_t> Internals::OutputShape(const Session& session, size_t index) {
-  return session.impl_->engine->entry().output_shape(index).dims();
-}
-
-bool Internals::OutputShapesKnown(Session& session) {
-  return session.impl_->engine->entry().output_shapes_known();
 }
 
 }  // namespace circlet

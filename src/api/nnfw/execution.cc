@@ -32,7 +32,7 @@ std::vector<std::vector<int64_t>> InputShapes(const Ports& ports) {
 
 void NoteOutputShapes(const Session& session, Ports& ports) {
   for (size_t i = 0; i < ports.outputs.size(); ++i) {
-    const std::span<const int64_t> shape = Internals::OutputShape(session, i);
+    const std::span<const int64_t> shape = session.output_shape(i);
     ports.outputs[i].dims.assign(shape.begin(), shape.end());
   }
 }
@@ -48,7 +48,7 @@ Execution::Execution(const CompiledModel& model, std::map<int, Ports> entries, b
     session_.SelectSignature(ports.signature);
     if (std::any_of(ports.inputs.begin(), ports.inputs.end(), HasOpenSize)) continue;
     session_.ResizeInputs(InputShapes(ports));
-    if (Internals::OutputShapesKnown(session_)) NoteOutputShapes(session_, ports);
+    if (session_.output_shapes_known()) NoteOutputShapes(session_, ports);
   }
   Select(0);
 }
@@ -79,7 +79,7 @@ void Execution::Resize() {
     session_.ResizeInputs(shapes);
     shapes_ = std::move(shapes);
   }
-  sizes_known_ = Internals::OutputShapesKnown(session_);
+  sizes_known_ = session_.output_shapes_known();
 }
 
 void Execution::BindInputs() {
@@ -106,7 +106,7 @@ void Execution::RequireOutputRoom() const {
   if (own_outputs_) return;
   for (size_t i = 0; i < ports_.outputs.size(); ++i) {
     const Port& output = ports_.outputs[i];
-    const size_t bytes = output.BufferBytes(Internals::OutputShape(session_, i));
+    const size_t bytes = output.BufferBytes(session_.output_shape(i));
     if (output.buffer.size() >= bytes) continue;
     const bool as_prepared =
         shapes_ == prepared_shapes_ && (sizes_known_ || output.buffer.data() == nullptr);

@@ -34,7 +34,7 @@ void Entry::Allocate(Session& session) {
   shapes.reserve(subgraph_.inputs.size());
   for (const TensorId id : subgraph_.inputs) shapes.push_back(Handle(id).shape().ToVector());
   session.ResizeInputs(shapes);
-  for (const TensorId id : variables_) Handle(id).Show(Internals::Variable(session, id).bytes);
+  for (const TensorId id : variables_) Handle(id).Show(session.variable(id).bytes);
   for (size_t i = 0; i < shapes.size(); ++i) {
     Handle(subgraph_.inputs[i]).Show(session.input(i).bytes);
   }
@@ -44,7 +44,7 @@ void Entry::Allocate(Session& session) {
 }
 
 void Entry::AllocateOutputs(Session& session) {
-  const bool sizes_known = Internals::OutputShapesKnown(session);
+  const bool sizes_known = session.output_shapes_known();
   std::set<TensorId> shown(subgraph_.inputs.begin(), subgraph_.inputs.end());
   shown.insert(variables_.begin(), variables_.end());
   copied_outputs_.clear();
@@ -53,7 +53,7 @@ void Entry::AllocateOutputs(Session& session) {
     if (subgraph_.tensors[id].constant() || !shown.insert(id).second) continue;
     TensorHandle& handle = Handle(id);
     session.BindOutput(i, {});
-    handle.Resize(Internals::OutputShape(session, i));
+    handle.Resize(session.output_shape(i));
     const std::span<std::byte> values = handle.Reserve(handle.bytes);
     if (sizes_known && handle.type != kTfLiteString) {
       session.BindOutput(i, values);
