@@ -75,6 +75,16 @@ void AddCompileOptions(CLI::App& command, Arguments& arguments) {
                                         "parallel runs branches at once (default: linear)")
       ->type_name("linear|parallel")
       ->check(CLI::IsMember({"linear", "parallel"}).description(""));
+  const auto set_precision = [&options](const std::string& name) {
+    options.precision = name == "fast" ? Precision::kFast : Precision::kExact;
+  };
+  command
+      .add_option_function<std::string>("--precision", set_precision,
+                                        "fast allows 16-bit products (default: exact)")
+      ->type_name("exact|fast")
+      ->check(CLI::IsMember({"exact", "fast"}).description(""));
+  command.add_option("--cache-dir", options.cache_dir, "Keep packed weights for the next start")
+      ->type_name("DIR");
   AddMap(command, "--backend-option", options.backend_options, "KEY=VALUE",
          "A back end's setting, keyed <back end>.<name>");
   AddList(command, "--custom-ops", arguments.custom_op_libraries, "LIBRARY",

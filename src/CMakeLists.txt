@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 circlet_find_headers(circlet_fmt fmt/core.h)
 circlet_find_headers(circlet_kissfft kissfft/kissfft.hh)
+circlet_find_headers(circlet_xxhash xxhash.h)
 
 # The installed headers, which are all that a plug-in may see.
 add_library(circlet_headers INTERFACE)
@@ -9,6 +10,7 @@ target_include_directories(circlet_headers INTERFACE $<BUILD_INTERFACE:${PROJECT
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 circlet_add_layer(circlet_base base circlet_headers circlet_fmt Threads::Threads)
+target_link_libraries(circlet_base PRIVATE circlet_xxhash)
 circlet_add_layer(circlet_graph graph circlet_base)
 circlet_add_layer(circlet_ops ops circlet_graph)
 add_subdirectory(formats)
@@ -19,6 +21,8 @@ endif()
 circlet_add_layer(circlet_ref backends/ref circlet_backend)
 target_link_libraries(circlet_ref PRIVATE circlet_kissfft)
 circlet_add_layer(circlet_compiler compiler circlet_backend)
+set_source_files_properties(compiler/weights/cache_file.cc PROPERTIES
+                            COMPILE_DEFINITIONS CIRCLET_VERSION="${PROJECT_VERSION}")
 circlet_add_layer(circlet_runtime runtime circlet_compiler)
 target_link_libraries(circlet_runtime PRIVATE circlet_ref)
 if(CIRCLET_BUILD_CPU)
@@ -76,6 +80,6 @@ target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/gen
 # libcirclet.so: the functions that include/circlet declares, as a front end like the others.
 add_library(circlet SHARED $<TARGET_OBJECTS:circlet_core> graph/tensor_type.cc)
 add_library(circlet::circlet ALIAS circlet)
-set_target_properties(circlet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(circlet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 target_compile_features(circlet INTERFACE cxx_std_20)
 circlet_make_public(circlet api/cpp/exports.map)

@@ -16,6 +16,11 @@ enum class Executor {
   kParallel,  // Independent branches and different back ends at once.
 };
 
+enum class Precision {
+  kExact,  // Floats are float32 throughout.
+  kFast,   // Matrix products may round their operands to 16 bits. Sums stay float32.
+};
+
 struct CompileOptions {
   // Back ends in order of preference. A node that all of them decline goes to `cpu`, then `ref`.
   std::vector<std::string> backends;
@@ -33,6 +38,9 @@ struct CompileOptions {
   // Bytes that the compiled model and any one session may allocate together. 0 is the machine's
   // memory, or the container's where that is less.
   size_t memory_limit = 0;
+  Precision precision = Precision::kExact;
+  // A folder that keeps packed weights for the next start. It is made if missing. Empty is none.
+  std::string cache_dir;
 };
 
 struct RunOptions {

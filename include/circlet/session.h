@@ -46,6 +46,14 @@ class Session {
   void BindInput(size_t index, std::span<const std::byte> bytes);
   void BindOutput(size_t index, std::span<std::byte> bytes);
 
+  // Makes each run leave an output in the buffer of an input of the same type and size, which is
+  // then state: a KV cache, say. The buffer is the session's own for that input, or else `memory`,
+  // which other signatures and sessions may tie too. Binding either side ends the tie. A run that
+  // fails may leave the state partly updated.
+  void Tie(size_t output, size_t input, std::span<std::byte> memory = {});
+  // Whether the last run made a tied or bound output in its buffer, and did not copy it there.
+  bool in_place(size_t output) const;
+
   void Run();
   void Run(const RunOptions& options);
 
@@ -64,7 +72,7 @@ class Session {
   void Cancel();
 
   // Returns recurrent state, resource variables, random generators and custom kernels to how they
-  // were before the first run.
+  // were before the first run, and zeroes tied state that is in the session's own buffers.
   void ResetState();
 
   // Bytes of planned working memory, on the host and on devices.

@@ -1,5 +1,6 @@
 """`load`, and the callable that it returns."""
 
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -168,6 +169,8 @@ def load(
     custom_ops: Mapping[str, CustomOp | Callable[..., object]] | None = None,
     memory_limit: int | None = None,
     timeout: float | None = None,
+    precision: Literal["exact", "fast"] = "exact",
+    cache_dir: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Compiles a TFLite model, Circle model or nnpackage, from its path or its bytes.
 
@@ -178,6 +181,8 @@ def load(
     custom_ops: by the operator's custom code. A plain function stands for CustomOp(function).
     memory_limit: in bytes, for the weights and one session together.
     timeout: in seconds, for each call.
+    precision: "fast" lets matrix products round their operands to 16 bits.
+    cache_dir: a folder that keeps packed weights for the next start.
     """
     options = Options(
         backends=tuple(backends.split(",") if isinstance(backends, str) else backends),
@@ -191,5 +196,7 @@ def load(
         },
         memory_limit=memory_limit,
         timeout=timeout,
+        precision=precision,
+        cache_dir=os.fsencode(cache_dir or ""),
     )
     return Model(_Session(_Program(source, options)), None)

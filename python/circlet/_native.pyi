@@ -27,6 +27,8 @@ class Model:
         keep_tensors: Sequence[int],
         custom_ops: dict[str, CustomOp],
         memory_limit: int,
+        fast: bool,
+        cache_dir: bytes,
         /,
     ) -> CompiledModel: ...
 

@@ -23,10 +23,14 @@ class Options:
     custom_ops: dict[str, CustomOp] = field(default_factory=dict)
     memory_limit: int | None = None
     timeout: float | None = None
+    precision: str = "exact"
+    cache_dir: bytes = b""
 
     def __post_init__(self) -> None:
         if self.executor not in ("linear", "parallel"):
             raise ValueError(f"executor is {self.executor!r}; expected 'linear' or 'parallel'")
+        if self.precision not in ("exact", "fast"):
+            raise ValueError(f"precision is {self.precision!r}; expected 'exact' or 'fast'")
         for name, limit in (("memory_limit", self.memory_limit), ("timeout", self.timeout)):
             if limit is not None and not limit > 0:
                 raise ValueError(f"{name} is {limit}; expected a positive number or None")
@@ -41,6 +45,8 @@ class Options:
             keep,
             self.custom_ops,
             self.memory_limit or 0,
+            self.precision == "fast",
+            self.cache_dir,
         )
         for warning in compiled.warnings():
             warnings.warn(warning, RuntimeWarning, stacklevel=4)  # The caller of `load`.

@@ -82,14 +82,16 @@ nb::dict DescribeSignatures(const Model& model) {
 CompiledModel Compile(const Model& model, std::vector<std::string> backends, Settings placement,
                       Settings backend_options, int threads, bool parallel,
                       std::vector<int> keep_tensors, const nb::dict& custom_ops,
-                      size_t memory_limit) {
+                      size_t memory_limit, bool fast, const nb::bytes& cache_dir) {
   CompileOptions options{.backends = std::move(backends),
                          .placement = std::move(placement),
                          .backend_options = std::move(backend_options),
                          .threads = threads,
                          .executor = parallel ? Executor::kParallel : Executor::kLinear,
                          .keep_tensors = std::move(keep_tensors),
-                         .memory_limit = memory_limit};
+                         .memory_limit = memory_limit,
+                         .precision = fast ? Precision::kFast : Precision::kExact,
+                         .cache_dir = {cache_dir.c_str(), cache_dir.size()}};
   for (const auto [name, op] : custom_ops) {
     options.custom_ops[nb::cast<std::string>(name)] = FactoryFor(op);
   }

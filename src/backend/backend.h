@@ -14,8 +14,6 @@
 
 namespace circlet {
 
-struct CompileOptions;
-
 // The answer to "can you run this node?".
 struct Support {
   std::string refusal;  // Why not, for the user to read. Empty means yes.

@@ -16,6 +16,9 @@
 
 namespace circlet {
 
+struct CompileOptions;
+class WeightStore;
+
 using NodeList = std::span<const BoundNode* const>;
 
 // Something that kernels keep in a session from run to run, whatever the shapes.
@@ -47,6 +50,7 @@ class ThreadScratch {
 class PlanBuilder {
  public:
   virtual int threads() const = 0;
+  virtual const CompileOptions& options() const = 0;
 
   // A tensor in this back end's memory, permuted and copied there first if it must be.
   // For a constant that happens once in a compilation.
@@ -55,8 +59,9 @@ class PlanBuilder {
 
   // Several steps may each write a part of one tensor.
   virtual Buffer Write(const Operand& tensor, Layout layout = Layout::kNhwc) = 0;
-  // Says that the step is still right if `output` has the address of `input`. The memory planner
-  // does that where the sizes match and nothing else needs the input.
+  // Says that the step is still right if `output` has the address of `input`. It gets that address
+  // where the sizes match and nothing else needs the input, which is also how state that a caller
+  // ties is updated without a copy.
   virtual void AllowInPlace(Buffer output, Buffer input) = 0;
   // An output of a node whose Infer gave Shapes::AtRunTime. The step must size it. Host only.
   virtual DynamicTensor& WriteDynamic(const Operand& tensor) = 0;
@@ -89,10 +94,13 @@ class PlanBuilder {
   // The step for an ApplicationOp. Host only.
   virtual void AddCustomKernel(const BoundNode& node) = 0;
 
-  // What `make` derives from the constant inputs of `nodes`, such as packed weights. It is made
-  // once for each `variant`, shared by all sessions and shapes, and outlives the step. So whatever
-  // else it depends on, shapes included, must go into `variant`. The file's pages of those
-  // constants are then given back.
+  // Packs weights.
+  virtual WeightStore& weights() = 0;
+
+  // What `make` derives from the constant inputs of `nodes`, where that is small or is not plain
+  // bytes: a table, or a plug-in's object. It is made once for each `variant`, shared by all
+  // sessions and shapes, and outlives the step. So whatever else it depends on, shapes included,
+  // must go into `variant`. The file's pages of those constants are then given back.
   template <typename Make>
   const auto& Packed(NodeList nodes, uint64_t variant, const Make& make) {
     using T = decltype(make());

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/machine.h"
+#include "base/mapped_file.h"
 #include "compiler/evaluator.h"
 #include "compiler/passes/passes.h"
 #include "compiler/plan.h"
@@ -101,6 +102,7 @@ Compilation::Compilation(std::shared_ptr<const Graph> source, CompileOptions opt
   CheckBackendOptions(*this, registry);
   RequireKernels();
   RunPasses();
+  weights_ = std::make_unique<PackedWeights>(*this);
 }
 
 // Returns kNoBackend, with a warning, for one that has no device and is not the only one named.
@@ -213,6 +215,26 @@ std::vector<int> Compilation::Candidates(int subgraph, const Node& node) const {
     candidates.insert(candidates.begin(), first);
   }
   return candidates;
+}
+
+DeviceMemory* Compilation::MemoryOf(int backend) const {
+  return backend == kHostSpace ? nullptr : backends_[backend].context->memory();
+}
+
+void Compilation::SaveWeights() {
+  try {
+    weights_->Save();
+  } catch (const Error& error) {
+    Warn(Format("packed weights are not kept: {}", error.what()));
+  }
+}
+
+bool Compilation::Holds(int subgraph, const Operand& constant) const {
+  return graph_.subgraphs[subgraph].tensors[constant.id].data.data() == constant.data.data();
+}
+
+void Compilation::ReleasePages(std::span<const std::byte> constant) const {
+  for (const auto& file : graph_.mapped_files) file->Release(constant);
 }
 
 bool Compilation::IsSoleChoice(int backend) const {

@@ -8,6 +8,7 @@
 #include "backend/registry.h"
 #include "circlet/options.h"
 #include "compiler/constant_cache.h"
+#include "compiler/weights/packed_weights.h"
 
 namespace circlet {
 
@@ -30,6 +31,8 @@ class Compilation {
   const Graph& graph() const { return graph_; }
   const CompileOptions& options() const { return options_; }  // With the defaults filled in.
   const std::vector<CompiledBackend>& backends() const { return backends_; }
+  // Null for kHostSpace, and for a back end that uses the host's memory.
+  DeviceMemory* MemoryOf(int backend) const;
 
   // Indices into backends(), in the order to try them for a node.
   std::vector<int> Candidates(int subgraph, const Node& node) const;
@@ -40,6 +43,13 @@ class Compilation {
   bool IsSoleChoice(int backend) const;
 
   ConstantCache& constants() { return constants_; }
+  PackedWeights& weights() { return *weights_; }
+  // Brings the file in `cache_dir` up to date, which is quick if it is. A failure is a warning.
+  void SaveWeights();
+  // Whether a constant is the graph's, and not one that was folded for a single plan.
+  bool Holds(int subgraph, const Operand& constant) const;
+  // Lets the system reclaim the memory of a constant that has been packed. It stays readable.
+  void ReleasePages(std::span<const std::byte> constant) const;
   const std::shared_ptr<MemoryBudget>& budget() const { return budget_; }
 
   void Warn(const std::string& message);
@@ -62,6 +72,7 @@ class Compilation {
   std::map<std::string, int, std::less<>> by_operator_;
   std::map<std::pair<int, int>, int> by_node_;
   ConstantCache constants_;  // After the contexts, whose memory it holds.
+  std::unique_ptr<PackedWeights> weights_;
 
   mutable std::mutex mutex_;
   std::vector<std::string> warnings_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/mapped_file.h"
 #include "compiler/permute.h"
 
 namespace circlet {
@@ -18,11 +17,6 @@ enum KeyKind : uint64_t { kByNode, kByContent, kPlacedConstant };
 
 uint64_t Word(const void* address) { return reinterpret_cast<uintptr_t>(address); }
 
-bool OutlivesPlan(const Compilation& compilation, int subgraph, const Operand& constant) {
-  return compilation.graph().subgraphs[subgraph].tensors[constant.id].data.data() ==
-         constant.data.data();
-}
-
 void ForEachConstant(NodeList nodes, FunctionRef<void(const Operand&)> visit) {
   for (const BoundNode* node : nodes) {
     for (int i = 0; i < node->input_count(); ++i) {
@@ -30,10 +24,6 @@ void ForEachConstant(NodeList nodes, FunctionRef<void(const Operand&)> visit) {
       if (input != nullptr && input->constant()) visit(*input);
     }
   }
-}
-
-void ReleasePages(const Compilation& compilation, const Operand& constant) {
-  for (const auto& file : compilation.graph().mapped_files) file->Release(constant.data);
 }
 
 // Everything that a packing may depend on, so that signatures with the same weights share it.
@@ -90,7 +80,7 @@ Made Share(PlanBuilder::Erased packed) {
 }
 
 // Points at the data, or in a device's memory at the handle.
-Made CopyConstant(Workspace& workspace, const Operand& constant, int space, Layout layout) {
+Made CopyConstant(PlanContext& context, const Operand& constant, int space, Layout layout) {
   const auto permuted = std::make_shared<AlignedBytes>();
   const std::byte* source = constant.data.data();
   if (layout != Layout::kNhwc) {
@@ -98,24 +88,24 @@ Made CopyConstant(Workspace& workspace, const Operand& constant, int space, Layo
     Permutation(constant, layout).Run(source, permuted->data());
     source = permuted->data();
   }
-  DeviceMemory* memory = workspace.MemoryOf(space);
+  DeviceMemory* memory = context.compilation().MemoryOf(space);
   if (memory == nullptr) return {permuted, source};
   const std::shared_ptr<void> handle(memory->Allocate(std::max<size_t>(constant.data.size(), 1)),
                                      [memory](void* allocation) { memory->Free(allocation); });
-  workspace.Instance(space).Upload(source, {handle.get(), 0, constant.data.size()});
-  workspace.Instance(space).Wait();  // Other sessions' queues will read it.
+  context.Instance(space).Upload(source, {handle.get(), 0, constant.data.size()});
+  context.Instance(space).Wait();  // Other sessions' queues will read it.
   return handle;
 }
 
 }  // namespace
 
-const void* PackConstants(Workspace& workspace, Plan& plan, NodeList nodes, const void* kind,
+const void* PackConstants(PlanContext& context, Plan& plan, NodeList nodes, const void* kind,
                           uint64_t variant, FunctionRef<PlanBuilder::Erased()> make) {
-  Compilation& compilation = workspace.compilation();
+  Compilation& compilation = context.compilation();
   bool lasting = true;
   size_t bytes = 0;
   ForEachConstant(nodes, [&](const Operand& constant) {
-    lasting &= OutlivesPlan(compilation, plan.subgraph, constant);
+    lasting &= compilation.Holds(plan.subgraph, constant);
     bytes += constant.data.size();
   });
   if (!lasting) return plan.constants.emplace_back(Share(make())).get();
@@ -123,7 +113,8 @@ const void* PackConstants(Workspace& workspace, Plan& plan, NodeList nodes, cons
   const auto pack = [&]() -> Made {
     const BudgetScope scope(compilation.budget());
     Made packed = Share(make());
-    ForEachConstant(nodes, [&](const Operand& constant) { ReleasePages(compilation, constant); });
+    ForEachConstant(nodes,
+                    [&](const Operand& constant) { compilation.ReleasePages(constant.data); });
     return packed;
   };
   Key key = {kByNode, Word(kind), variant};
@@ -135,24 +126,23 @@ const void* PackConstants(Workspace& workspace, Plan& plan, NodeList nodes, cons
   });
 }
 
-BufferSlot PlaceConstant(Workspace& workspace, Plan& plan, const Operand& constant, int space,
+BufferSlot PlaceConstant(PlanContext& context, Plan& plan, const Operand& constant, int space,
                          Layout layout) {
-  Compilation& compilation = workspace.compilation();
+  Compilation& compilation = context.compilation();
   const auto slot = [&](const void* data) {
     return BufferSlot{const_cast<void*>(data), 0, constant.data.size()};
   };
   if (space == kHostSpace && layout == Layout::kNhwc) return slot(constant.data.data());
-  if (!OutlivesPlan(compilation, plan.subgraph, constant)) {
-    return slot(
-        plan.constants.emplace_back(CopyConstant(workspace, constant, space, layout)).get());
+  if (!compilation.Holds(plan.subgraph, constant)) {
+    return slot(plan.constants.emplace_back(CopyConstant(context, constant, space, layout)).get());
   }
   Key key = {kPlacedConstant, Word(constant.data.data()), static_cast<uint64_t>(constant.dtype),
              static_cast<uint64_t>(space), static_cast<uint64_t>(layout)};
   key.insert(key.end(), constant.shape.dims().begin(), constant.shape.dims().end());
   return slot(compilation.constants().FindOrMake(key, [&] {
     const BudgetScope scope(compilation.budget());
-    Made copy = CopyConstant(workspace, constant, space, layout);
-    ReleasePages(compilation, constant);
+    Made copy = CopyConstant(context, constant, space, layout);
+    compilation.ReleasePages(constant.data);
     return copy;
   }));
 }

@@ -16,11 +16,11 @@ struct KernelState final : SessionState {
 // One node's kernel, with the operand shapes of one plan.
 class CustomCall {
  public:
-  CustomCall(Workspace& workspace, const BoundNode& node)
-      : factory_(workspace.compilation().options().custom_ops.at(node.node().code)),
+  CustomCall(PlanContext& context, const BoundNode& node)
+      : factory_(context.compilation().options().custom_ops.at(node.node().code)),
         node_(node.node()),
         subgraph_(node.graph().subgraphs[node.subgraph()]),
-        state_(static_cast<KernelState&>(workspace.State(
+        state_(static_cast<KernelState&>(context.State(
             &node.node(), "custom kernel", []() -> SessionState* { return new KernelState(); }))) {
     shapes_.reserve(node.input_count() + node.output_count());  // The views point into it.
     for (int i = 0; i < node.input_count(); ++i) {
@@ -104,20 +104,20 @@ class CustomCall {
 
 }  // namespace
 
-Shapes InferCustomShapes(Workspace& workspace, const BoundNode& node) {
-  CustomCall call(workspace, node);
+Shapes InferCustomShapes(PlanContext& context, const BoundNode& node) {
+  CustomCall call(context, node);
   std::vector<Shape> shapes = call.InferShapes();
   if (call.sizes_outputs()) return Shapes::AtRunTime();
   node.op().Infer(node);  // Refuses strings, which have no size yet.
   return shapes;
 }
 
-StepFunction MakeCustomStep(Workspace& workspace, const BoundNode& node, PlanBuilder& builder) {
+StepFunction MakeCustomStep(PlanContext& context, const BoundNode& node, PlanBuilder& builder) {
   std::vector<Buffer> buffers;
   buffers.reserve(node.input_count() + node.output_count());
   for (int i = 0; i < node.input_count(); ++i)
     buffers.push_back(builder.Read(node.OptionalInput(i)));
-  CustomCall call(workspace, node);
+  CustomCall call(context, node);
   if (call.sizes_outputs()) {
     std::vector<DynamicTensor*> outputs;
     for (int i = 0; i < node.output_count(); ++i) {

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/work_meter.h"
+#include "circlet/options.h"
 #include "compiler/operands.h"
 #include "compiler/unsupported.h"
 
@@ -27,6 +28,8 @@ class ImmediateBuilder final : public PlanBuilder, StepContext {
       : StepContext(nullptr), node_(node), outputs_(outputs), deadline_(deadline) {}
 
   int threads() const override { return 1; }
+  const CompileOptions& options() const override { return options_; }
+  WeightStore& weights() override { NeedsSession(); }
   Buffer Read(const Operand& tensor, Layout /*layout*/) override {
     RequireSupported(tensor.constant(), "tensor {} is not a constant", tensor.id);
     return Wrap(tensor.data);
@@ -87,6 +90,7 @@ class ImmediateBuilder final : public PlanBuilder, StepContext {
     }
   }
 
+  const CompileOptions options_;
   const BoundNode& node_;
   std::vector<AlignedBytes>& outputs_;
   Clock::time_point deadline_;

@@ -12,7 +12,7 @@ namespace circlet {
 
 void Lowering::AddSequence(int backend, std::span<const BoundNode> nodes) {
   backend_ = backend;
-  space_ = workspace_.MemoryOf(backend) != nullptr ? backend : kHostSpace;
+  space_ = context_.compilation().MemoryOf(backend) != nullptr ? backend : kHostSpace;
   const size_t steps = plan_.steps.size();
   const size_t buffers = plan_.buffers.size();
   const size_t results = plan_.results.size();
@@ -20,7 +20,7 @@ void Lowering::AddSequence(int backend, std::span<const BoundNode> nodes) {
   const size_t copies = residence_.Mark();
   try {
     const Sequence sequence(nodes);
-    workspace_.Instance(backend).Plan(sequence, *this);
+    context_.Instance(backend).Plan(sequence, *this);
     RequireWritten(sequence);
   } catch (...) {
     step_ = {};
@@ -48,16 +48,22 @@ void Lowering::RequireWritten(const Sequence& sequence) const {
 }
 
 void Lowering::Finish(const std::vector<const Operand*>& results) {
-  residence_.Export(results);
-  const Compilation& compilation = workspace_.compilation();
+  for (const int step : residence_.Export(results)) {
+    const Step& copy = plan_.steps[step];
+    overlaps_.push_back({step, copy.writes[0], copy.reads[0], 0, Overlap::Kind::kCopy});
+  }
+  const Compilation& compilation = context_.compilation();
   if (compilation.options().executor == Executor::kParallel) FindDependencies(plan_, compilation);
   PlanMemory(plan_, overlaps_, [&](int space) {
-    const DeviceMemory* memory = workspace_.MemoryOf(space);
+    const DeviceMemory* memory = context_.compilation().MemoryOf(space);
     return memory != nullptr ? memory->alignment() : kAlignment;
   });
+  weights_.Fill();
 }
 
-int Lowering::threads() const { return workspace_.compilation().options().threads; }
+int Lowering::threads() const { return options().threads; }
+
+const CompileOptions& Lowering::options() const { return context_.compilation().options(); }
 
 Buffer Lowering::Declare(std::vector<int>& uses, int buffer) {
   uses.push_back(buffer);
@@ -92,7 +98,7 @@ void Lowering::AllowInPlace(Buffer output, Buffer input) {
 DynamicTensor& Lowering::WriteDynamic(const Operand& tensor) {
   RequireHost("an output that is sized at run time");
   Declare(step_.writes, residence_.ProduceDynamic(tensor));
-  return frame_.Value(tensor.id);
+  return scope_.Value(tensor.id);
 }
 
 Buffer Lowering::Update(const Operand& tensor) {
@@ -108,7 +114,7 @@ ThreadScratch Lowering::ScratchForThreads(size_t parts, size_t bytes) {
   const size_t count = threads();
   // Steps that run at once cannot share it, and a lone thread finds any memory in its own cache.
   if (count == 1 || parts > count || bytes > kMostThatStays ||
-      workspace_.compilation().options().executor == Executor::kParallel) {
+      options().executor == Executor::kParallel) {
     const auto stride = static_cast<int64_t>(RoundUp(bytes, kAlignment));
     return {Scratch(CheckedProduct({static_cast<int64_t>(parts), stride})), parts, 0};
   }
@@ -155,8 +161,10 @@ void Lowering::AddConcatenation(const BoundNode& node) {
   size_t offset = 0;
   for (int i = 0; i < node.input_count(); ++i) {
     const Buffer piece = pieces.emplace_back(Read(node.Input(i), Layout::kNhwc));
-    step_overlaps_.push_back(
-        {.whole = IndexOf(output), .part = IndexOf(piece), .offset = offset, .joined = true});
+    step_overlaps_.push_back({.whole = IndexOf(output),
+                              .part = IndexOf(piece),
+                              .offset = offset,
+                              .kind = Overlap::Kind::kPiece});
     offset += node.Input(i).bytes();
   }
   Require(offset == node.Output().bytes(), "the inputs do not fill the output, {}", node.Output());
@@ -172,17 +180,17 @@ void Lowering::AddConcatenation(const BoundNode& node) {
 void Lowering::AddCustomKernel(const BoundNode& node) {
   RequireHost("a custom kernel");
   step_.on_caller = true;
-  PlanBuilder::AddStep(node, MakeCustomStep(workspace_, node, *this));
+  PlanBuilder::AddStep(node, MakeCustomStep(context_, node, *this));
 }
 
 const void* Lowering::FindOrPack(NodeList nodes, const void* kind, uint64_t variant,
                                  FunctionRef<Erased()> make) {
-  return PackConstants(workspace_, plan_, nodes, kind, variant, make);
+  return PackConstants(context_, plan_, nodes, kind, variant, make);
 }
 
 SessionState& Lowering::FindOrMakeState(const BoundNode* node, std::string_view name,
                                         SessionState* (*make)()) {
-  return workspace_.State(node != nullptr ? &node->node() : nullptr, name, make);
+  return context_.State(node != nullptr ? &node->node() : nullptr, name, make);
 }
 
 }  // namespace circlet

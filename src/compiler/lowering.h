@@ -6,22 +6,29 @@
 
 #include "compiler/memory/memory_planner.h"
 #include "compiler/residence.h"
+#include "compiler/weights/plan_weights.h"
 
 namespace circlet {
 
 // The PlanBuilder that back ends are given: it turns their sequences into the steps of one plan.
 class Lowering final : public PlanBuilder {
  public:
-  Lowering(Workspace& workspace, Frame& frame, Plan& plan)
-      : workspace_(workspace), frame_(frame), plan_(plan), residence_(workspace, frame, plan) {}
+  Lowering(PlanContext& context, PlanScope& scope, Plan& plan)
+      : context_(context),
+        scope_(scope),
+        plan_(plan),
+        residence_(context, scope, plan),
+        weights_(context.compilation(), plan) {}
 
   // If this throws, the plan is as it was.
   void AddSequence(int backend, std::span<const BoundNode> nodes);
-  // Hands `results` to the frame, and plans the order of steps and the memory.
+  // Hands `results` to the session, plans the order of steps and the memory, and packs the weights.
   void Finish(const std::vector<const Operand*>& results);
 
  private:
   int threads() const override;
+  const CompileOptions& options() const override;
+  WeightStore& weights() override { return weights_; }
   Buffer Read(const Operand& tensor, Layout layout) override;
   Buffer Write(const Operand& tensor, Layout layout) override;
   void AllowInPlace(Buffer output, Buffer input) override;
@@ -45,10 +52,11 @@ class Lowering final : public PlanBuilder {
   void RequireHost(std::string_view what) const;
   void RequireWritten(const Sequence& sequence) const;
 
-  Workspace& workspace_;
-  Frame& frame_;
+  PlanContext& context_;
+  PlanScope& scope_;
   Plan& plan_;
   Residence residence_;
+  PlanWeights weights_;
   int backend_ = kNoBackend;
   int space_ = kHostSpace;
   Step step_;  // The one being declared.

@@ -10,10 +10,10 @@ namespace {
 
 class Placer {
  public:
-  Placer(Workspace& workspace, const Plan& plan, std::span<const BoundNode> nodes,
+  Placer(PlanContext& context, const Plan& plan, std::span<const BoundNode> nodes,
          std::span<Placement* const> placements, Lowering& lowering)
-      : workspace_(workspace),
-        compilation_(workspace.compilation()),
+      : context_(context),
+        compilation_(context.compilation()),
         plan_(plan),
         nodes_(nodes),
         placements_(placements),
@@ -31,7 +31,7 @@ class Placer {
   Support Ask(int backend, size_t index) const {
     const BoundNode& node = nodes_[index];
     const CompiledBackend& entry = compilation_.backends()[backend];
-    if (const std::string& why = workspace_.WhyDisabled(backend); !why.empty())
+    if (const std::string& why = context_.WhyDisabled(backend); !why.empty())
       return Support::No(why);
     Support listed = InTable(*entry.backend, node.graph().subgraphs[node.subgraph()], node.node());
     if (!listed) return listed;
@@ -97,7 +97,7 @@ class Placer {
     Lower(begin, end);
   }
 
-  Workspace& workspace_;
+  PlanContext& context_;
   Compilation& compilation_;
   const Plan& plan_;
   std::span<const BoundNode> nodes_;
@@ -107,9 +107,9 @@ class Placer {
 
 }  // namespace
 
-void PlaceAndLower(Workspace& workspace, const Plan& plan, std::span<const BoundNode> nodes,
+void PlaceAndLower(PlanContext& context, const Plan& plan, std::span<const BoundNode> nodes,
                    std::span<Placement* const> placements, Lowering& lowering) {
-  Placer(workspace, plan, nodes, placements, lowering).Run();
+  Placer(context, plan, nodes, placements, lowering).Run();
 }
 
 }  // namespace circlet

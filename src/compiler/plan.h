@@ -4,8 +4,11 @@
 // unless it has control flow or a shape that depends on data; then what follows is planned when it
 // is reached. Tensors that cross segments are DynamicTensors, so all plans share one arena.
 
+#include <algorithm>
 #include <deque>
+#include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "backend/buffer.h"
@@ -21,7 +24,7 @@ inline constexpr int kNoBackend = -1;
 
 enum class Storage {
   kConstant,
-  kPlanned,  // In the arena of its space.
+  kPlanned,  // In the arena of its space, or inside a result of the plan.
   kDynamic,  // Outside it: inputs, outputs, state and whatever crosses segments.
 };
 
@@ -36,7 +39,8 @@ struct PlanBuffer {
   // The rest is for planned buffers.
   BufferSlot slot;
   size_t offset = 0;
-  int first_step = -1;  // -1 if no step uses it.
+  bool in_result = false;  // Then the offset is from that result.
+  int first_step = -1;     // -1 if no step uses it.
   int last_step = -1;
   int shares_with = -1;  // The buffer that it was merged into, in place or as a part of it.
 };
@@ -88,7 +92,20 @@ struct Plan {
     DynamicTensor* tensor;
     Shape shape;
     size_t bytes;
+    int buffer;                    // Its index in `buffers`.
+    std::vector<int> inside = {};  // Planned buffers that lie in it, and not in the arena.
+    // It may take the memory of a tensor that enters the plan if that is last read before this
+    // time, or is one of these.
+    int first_write = 0;
+    std::vector<TensorId> overwrites = {};
   };
+
+  // Whether the steps are still right if `result` has the address of `entering`, of its size.
+  bool MayShare(const Result& result, TensorId entering) const {
+    const auto read = last_reads.find(entering);
+    return read == last_reads.end() || read->second < result.first_write ||
+           std::count(result.overwrites.begin(), result.overwrites.end(), entering) != 0;
+  }
 
   int subgraph = 0;
   size_t begin = 0;  // Positions in the subgraph's nodes.
@@ -98,6 +115,8 @@ struct Plan {
 
   std::vector<Guard> guards;
   std::vector<Result> results;
+  // Of the tensors outside the arena. Time counts steps, or stretches where there are some.
+  std::unordered_map<TensorId, int> last_reads;
   std::vector<DynamicTensor*> updated;  // Changed in place, so they must not be borrowed.
   std::vector<Placement> placements;
   std::deque<PlanBuffer> buffers;  // A deque, because steps point into it.

@@ -30,11 +30,11 @@ void RequireRoomToPlan(const Operand& tensor, size_t limit) {
 // Infers shapes node by node and folds what follows from them, until the segment must end.
 class SegmentPlanner {
  public:
-  SegmentPlanner(Workspace& workspace, Frame& frame, Plan& plan, Knowledge knowledge)
-      : workspace_(workspace), frame_(frame), plan_(plan), knowledge_(knowledge) {}
+  SegmentPlanner(PlanContext& context, PlanScope& scope, Plan& plan, Knowledge knowledge)
+      : context_(context), scope_(scope), plan_(plan), knowledge_(knowledge) {}
 
   bool FindSegment() {
-    const std::vector<Node>& nodes = frame_.subgraph().nodes;
+    const std::vector<Node>& nodes = scope_.subgraph().nodes;
     for (bool more = true; more && plan_.end < nodes.size();) {
       const Node& node = nodes[plan_.end];
       try {
@@ -50,14 +50,14 @@ class SegmentPlanner {
     std::vector<Placement*> placements;
     placements.reserve(to_run_.size());
     for (const BoundNode& node : to_run_) {
-      placements.push_back(&plan_.placements[&node.node() - &frame_.subgraph().nodes[plan_.begin]]);
+      placements.push_back(&plan_.placements[&node.node() - &scope_.subgraph().nodes[plan_.begin]]);
     }
-    Lowering lowering(workspace_, frame_, plan_);
-    PlaceAndLower(workspace_, plan_, to_run_, placements, lowering);
+    Lowering lowering(context_, scope_, plan_);
+    PlaceAndLower(context_, plan_, to_run_, placements, lowering);
     std::vector<const Operand*> results;
     for (const Placement& placement : plan_.placements) {
       for (const TensorId id : placement.node->outputs) {
-        if (frame_.NeededFrom(id, plan_.end)) results.push_back(&frame_.operands()[id]);
+        if (scope_.NeededFrom(id, plan_.end)) results.push_back(&scope_.operands()[id]);
       }
     }
     lowering.Finish(results);
@@ -82,7 +82,7 @@ class SegmentPlanner {
       plan_.sized_at_run_time = true;
       to_run_.push_back(bound);
     } else {
-      SetOutputShapes(node, *shapes, frame_.operands());
+      SetOutputShapes(node, *shapes, scope_.operands());
       if (!Fold(bound)) to_run_.push_back(bound);
     }
     RecordShapes(bound);
@@ -93,27 +93,27 @@ class SegmentPlanner {
 
   BoundNode Bind(const Node& node) {
     for (const TensorId id : node.inputs) {
-      if (id == kAbsent || frame_.subgraph().tensors[id].constant()) continue;
-      if (!frame_.ReadyBefore(id, plan_.begin) || !entered_.insert(id).second) continue;
-      const DynamicTensor& value = frame_.Value(id);
-      SetShape(frame_.ResetOperand(id), value.shape());
+      if (id == kAbsent || scope_.subgraph().tensors[id].constant()) continue;
+      if (!scope_.ReadyBefore(id, plan_.begin) || !entered_.insert(id).second) continue;
+      const DynamicTensor& value = scope_.Value(id);
+      SetShape(scope_.ResetOperand(id), value.shape());
       plan_.guards.push_back({&value, value.shape()});
     }
-    for (const TensorId id : node.outputs) frame_.ResetOperand(id);
-    return {workspace_.compilation().graph(), frame_.index(), node, frame_.operands().data()};
+    for (const TensorId id : node.outputs) scope_.ResetOperand(id);
+    return {context_.compilation().graph(), scope_.index(), node, scope_.operands().data()};
   }
 
   // Nothing, if the node needs a value that cannot be had yet.
   std::optional<Shapes> Infer(const BoundNode& node, bool values_at_hand) {
-    if (node.Is<ApplicationOp>()) return InferCustomShapes(workspace_, node);
+    if (node.Is<ApplicationOp>()) return InferCustomShapes(context_, node);
     for (;;) {
       try {
         return node.op().Infer(node);
       } catch (const ValueNeeded& needed) {
         if (!values_at_hand) return std::nullopt;
-        const DynamicTensor& value = frame_.Value(needed.tensor());
+        const DynamicTensor& value = scope_.Value(needed.tensor());
         const std::span<const std::byte> copy = Keep(AlignedBytes::CopyOf(value.bytes()));
-        frame_.operands()[needed.tensor()].data = copy;
+        scope_.operands()[needed.tensor()].data = copy;
         plan_.guards.push_back({&value, value.shape(), copy});
       }
     }
@@ -125,13 +125,13 @@ class SegmentPlanner {
     const bool known = bytes == 0 || traits.shape_only || HasOnlyConstantInputs(node);
     if (traits.stateful || !known || bytes > kFoldedBytes) return false;
     if (!evaluator_) {
-      const Compilation& compilation = workspace_.compilation();
+      const Compilation& compilation = context_.compilation();
       const CompiledBackend& reference = compilation.backends()[compilation.reference_backend()];
       evaluator_.emplace(*reference.backend, *reference.context);
     }
     std::vector<AlignedBytes> values;
     if (!evaluator_->Evaluate(node, values)) return false;
-    std::vector<Operand>& operands = frame_.operands();
+    std::vector<Operand>& operands = scope_.operands();
     for (size_t i = 0; i < values.size(); ++i)
       operands[node.node().outputs[i]].data = Keep(std::move(values[i]));
     // Without this, a SHAPE node would keep its input from being fused away.
@@ -148,11 +148,11 @@ class SegmentPlanner {
   }
 
   void CheckSizes(const Node& node, bool outputs_sized) const {
-    const size_t limit = workspace_.compilation().options().memory_limit;
+    const size_t limit = context_.compilation().options().memory_limit;
     for (const auto* ids : {&node.inputs, &node.outputs}) {
       if (ids == &node.outputs && !outputs_sized) return;
       for (const TensorId id : *ids) {
-        if (id != kAbsent) RequireRoomToPlan(frame_.operands()[id], limit);
+        if (id != kAbsent) RequireRoomToPlan(scope_.operands()[id], limit);
       }
     }
   }
@@ -167,8 +167,8 @@ class SegmentPlanner {
       placement.output_shapes.push_back(node.Output(i).shape);
   }
 
-  Workspace& workspace_;
-  Frame& frame_;
+  PlanContext& context_;
+  PlanScope& scope_;
   Plan& plan_;
   Knowledge knowledge_;
   std::unordered_set<TensorId> entered_;
@@ -178,12 +178,12 @@ class SegmentPlanner {
 
 }  // namespace
 
-std::unique_ptr<Plan> PlanSegment(Workspace& workspace, Frame& frame, size_t begin,
+std::unique_ptr<Plan> PlanSegment(PlanContext& context, PlanScope& scope, size_t begin,
                                   Knowledge knowledge) {
   auto plan = std::make_unique<Plan>();
-  plan->subgraph = frame.index();
+  plan->subgraph = scope.index();
   plan->begin = plan->end = begin;
-  SegmentPlanner planner(workspace, frame, *plan, knowledge);
+  SegmentPlanner planner(context, scope, *plan, knowledge);
   if (!planner.FindSegment()) return nullptr;
   if (plan->control_flow == nullptr) planner.Lower();
   return plan;

@@ -44,16 +44,17 @@ int Residence::AddDynamic(const Operand& tensor) {
   return Add({.storage = Storage::kDynamic,
               .tensor = tensor.id,
               .bytes = tensor.bytes(),
-              .handle = Buffer(&frame_.Value(tensor.id).slot())});
+              .handle = Buffer(&scope_.Value(tensor.id).slot())});
 }
 
 int Residence::NewPrivate(size_t bytes, int space) { return Add({.space = space, .bytes = bytes}); }
 
 // A tensor that leaves the plan is made where it will stay.
 int Residence::NewCopy(const Operand& tensor, int space, Layout layout) {
-  if (space == kHostSpace && layout == Layout::kNhwc && frame_.NeededFrom(tensor.id, plan_.end)) {
-    plan_.results.push_back({&frame_.Value(tensor.id), tensor.shape, tensor.bytes()});
-    return Record(tensor.id, AddDynamic(tensor));
+  if (space == kHostSpace && layout == Layout::kNhwc && scope_.NeededFrom(tensor.id, plan_.end)) {
+    const int buffer = AddDynamic(tensor);
+    plan_.results.push_back({&scope_.Value(tensor.id), tensor.shape, tensor.bytes(), buffer});
+    return Record(tensor.id, buffer);
   }
   return Record(
       tensor.id,
@@ -72,7 +73,7 @@ int Residence::ProduceDynamic(const Operand& tensor) {
 
 int Residence::AnyCopy(const Operand& tensor) {
   if (const int newest = Newest(tensor.id); newest != kNone) return copies_[newest].buffer;
-  RequireSupported(frame_.ReadyBefore(tensor.id, plan_.begin), "no step writes tensor {}",
+  RequireSupported(scope_.ReadyBefore(tensor.id, plan_.begin), "no step writes tensor {}",
                    tensor.id);
   return Record(tensor.id, AddDynamic(tensor));
 }
@@ -82,17 +83,16 @@ int Residence::Obtain(const Operand& tensor, int space, Layout layout) {
   if (!tensor.constant()) AnyCopy(tensor);
   if (const int found = Find(tensor.id, space, layout); found != kNone) return found;
   if (tensor.constant()) {
-    return Record(tensor.id,
-                  Add({.storage = Storage::kConstant,
-                       .space = space,
-                       .tensor = tensor.id,
-                       .layout = layout,
-                       .bytes = tensor.data.size(),
-                       .slot = PlaceConstant(workspace_, plan_, tensor, space, layout)}));
+    return Record(tensor.id, Add({.storage = Storage::kConstant,
+                                  .space = space,
+                                  .tensor = tensor.id,
+                                  .layout = layout,
+                                  .bytes = tensor.data.size(),
+                                  .slot = PlaceConstant(context_, plan_, tensor, space, layout)}));
   }
   if (space == kHostSpace) return BringToHost(tensor, layout);
   const Transfer upload = {Obtain(tensor, kHostSpace, layout), NewCopy(tensor, space, layout)};
-  const auto run = [&device = workspace_.Instance(space),
+  const auto run = [&device = context_.Instance(space),
                     source = plan_.buffers[upload.source].handle,
                     target = plan_.buffers[upload.target].handle](StepContext&) {
     device.Upload(source.data(), target.slot());
@@ -127,8 +127,8 @@ int Residence::ObtainToUpdate(const Operand& tensor) {
   const PlanBuffer& buffer = plan_.buffers[index];
   Require(buffer.storage != Storage::kConstant, "tensor {} is a constant, but is updated in place",
           tensor.id);
-  if (buffer.storage == Storage::kDynamic && frame_.ReadyBefore(buffer.tensor, plan_.begin)) {
-    plan_.updated.push_back(&frame_.Value(buffer.tensor));
+  if (buffer.storage == Storage::kDynamic && scope_.ReadyBefore(buffer.tensor, plan_.begin)) {
+    plan_.updated.push_back(&scope_.Value(buffer.tensor));
   }
   Record(tensor.id, index);
   copies_.back().next = kNone;
@@ -153,7 +153,7 @@ void Residence::Alias(const Operand& view, const Operand& tensor, int space) {
   share();
 }
 
-void Residence::Export(const std::vector<const Operand*>& tensors) {
+std::vector<int> Residence::Export(const std::vector<const Operand*>& tensors) {
   std::map<int, std::vector<Transfer>> downloads;
   for (const Operand* tensor : tensors) {
     const int source = tensor->constant() ? kNone : AnyCopy(*tensor);
@@ -167,12 +167,15 @@ void Residence::Export(const std::vector<const Operand*>& tensors) {
     }
   }
   for (const auto& [space, transfers] : downloads) AddDownloads(space, transfers);
+  std::vector<int> copies;
   for (const Operand* tensor : tensors) {
     const int source = Obtain(*tensor, kHostSpace, Layout::kNhwc);
     const PlanBuffer& buffer = plan_.buffers[source];
     if (buffer.storage == Storage::kDynamic && buffer.tensor == tensor->id) continue;
+    copies.push_back(static_cast<int>(plan_.steps.size()));
     AddHostCopy({source, NewCopy(*tensor, kHostSpace, Layout::kNhwc)});
   }
+  return copies;
 }
 
 void Residence::AddTransfer(Step step, std::span<const Transfer> transfers) {
@@ -190,7 +193,7 @@ void Residence::AddDownloads(int space, const std::vector<Transfer>& transfers) 
     pairs.emplace_back(plan_.buffers[transfer.source].handle,
                        plan_.buffers[transfer.target].handle);
   }
-  const auto run = [&device = workspace_.Instance(space), pairs](StepContext&) {
+  const auto run = [&device = context_.Instance(space), pairs](StepContext&) {
     for (const auto& [source, target] : pairs) device.Download(source.slot(), target.data());
     device.Wait();
   };
@@ -200,7 +203,7 @@ void Residence::AddDownloads(int space, const std::vector<Transfer>& transfers) 
 void Residence::AddHostCopy(Transfer transfer) {
   const auto run = [source = plan_.buffers[transfer.source].handle,
                     target = plan_.buffers[transfer.target].handle](StepContext&) {
-    std::memcpy(target.data(), source.data(), target.bytes());
+    if (target.data() != source.data()) std::memcpy(target.data(), source.data(), target.bytes());
   };
   AddTransfer({run, Step::Kind::kCopy, "copy"}, {&transfer, 1});
 }

@@ -7,17 +7,17 @@
 #include <unordered_map>
 #include <vector>
 
-#include "compiler/frame.h"
 #include "compiler/plan.h"
-#include "compiler/workspace.h"
+#include "compiler/plan_context.h"
+#include "compiler/plan_scope.h"
 
 namespace circlet {
 
 // Adds buffers and transfer steps to a plan. Buffers are known by their index in it.
 class Residence {
  public:
-  Residence(Workspace& workspace, Frame& frame, Plan& plan)
-      : workspace_(workspace), frame_(frame), plan_(plan) {}
+  Residence(PlanContext& context, PlanScope& scope, Plan& plan)
+      : context_(context), scope_(scope), plan_(plan) {}
 
   bool Has(const Operand& tensor) const { return Newest(tensor.id) != kNone; }
   // A buffer that holds the tensor's value.
@@ -30,8 +30,9 @@ class Residence {
   // Makes `view` another name for the NHWC buffers of `tensor`.
   void Alias(const Operand& view, const Operand& tensor, int space);
   int NewPrivate(size_t bytes, int space);
-  // Puts the tensors that leave the plan into the frame. Waits once for each device.
-  void Export(const std::vector<const Operand*>& tensors);
+  // Hands the tensors that leave the plan to the session, waiting once for each device. Returns the
+  // steps that it added to copy one host buffer to another.
+  std::vector<int> Export(const std::vector<const Operand*>& tensors);
 
   size_t Mark() const { return copies_.size(); }
   void Rewind(size_t mark);
@@ -62,8 +63,8 @@ class Residence {
   void AddDownloads(int space, const std::vector<Transfer>& transfers);
   void AddHostCopy(Transfer transfer);
 
-  Workspace& workspace_;
-  Frame& frame_;
+  PlanContext& context_;
+  PlanScope& scope_;
   Plan& plan_;
   std::vector<Copy> copies_;
   std::unordered_map<TensorId, int> newest_;

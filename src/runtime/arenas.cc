@@ -14,7 +14,7 @@ Arenas::~Arenas() {
 void Arenas::Free(int space) {
   if (devices_[space].bytes == 0) return;
   workspace_.Drain();
-  workspace_.MemoryOf(space)->Free(std::exchange(devices_[space], {}).handle);
+  workspace_.compilation().MemoryOf(space)->Free(std::exchange(devices_[space], {}).handle);
 }
 
 // The old arena goes first: nothing in it outlives a plan, and the two need not fit together.
@@ -35,7 +35,8 @@ void Arenas::Reserve(const Arena& arena) {
   ++generation_;
   Free(arena.space);
   try {
-    devices_[arena.space] = {workspace_.MemoryOf(arena.space)->Allocate(bytes), bytes};
+    devices_[arena.space] = {workspace_.compilation().MemoryOf(arena.space)->Allocate(bytes),
+                             bytes};
   } catch (const Error& error) {
     throw DeviceFull(
         arena.space,
@@ -47,7 +48,7 @@ void Arenas::Reserve(const Arena& arena) {
 void Arenas::Bind(Plan& plan) {
   for (const Arena& arena : plan.arenas) Reserve(arena);
   for (PlanBuffer& buffer : plan.buffers) {
-    if (buffer.storage != Storage::kPlanned) continue;
+    if (buffer.storage != Storage::kPlanned || buffer.in_result) continue;
     buffer.slot = buffer.space == kHostSpace
                       ? BufferSlot{host_.data() + buffer.offset, 0, buffer.bytes}
                       : BufferSlot{devices_[buffer.space].handle, buffer.offset, buffer.bytes};

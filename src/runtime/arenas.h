@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/plan.h"
-#include "compiler/workspace.h"
+#include "runtime/workspace.h"
 
 namespace circlet {
 

@@ -29,6 +29,12 @@ void Engine::Select(std::string_view signature_key) {
   const BudgetScope scope(budget_);
   const int subgraph = SubgraphOf(compilation_->graph(), signature_key);
   selected_ = &entries_.try_emplace(subgraph, interpreter_, *compilation_, subgraph).first->second;
+  compilation_->SaveWeights();
+}
+
+void Engine::ResetState() {
+  interpreter_.ResetState();
+  for (auto& [subgraph, entry] : entries_) entry.ResetState();
 }
 
 }  // namespace circlet

@@ -14,6 +14,7 @@ class Engine {
   explicit Engine(std::shared_ptr<Compilation> compilation);
 
   void Select(std::string_view signature_key);
+  void ResetState();
 
   EntryPoint& entry() { return *selected_; }
   Interpreter& interpreter() { return interpreter_; }

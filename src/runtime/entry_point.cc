@@ -1,7 +1,9 @@
 #include "runtime/entry_point.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "graph/strings.h"
 
@@ -10,11 +12,6 @@ namespace {
 
 bool IsAligned(std::span<const std::byte> bytes, DataType type) {
   return reinterpret_cast<uintptr_t>(bytes.data()) % ElementAlignment(type) == 0;
-}
-
-bool Overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
-  const std::less<const std::byte*> before;
-  return before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
 }
 
 // Zeros, or empty strings.
@@ -99,6 +96,13 @@ void EntryPoint::Resize(const std::vector<Shape>& shapes) {
     if (shapes[i] == old[i]) continue;
     inputs_[i].bound = {};
     inputs_[i].has_own_value = false;
+    bindings_changed_ = true;
+  }
+  if (shapes == old) return;
+  for (Port& output : outputs_) {
+    output.copy.reset();
+    // It may show an input's buffer, which is about to move.
+    if (output.in_place) output.value->Borrow(output.value->shape(), {});
   }
 }
 
@@ -138,12 +142,16 @@ void EntryPoint::SetInput(size_t index, std::span<const std::byte> bytes) {
   Port& input = At(inputs_, index, "input");
   CheckInput(index, bytes);
   input.value->Assign(input.value->shape(), bytes);
-  input = {input.id, input.value, input.dtype, {}, bytes.size(), true};
+  bindings_changed_ |= input.bound.data() != nullptr || bytes.size() != input.own_bytes;
+  input.bound = {};
+  input.own_bytes = bytes.size();
+  input.has_own_value = true;
 }
 
 void EntryPoint::BindInput(size_t index, std::span<const std::byte> bytes) {
   Port& input = At(inputs_, index, "input");
   if (bytes.data() != nullptr) CheckInput(index, bytes);
+  if (input.tie != nullptr) BindOutput(input.tie - outputs_.data(), {});
   input.bound = {const_cast<std::byte*>(bytes.data()), bytes.size()};
   input.value->Borrow(input.value->shape(), {});
   bindings_changed_ = true;
@@ -154,35 +162,111 @@ void EntryPoint::BindOutput(size_t index, std::span<std::byte> bytes) {
   DynamicTensor& value = *output.value;
   value.Offer({});
   // The caller may free the memory that was bound.
-  if (value.data() == output.bound.data()) value.Borrow(value.shape(), {});
+  if (value.data() == output.bound.data() && !frame_.ReadyBefore(output.id, 0))
+    value.Borrow(value.shape(), {});
+  if (output.tie != nullptr) std::exchange(output.tie, nullptr)->tie = nullptr;
   output.bound = bytes;
   bindings_changed_ = true;
 }
 
-// An output is computed in the caller's memory, unless that is misaligned or also holds an input.
-void EntryPoint::OfferOutputs() {
-  for (const Port& output : outputs_) {
-    if (output.bound.empty() || frame_.ReadyBefore(output.id, 0)) continue;
-    const bool holds_input = std::any_of(inputs_.begin(), inputs_.end(), [&](const Port& input) {
-      return Overlap(input.bound, output.bound);
-    });
-    const bool usable = !holds_input && IsAligned(output.bound, output.dtype);
-    output.value->Offer(usable ? output.bound : std::span<std::byte>());
+void EntryPoint::CheckTie(size_t index, const Port& output, const Port& input) const {
+  if (output.dtype == input.dtype &&
+      output.value->shape().elements() == input.value->shape().elements())
+    return;
+  Fail(ErrorCode::kInvalidArgument, "{} cannot be tied to {}: their types or sizes differ",
+       Describe("output", index, output), Describe("input", &input - inputs_.data(), input));
+}
+
+void EntryPoint::Tie(size_t output_index, size_t input_index, std::span<std::byte> memory) {
+  Port& output = At(outputs_, output_index, "output");
+  Port& input = At(inputs_, input_index, "input");
+  RequireArgument(input.dtype != DataType::kString, "{} holds strings, which cannot be tied",
+                  Describe("input", input_index, input));
+  // Otherwise each run checks it: the caller may be about to resize the inputs.
+  if (output.dtype != input.dtype || output_shapes_known_) CheckTie(output_index, output, input);
+  BindInput(input_index, memory);
+  BindOutput(output_index, {});
+  output.tie = &input;
+  input.tie = &output;
+}
+
+bool EntryPoint::InPlace(size_t output) { return At(outputs_, output, "output").in_place; }
+
+void EntryPoint::ResetState() {
+  for (Port& input : inputs_) {
+    if (input.tie == nullptr || input.bound.data() != nullptr) continue;
+    input.has_own_value = false;
+    ShowOwnValue(input);
   }
+}
+
+std::span<std::byte> EntryPoint::BufferOf(const Port& input) {
+  return input.bound.data() != nullptr ? input.bound : input.value->bytes();
+}
+
+// Sorts the inputs' and the bound outputs' memory by address, to find what overlaps.
+void EntryPoint::PlaceOutputs() {
+  extents_.clear();
+  ties_.clear();
+  for (Port& input : inputs_) extents_.push_back({BufferOf(input), &input, true});
+  for (Port& output : outputs_) {
+    if (output.tie != nullptr) output.bound = BufferOf(*output.tie);
+    output.value->Offer({});
+    output.copy.reset();
+    if (!output.bound.empty()) extents_.push_back({output.bound, &output, false});
+  }
+  const auto start = [](const Extent& e) { return reinterpret_cast<uintptr_t>(e.bytes.data()); };
+  std::sort(extents_.begin(), extents_.end(), [&](const Extent& a, const Extent& b) {
+    return std::pair(start(a), b.is_input) < std::pair(start(b), a.is_input);
+  });
+  for (auto first = extents_.begin(), next = first; first != extents_.end(); first = next) {
+    uintptr_t end = 0;
+    do {
+      end = std::max(end, start(*next) + next->bytes.size());
+    } while (++next != extents_.end() && start(*next) < end);
+    PlaceOverlapping({first, next});
+  }
+  std::sort(ties_.begin(), ties_.end());
+  plans_.SetTies(ties_);
   bindings_changed_ = false;
+}
+
+// An output is computed in the caller's memory if that is aligned and holds no input. If it holds
+// exactly one, the plans decide. Otherwise the output is copied there after the run.
+void EntryPoint::PlaceOverlapping(std::span<const Extent> extents) {
+  const auto inputs = std::count_if(extents.begin(), extents.end(),
+                                    [](const Extent& extent) { return extent.is_input; });
+  if (inputs == std::ssize(extents)) return;
+  const Extent& first = extents.front();
+  const Extent& last = extents.back();
+  if (extents.size() == 2 && first.is_input && first.bytes.data() == last.bytes.data())
+    ties_.push_back({last.port->id, first.port->id});
+  for (const auto& [bytes, port, is_input] : extents) {
+    if (inputs == 0 && !frame_.ReadyBefore(port->id, 0) && IsAligned(bytes, port->dtype))
+      port->value->Offer(port->bound);
+    if (!is_input || !frame_.NeededFrom(port->id, SIZE_MAX - 1)) continue;
+    for (Port& output : outputs_) {
+      if (output.id == port->id) output.copy = std::make_unique<DynamicTensor>();
+    }
+  }
 }
 
 void EntryPoint::DeliverOutputs() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const Port& output = outputs_[i];
+    Port& output = outputs_[i];
     const std::span<const std::byte> result = output.value->bytes();
-    if (output.bound.data() == nullptr) continue;
-    if (result.size() > output.bound.size()) {
+    if (output.tie != nullptr) CheckTie(i, output, *output.tie);
+    if (output.bound.data() != nullptr && result.size() > output.bound.size()) {
       Fail(ErrorCode::kInvalidArgument, "{} needs {} bytes, but its buffer has {}",
            Describe("output", i, output), result.size(), output.bound.size());
     }
-    if (result.data() != output.bound.data())
-      std::memmove(output.bound.data(), result.data(), result.size());
+    if (output.copy) output.copy->Assign(output.value->shape(), result);
+    output.in_place = result.data() == output.bound.data();
+  }
+  for (const Port& output : outputs_) {
+    if (output.bound.data() == nullptr || output.in_place) continue;
+    const std::span<const std::byte> result = (output.copy ? *output.copy : *output.value).bytes();
+    std::memmove(output.bound.data(), result.data(), result.size());
   }
 }
 
@@ -201,7 +285,7 @@ void EntryPoint::Run(const RunOptions* options) {
     if (input.dtype == DataType::kString || value.bytes().size() != input.own_bytes)
       CheckInput(i, value.bytes());
   }
-  if (bindings_changed_) OfferOutputs();
+  if (bindings_changed_) PlaceOutputs();
   interpreter_.Run(plans_, options);
   DeliverOutputs();
 }
@@ -227,7 +311,10 @@ MutableTensorView EntryPoint::View(TensorId id) {
 }
 
 TensorView EntryPoint::Output(size_t index) {
-  const MutableTensorView view = View(At(outputs_, index, "output").id);
+  const Port& output = At(outputs_, index, "output");
+  if (output.copy && !output.copy->bytes().empty())
+    return {output.dtype, output.copy->shape().dims(), output.copy->bytes()};
+  const MutableTensorView view = View(output.id);
   return {view.type, view.shape, view.bytes};
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "circlet/tensor.h"
@@ -27,6 +30,9 @@ class EntryPoint {
   void SetInput(size_t index, std::span<const std::byte> bytes);
   void BindInput(size_t index, std::span<const std::byte> bytes);
   void BindOutput(size_t index, std::span<std::byte> bytes);
+  void Tie(size_t output, size_t input, std::span<std::byte> memory);  // Null: the input's own.
+  bool InPlace(size_t output);
+  void ResetState();
 
   void Run(const RunOptions* options);
 
@@ -42,13 +48,27 @@ class EntryPoint {
     std::span<std::byte> bound = {};  // The caller's memory, or null.
     size_t own_bytes = 0;             // Of an input's value in the session's memory.
     bool has_own_value = false;
+    Port* tie = nullptr;  // The output that goes to an input's buffer, and the other way round.
+    // The rest is for outputs.
+    bool in_place = false;
+    // Of one that is also an input, whose memory another output is about to replace.
+    std::unique_ptr<DynamicTensor> copy = nullptr;
+  };
+  // The memory of an input or a bound output.
+  struct Extent {
+    std::span<const std::byte> bytes;
+    Port* port;
+    bool is_input;
   };
 
   Port& At(std::vector<Port>& ports, size_t index, std::string_view role);
   std::string Describe(std::string_view role, size_t index, const Port& port) const;
   void CheckInput(size_t index, std::span<const std::byte> bytes);
   static void ShowOwnValue(Port& input);
-  void OfferOutputs();
+  static std::span<std::byte> BufferOf(const Port& input);
+  void CheckTie(size_t index, const Port& output, const Port& input) const;
+  void PlaceOutputs();
+  void PlaceOverlapping(std::span<const Extent> extents);
   void DeliverOutputs();
   MutableTensorView View(TensorId id);
 
@@ -58,6 +78,8 @@ class EntryPoint {
   Frame& frame_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
+  std::vector<Extent> extents_;  // These two are working space for PlaceOutputs.
+  std::vector<TensorTie> ties_;
   bool bindings_changed_ = false;
   bool output_shapes_known_ = false;
 };

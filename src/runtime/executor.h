@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/thread_pool.h"
-#include "compiler/workspace.h"
 #include "runtime/interrupt.h"
 #include "runtime/observer.h"
+#include "runtime/workspace.h"
 
 namespace circlet {
 

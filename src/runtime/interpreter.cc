@@ -65,6 +65,7 @@ void Interpreter::Run(PlanCache& plans, const RunOptions* options) {
     workspace_.Drain();
     throw;
   }
+  workspace_.compilation().SaveWeights();
 }
 
 void Interpreter::RunSegments(PlanCache& plans) {

@@ -1,13 +1,25 @@
 #include "runtime/plan_cache.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace circlet {
 namespace {
 
-// Bounds a session's memory when shapes keep changing. Planning again is quick, since packed
-// weights are kept.
+// These bound a session's memory when shapes keep changing. A segment keeps 32 plans, and more if
+// they are small, as in a loop whose tensors grow with each turn.
 constexpr size_t kPlansPerSegment = 32;
+constexpr size_t kWeightPerSegment = 16384;
+
+// In units of about half a kilobyte.
+size_t WeightOf(const Plan& plan) {
+  size_t weight = 1 + plan.steps.size() + plan.buffers.size();
+  for (const PlanBuffer& buffer : plan.buffers) {
+    // Steps keep tables that grow with their tensors, and a plan holds what was folded for it.
+    weight += buffer.bytes >> (buffer.storage == Storage::kConstant ? 9 : 16);
+  }
+  return weight;
+}
 
 bool Holds(const Plan::Guard& guard, Knowledge knowledge) {
   if (!(guard.tensor->shape() == guard.shape)) return false;
@@ -25,28 +37,80 @@ PlanCache::PlanCache(Workspace& workspace, Arenas& arenas, int subgraph)
       frame_(workspace.compilation(), subgraph),
       segments_(frame_.subgraph().nodes.size()) {}
 
+void PlanCache::SetTies(std::span<const TensorTie> ties) {
+  if (std::equal(ties.begin(), ties.end(), ties_.begin(), ties_.end())) return;
+  ties_.assign(ties.begin(), ties.end());
+  ++ties_generation_;
+}
+
+void PlanCache::Drop(Segment& segment, size_t index) {
+  workspace_.Drain();
+  segment.weight -= WeightOf(*segment.entries[index].plan);
+  segment.entries.erase(segment.entries.begin() + static_cast<ptrdiff_t>(index));
+  segment.current = 0;
+}
+
 PlanCache::Entry* PlanCache::FindOrPlan(size_t position, Knowledge knowledge) {
-  std::vector<Entry>& entries = segments_[position];
-  for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-    const std::vector<Plan::Guard>& guards = entry->plan->guards;
+  Segment& segment = segments_[position];
+  std::vector<Entry>& entries = segment.entries;
+  for (size_t tried = 0; tried < entries.size(); ++tried) {
+    const std::vector<Plan::Guard>& guards = entries[segment.current].plan->guards;
     if (std::all_of(guards.begin(), guards.end(),
-                    [&](const auto& g) { return Holds(g, knowledge); })) {
-      std::rotate(entries.begin(), entry, entry + 1);
-      return entries.data();
+                    [&](const Plan::Guard& guard) { return Holds(guard, knowledge); })) {
+      return &entries[segment.current];
     }
+    if (++segment.current == entries.size()) segment.current = 0;
   }
   std::unique_ptr<Plan> plan = PlanSegment(workspace_, frame_, position, knowledge);
   if (!plan) return nullptr;
-  if (entries.size() == kPlansPerSegment) {
-    workspace_.Drain();
-    entries.pop_back();
+  const size_t weight = WeightOf(*plan);
+  while (entries.size() >= kPlansPerSegment && segment.weight + weight > kWeightPerSegment) {
+    const auto older = [](const Entry& a, const Entry& b) { return a.last_use < b.last_use; };
+    Drop(segment, std::min_element(entries.begin(), entries.end(), older) - entries.begin());
   }
-  return &*entries.insert(entries.begin(), Entry{std::move(plan)});
+  entries.push_back({std::move(plan)});
+  segment.weight += weight;
+  segment.current = entries.size() - 1;
+  return &entries.back();
+}
+
+void PlanCache::FindHosts(Entry& entry) {
+  const Plan& plan = *entry.plan;
+  entry.hosts.assign(plan.results.size(), nullptr);
+  for (size_t i = 0; i < plan.results.size(); ++i) {
+    const TensorId id = plan.buffers[plan.results[i].buffer].tensor;
+    const auto tie = std::lower_bound(ties_.begin(), ties_.end(), TensorTie{id, 0});
+    if (tie != ties_.end() && tie->result == id && !frame_.NeededFrom(tie->input, plan.end) &&
+        !frame_.subgraph().tensors[tie->input].is_variable &&
+        plan.MayShare(plan.results[i], tie->input)) {
+      entry.hosts[i] = &frame_.Value(tie->input);
+    }
+  }
+  entry.ties_generation = ties_generation_;
+}
+
+void PlanCache::PlaceResults(Entry& entry) {
+  if (entry.ties_generation != ties_generation_) FindHosts(entry);
+  Plan& plan = *entry.plan;
+  for (size_t i = 0; i < plan.results.size(); ++i) {
+    const Plan::Result& result = plan.results[i];
+    const DynamicTensor* host = entry.hosts[i];
+    if (host != nullptr && host->bytes().size() == result.bytes) {
+      result.tensor->Borrow(result.shape, host->bytes());
+    } else {
+      result.tensor->Resize(result.shape, result.bytes);
+    }
+    for (const int index : result.inside) {
+      PlanBuffer& buffer = plan.buffers[index];
+      buffer.slot.data = result.tensor->data() + buffer.offset;
+    }
+  }
 }
 
 const Plan* PlanCache::Prepare(size_t position, Knowledge knowledge) {
   Entry* entry = FindOrPlan(position, knowledge);
   if (entry == nullptr) return nullptr;
+  entry->last_use = ++uses_;
   if (entry->arena_generation != arenas_.generation()) {
     try {
       arenas_.Bind(*entry->plan);
@@ -54,13 +118,19 @@ const Plan* PlanCache::Prepare(size_t position, Knowledge knowledge) {
       if (workspace_.compilation().IsSoleChoice(full.backend())) throw;
       workspace_.compilation().Warn(full.what());
       workspace_.Disable(full.backend(), full.what());
-      segments_[position].erase(segments_[position].begin());
+      Drop(segments_[position], segments_[position].current);
       return Prepare(position, knowledge);
     }
     entry->arena_generation = arenas_.generation();
   }
-  for (const Plan::Result& result : entry->plan->results)
-    result.tensor->Resize(result.shape, result.bytes);
+  if (knowledge == Knowledge::kValues) {
+    PlaceResults(*entry);
+    return entry->plan.get();
+  }
+  // Memory waits for the run, which may bring its own.
+  for (const Plan::Result& result : entry->plan->results) {
+    if (!(result.tensor->shape() == result.shape)) result.tensor->Borrow(result.shape, {});
+  }
   return entry->plan.get();
 }
 

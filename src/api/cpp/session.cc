@@ -77,6 +77,14 @@ void Session::BindOutput(size_t index, std::span<std::byte> bytes) {
   impl_->With([&](EntryPoint& entry) { entry.BindOutput(index, bytes); });
 }
 
+void Session::Tie(size_t output, size_t input, std::span<std::byte> memory) {
+  impl_->With([&](EntryPoint& entry) { entry.Tie(output, input, memory); });
+}
+
+bool Session::in_place(size_t output) const {
+  return impl_->With([&](EntryPoint& entry) { return entry.InPlace(output); });
+}
+
 void Session::Run() {
   impl_->With([](EntryPoint& entry) { entry.Run(nullptr); });
 }
@@ -108,7 +116,7 @@ TensorView Session::tensor(int index) const {
 void Session::Cancel() { impl_->engine->interpreter().Cancel(); }
 
 void Session::ResetState() {
-  impl_->With([&](EntryPoint&) { impl_->engine->interpreter().ResetState(); });
+  impl_->With([&](EntryPoint&) { impl_->engine->ResetState(); });
 }
 
 size_t Session::arena_bytes() const { return impl_->engine->interpreter().arena_bytes(); }

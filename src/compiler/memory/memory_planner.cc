@@ -1,7 +1,10 @@
 #include "compiler/memory/memory_planner.h"
 
 #include <algorithm>
+#include <climits>
 #include <map>
+#include <utility>
+#include <vector>
 
 #include "base/checked.h"
 #include "compiler/memory/offsets.h"
@@ -34,6 +37,28 @@ std::vector<Readers> FindLives(Plan& plan) {
   return readers;
 }
 
+// The overlaps whose input nothing needs after their step, nor beside it.
+std::vector<Overlap> Feasible(const Plan& plan, std::span<const Overlap> overlaps,
+                              const std::vector<Readers>& all_readers) {
+  std::vector<Overlap> feasible;
+  for (const Overlap& overlap : overlaps) {
+    const PlanBuffer& whole = plan.buffers[overlap.whole];
+    const PlanBuffer& part = plan.buffers[overlap.part];
+    const Readers& readers = all_readers[overlap.part];
+    // Under the parallel executor, a reader that comes earlier in the plan may run later.
+    const int reads = plan.stretch_ends.empty() ? readers.in_last_step : readers.count;
+    // Private memory is promised an alignment that a piece of a concatenation may lack.
+    const bool both_alike = (whole.tensor == kAbsent) == (part.tensor == kAbsent);
+    if (part.storage != Storage::kConstant && overlap.whole != overlap.part && both_alike &&
+        part.last_step == overlap.step && whole.first_step == overlap.step &&
+        (reads == 1 || overlap.kind == Overlap::Kind::kCopy) &&
+        (whole.bytes == part.bytes || overlap.kind == Overlap::Kind::kPiece)) {
+      feasible.push_back(overlap);
+    }
+  }
+  return feasible;
+}
+
 // One way to lay out a plan's buffers: some are merged into others, and the rest get offsets.
 class Arrangement {
  public:
@@ -41,25 +66,45 @@ class Arrangement {
     for (size_t i = 0; i < places_.size(); ++i) places_[i].first = plan.buffers[i].first_step;
   }
 
-  void TryMerge(const Overlap& overlap, const Readers& readers) {
-    const PlanBuffer& whole = plan_.buffers[overlap.whole];
-    const PlanBuffer& part = plan_.buffers[overlap.part];
-    Place& outer = places_[overlap.whole];
-    Place& inner = places_[overlap.part];
-    // Under the parallel executor, a reader that comes earlier in the plan may run later.
-    const int other_reads = (plan_.stretch_ends.empty() ? readers.in_last_step : readers.count) - 1;
-    if (whole.storage != Storage::kPlanned || part.storage != Storage::kPlanned ||
-        part.last_step != overlap.step || other_reads != 0 || inner.parent != kNone ||
-        whole.first_step != overlap.step || overlap.whole == overlap.part) {
-      return;
+  // Where in-place steps lead from an entering tensor to a result, as from a cache to its next
+  // value, the buffers on the way lie in that result and share it with nothing else. The two ends
+  // can then be one buffer.
+  void MergeUpdateChains(std::span<const Overlap> overlaps) {
+    std::vector<bool> is_result(places_.size());
+    for (const Plan::Result& result : plan_.results) is_result[result.buffer] = true;
+    std::vector<int> length(places_.size(), INT_MAX);  // Of the shortest chain to each buffer.
+    std::vector<int> previous(places_.size(), kNone);
+    for (const Overlap& overlap : overlaps) {
+      if (overlap.kind == Overlap::Kind::kPiece || is_result[overlap.part]) continue;
+      const PlanBuffer& part = plan_.buffers[overlap.part];
+      const bool enters = part.storage == Storage::kDynamic;
+      if (enters) places_[overlap.whole].overwrites.push_back(part.tensor);
+      const int before = enters ? 0 : length[overlap.part];
+      if (before >= length[overlap.whole] - 1) continue;
+      length[overlap.whole] = before + 1;
+      previous[overlap.whole] = enters ? kNone : overlap.part;
     }
-    // Private memory is promised an alignment that a piece of a concatenation may lack.
-    if (whole.tensor == kAbsent ? part.tensor != kAbsent : part.tensor == kAbsent) return;
-    if (!overlap.joined && (whole.bytes != part.bytes || outer.first != overlap.step)) return;
-    inner.parent = overlap.whole;
-    inner.offset = overlap.offset;
-    outer.first = std::min(outer.first, inner.first);
-    merged_.push_back(overlap.part);
+    for (const Plan::Result& result : plan_.results) {
+      if (length[result.buffer] == INT_MAX) continue;
+      std::vector<int> chain = {result.buffer};
+      while (previous[chain.back()] != kNone) chain.push_back(previous[chain.back()]);
+      if (std::any_of(chain.begin(), chain.end(), [&](int i) { return places_[i].chained; }))
+        continue;
+      for (size_t i = chain.size() - 1; i > 0; --i) Merge(chain[i], chain[i - 1], 0);
+      for (const int index : chain) places_[index].chained = true;
+      places_[result.buffer].overwrites = places_[chain.back()].overwrites;
+    }
+  }
+
+  void TryMerge(const Overlap& overlap) {
+    const Place& outer = places_[overlap.whole];
+    const bool whole_is_planned = plan_.buffers[overlap.whole].storage == Storage::kPlanned;
+    if ((whole_is_planned || overlap.kind == Overlap::Kind::kCopy) && !outer.chained &&
+        plan_.buffers[overlap.part].storage == Storage::kPlanned &&
+        places_[overlap.part].parent == kNone &&
+        (overlap.kind == Overlap::Kind::kPiece || outer.first == overlap.step)) {
+      Merge(overlap.part, overlap.whole, overlap.offset);
+    }
   }
 
   void AssignArenas(FunctionRef<size_t(int space)> alignment) {
@@ -79,7 +124,10 @@ class Arrangement {
     }
     // A buffer is merged only after all that lie inside it.
     for (auto i = merged_.rbegin(); i != merged_.rend(); ++i) {
-      places_[*i].offset += places_[places_[*i].parent].offset;
+      Place& inner = places_[*i];
+      const Place& outer = places_[inner.parent];
+      inner.offset += outer.offset;
+      inner.root = outer.parent == kNone ? inner.parent : outer.root;
     }
   }
 
@@ -91,9 +139,22 @@ class Arrangement {
 
   void WriteTo(Plan& plan) const {
     plan.arenas = arenas_;
-    for (size_t i = 0; i < places_.size(); ++i) {
-      plan.buffers[i].offset = places_[i].offset;
-      plan.buffers[i].shares_with = places_[i].parent;
+    std::vector<Plan::Result*> results(places_.size());
+    for (Plan::Result& result : plan.results) {
+      const Place& place = places_[result.buffer];
+      results[result.buffer] = &result;
+      result.first_write = StretchOf(place.first);
+      if (place.chained) result.overwrites = place.overwrites;
+    }
+    for (int i = 0; i < std::ssize(places_); ++i) {
+      const Place& place = places_[i];
+      PlanBuffer& buffer = plan.buffers[i];
+      buffer.offset = place.offset;
+      buffer.shares_with = place.parent;
+      buffer.in_result = place.root != kNone && results[place.root] != nullptr;
+      if (buffer.in_result) results[place.root]->inside.push_back(i);
+      if (buffer.storage == Storage::kDynamic && buffer.last_step != kNone)
+        plan.last_reads[buffer.tensor] = StretchOf(buffer.last_step);
     }
   }
 
@@ -101,8 +162,19 @@ class Arrangement {
   struct Place {
     int first = kNone;  // Of it or anything inside it.
     int parent = kNone;
+    int root = kNone;  // Its outermost parent.
     size_t offset = 0;
+    bool chained = false;
+    std::vector<TensorId> overwrites = {};  // Entering tensors that its first step may overwrite.
   };
+
+  void Merge(int part, int whole, size_t offset) {
+    Place& inner = places_[part];
+    inner.parent = whole;
+    inner.offset = offset;
+    places_[whole].first = std::min(places_[whole].first, inner.first);
+    merged_.push_back(part);
+  }
 
   int StretchOf(int step) const {
     const std::vector<int>& ends = plan_.stretch_ends;
@@ -132,22 +204,24 @@ class Arrangement {
 
 void PlanMemory(Plan& plan, std::span<const Overlap> overlaps,
                 FunctionRef<size_t(int space)> alignment) {
-  const std::vector<Readers> readers = FindLives(plan);
+  const std::vector<Overlap> feasible = Feasible(plan, overlaps, FindLives(plan));
+  const auto is_piece = [](const Overlap& overlap) {
+    return overlap.kind == Overlap::Kind::kPiece;
+  };
   const auto arrange = [&](bool join) {
     Arrangement arrangement(plan);
-    for (const Overlap& overlap : overlaps) {
-      if (join || !overlap.joined) arrangement.TryMerge(overlap, readers[overlap.part]);
+    arrangement.MergeUpdateChains(feasible);
+    for (const Overlap& overlap : feasible) {
+      if (join || !is_piece(overlap)) arrangement.TryMerge(overlap);
     }
     arrangement.AssignArenas(alignment);
     return arrangement;
   };
   const Arrangement joined = arrange(true);
-  joined.WriteTo(plan);
-  if (std::none_of(overlaps.begin(), overlaps.end(), [](const Overlap& o) { return o.joined; }))
-    return;
+  if (std::none_of(feasible.begin(), feasible.end(), is_piece)) return joined.WriteTo(plan);
   // Joining saves a copy, but holds all of a concatenation from its first piece on.
   const Arrangement apart = arrange(false);
-  if (apart.total_bytes() < joined.total_bytes()) apart.WriteTo(plan);
+  (apart.total_bytes() < joined.total_bytes() ? apart : joined).WriteTo(plan);
 }
 
 }  // namespace circlet

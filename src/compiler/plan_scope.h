@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "backend/buffer.h"
@@ -10,18 +9,15 @@ namespace circlet {
 
 class Compilation;
 
-// A session's tensors for one subgraph, apart from those in the arena. Subgraphs do not recurse,
-// so one frame serves all calls and plans may point into it.
-class Frame {
+// A subgraph as planning sees it: when each tensor is made and last needed, and where the session
+// keeps those that lie outside the arena.
+class PlanScope {
  public:
-  Frame(const Compilation& compilation, int subgraph);
-
   int index() const { return index_; }
   const Subgraph& subgraph() const { return subgraph_; }
 
   // A constant shows its data and a variable its state. Others have no bytes until they are sized.
-  DynamicTensor& Value(TensorId id) { return values_[id] ? *values_[id] : MakeValue(id); }
-  void ResetVariables();
+  virtual DynamicTensor& Value(TensorId id) = 0;
 
   // Whether the tensor has its value before the node at `position` runs.
   bool ReadyBefore(TensorId id, size_t position) const { return lives_[id].ready <= position; }
@@ -33,6 +29,10 @@ class Frame {
   // Makes an operand that is not a constant as the model declares it again.
   Operand& ResetOperand(TensorId id);
 
+ protected:
+  PlanScope(const Compilation& compilation, int subgraph);
+  ~PlanScope() = default;
+
  private:
   struct Life {
     size_t ready = 0;   // One past the position of its producer.
@@ -40,13 +40,10 @@ class Frame {
     int readers = 0;
   };
 
-  DynamicTensor& MakeValue(TensorId id);
-
   int index_;
   const Subgraph& subgraph_;
   std::vector<Operand> operands_;
   std::vector<Life> lives_;
-  std::vector<std::unique_ptr<DynamicTensor>> values_;
 };
 
 }  // namespace circlet

@@ -1,6 +1,4 @@
-#include "compiler/workspace.h"
-
-#include "compiler/plan.h"
+#include "runtime/workspace.h"
 
 namespace circlet {
 
@@ -8,10 +6,6 @@ BackendInstance& Workspace::Instance(int backend) {
   std::unique_ptr<BackendInstance>& instance = backends_[backend].instance;
   if (!instance) instance = compilation_.backends()[backend].context->CreateInstance();
   return *instance;
-}
-
-DeviceMemory* Workspace::MemoryOf(int backend) const {
-  return backend == kHostSpace ? nullptr : compilation_.backends()[backend].context->memory();
 }
 
 void Workspace::Drain() noexcept {

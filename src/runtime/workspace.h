@@ -5,29 +5,27 @@
 #include <string>
 #include <vector>
 
-#include "compiler/compilation.h"
+#include "compiler/plan_context.h"
 
 namespace circlet {
 
 // What all the plans of one session share, and what must outlive them.
-class Workspace {
+class Workspace final : public PlanContext {
  public:
   explicit Workspace(Compilation& compilation)
       : compilation_(compilation), backends_(compilation.backends().size()) {}
 
-  Compilation& compilation() const { return compilation_; }
+  Compilation& compilation() const override { return compilation_; }
 
-  BackendInstance& Instance(int backend);
-  // Null for kHostSpace, and for a back end that uses the host's memory.
-  DeviceMemory* MemoryOf(int backend) const;
+  BackendInstance& Instance(int backend) override;
   // Lets devices finish what they were given. Their errors no longer matter.
   void Drain() noexcept;
 
   // New plans pass over a back end whose device has failed this session.
   void Disable(int backend, std::string reason) { backends_[backend].disabled = std::move(reason); }
-  const std::string& WhyDisabled(int backend) const { return backends_[backend].disabled; }
+  const std::string& WhyDisabled(int backend) const override { return backends_[backend].disabled; }
 
-  SessionState& State(const Node* node, std::string_view name, SessionState* (*make)());
+  SessionState& State(const Node* node, std::string_view name, SessionState* (*make)()) override;
   void ResetState();
 
  private:

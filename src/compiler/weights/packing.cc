@@ -1,0 +1,44 @@
+#include "compiler/weights/packing.h"
+
+#include <cstring>
+
+namespace circlet {
+namespace {
+
+// Only what the packing's key holds.
+Operand Visible(const Operand& source) {
+  Operand visible;
+  static_cast<TensorType&>(visible) = source;
+  visible.data = source.data;
+  if (!source.constant()) visible.shape = {};
+  return visible;
+}
+
+}  // namespace
+
+Packing::Packing(const PackingRequest& request)
+    : storage_(request.bytes),
+      bytes_(storage_.span()),
+      members_(request.members.begin(), request.members.end()),
+      fill_(request.fill) {
+  if (members_.empty()) members_.resize(1);  // An empty struct still needs an address.
+  for (const Operand* source : request.sources)
+    sources_.push_back(source != nullptr ? std::optional(Visible(*source)) : std::nullopt);
+}
+
+void Packing::Fill(FunctionRef<void(std::span<const std::byte>)> used) {
+  const std::lock_guard lock(mutex_);
+  if (filled_) return;
+  std::vector<const Operand*> sources;
+  sources.reserve(sources_.size());
+  for (const auto& source : sources_) sources.push_back(source ? &*source : nullptr);
+  std::memset(storage_.data(), 0, storage_.size());
+  fill_(members_.data(), sources, storage_.data());
+  filled_ = true;
+  for (const Operand* source : sources) {
+    if (source != nullptr && source->constant()) used(source->data);
+  }
+  sources_.clear();
+}
+
+}  // namespace circlet

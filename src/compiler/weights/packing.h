@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backend/weight_store.h"
+#include "base/function.h"
+#include "base/memory.h"
+
+namespace circlet {
+
+// The bytes that one PackingRequest asks for. They have their address from the start, and are
+// filled once, by whichever thread comes first.
+class Packing {
+ public:
+  explicit Packing(const PackingRequest& request);
+  explicit Packing(std::span<const std::byte> stored) : bytes_(stored), filled_(true) {}
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+  bool filled() const { return filled_; }
+
+  // `used` hears of each constant that it has read.
+  void Fill(FunctionRef<void(std::span<const std::byte>)> used);
+
+ private:
+  AlignedBytes storage_;
+  std::span<const std::byte> bytes_;
+  std::atomic<bool> filled_ = false;
+  std::mutex mutex_;
+  // The request, until it is filled.
+  std::vector<std::byte> members_;
+  std::vector<std::optional<Operand>> sources_;
+  decltype(PackingRequest::fill) fill_ = nullptr;
+};
+
+}  // namespace circlet
