@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/registry.h"
+#include "backend_api/registry.h"
 #include "circlet/options.h"
 #include "compiler/constant_cache.h"
 #include "compiler/weights/packed_weights.h"

@@ -2,7 +2,7 @@
 
 // Runs an application's CustomKernel as an operator.
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "compiler/plan_context.h"
 
 namespace circlet {

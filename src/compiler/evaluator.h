@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 
 namespace circlet {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/buffer.h"
+#include "backend_api/buffer.h"
 #include "graph/tensor_type.h"
 
 namespace circlet {

@@ -11,8 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "backend/buffer.h"
-#include "backend/step.h"
+#include "backend_api/buffer.h"
+#include "backend_api/step.h"
 #include "graph/graph.h"
 
 namespace circlet {

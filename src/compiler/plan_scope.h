@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backend/buffer.h"
+#include "backend_api/buffer.h"
 #include "graph/bound_node.h"
 
 namespace circlet {

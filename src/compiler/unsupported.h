@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 
 namespace circlet {
 

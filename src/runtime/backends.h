@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/registry.h"
+#include "backend_api/registry.h"
 
 namespace circlet {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 
 namespace circlet::ref {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 #include "kernel_list.h"
 
 namespace circlet::ref {

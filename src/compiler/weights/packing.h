@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/weight_store.h"
+#include "backend_api/weight_store.h"
 #include "base/function.h"
 #include "base/memory.h"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backend/weight_store.h"
+#include "backend_api/weight_store.h"
 #include "compiler/compilation.h"
 #include "compiler/plan.h"
 

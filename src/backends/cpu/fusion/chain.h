@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "backends/cpu/fusion/schedule.h"
 
 namespace circlet::cpu::f32 {

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "backends/cpu/kernels/int8_pointwise.h"
 #include "backends/cpu/layers/row_layer.h"
 #include "backends/cpu/machine/sharing.h"

@@ -5,7 +5,7 @@
 // position, and a second step lays the cells out as the image.
 #pragma once
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 #include "backends/cpu/gemm/packed_filter.h"
 
 namespace circlet::cpu {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 #include "backends/cpu/layers/int8_conv.h"
 #include "ops/nn/weights.h"
 

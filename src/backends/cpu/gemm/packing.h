@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "backends/cpu/machine/index.h"
 #include "base/memory.h"
 #include "ops/nn/weights.h"

@@ -9,7 +9,7 @@
 
 #include <vector>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "backends/cpu/machine/index.h"
 
 namespace circlet::cpu {

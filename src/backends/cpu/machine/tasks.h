@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "backends/cpu/machine/index.h"
 
 namespace circlet::cpu::general {

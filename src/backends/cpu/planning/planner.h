@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 #include "backends/cpu/machine/isa.h"
 
 namespace circlet::cpu {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "backends/ref/math/broadcast.h"
 
 namespace circlet::ref {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/conv3d.h"
 #include "ops/nn/matmul.h"

@@ -13,7 +13,7 @@
 #include <array>
 #include <cstdint>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "ops/nn/weights.h"
 
 namespace circlet::ref {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "ops/resource/hashtable.h"
 #include "ops/resource/variable.h"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "ops/sequence/recurrence.h"
 
 namespace circlet::ref {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "ops/fused_activation.h"
 #include "ops/nn/weights.h"
 

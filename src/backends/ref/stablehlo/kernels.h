@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "ops/stablehlo/gather_scatter.h"
 #include "ops/stablehlo/reduce_window.h"
 

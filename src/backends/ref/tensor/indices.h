@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 
 namespace circlet::ref {
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backend/plan_builder.h"
+#include "backend_api/plan_builder.h"
 #include "ops/tensor/strided_copy.h"
 
 namespace circlet::ref {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/sequence.h"
+#include "backend_api/sequence.h"
 #include "circlet/backend.h"
 
 namespace circlet {

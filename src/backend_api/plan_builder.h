@@ -10,8 +10,8 @@
 #include <span>
 #include <string_view>
 
-#include "backend/buffer.h"
-#include "backend/step.h"
+#include "backend_api/buffer.h"
+#include "backend_api/step.h"
 #include "graph/bound_node.h"
 
 namespace circlet {

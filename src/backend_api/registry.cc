@@ -1,9 +1,9 @@
-#include "backend/registry.h"
+#include "backend_api/registry.h"
 
 #include <algorithm>
 
-#include "backend/plugin_backend.h"
-#include "backend/plugin_search.h"
+#include "backend_api/plugin_backend.h"
+#include "backend_api/plugin_search.h"
 
 namespace circlet {
 namespace {

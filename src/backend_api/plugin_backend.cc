@@ -1,11 +1,11 @@
-#include "backend/plugin_backend.h"
+#include "backend_api/plugin_backend.h"
 
 #include <dlfcn.h>
 
 #include <bit>
 
-#include "backend/plugin_graph.h"
-#include "backend/plugin_host.h"
+#include "backend_api/plugin_graph.h"
+#include "backend_api/plugin_host.h"
 #include "circlet/options.h"
 
 namespace circlet {

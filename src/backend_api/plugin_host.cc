@@ -1,7 +1,7 @@
-#include "backend/plugin_host.h"
+#include "backend_api/plugin_host.h"
 
-#include "backend/plan_builder.h"
-#include "backend/plugin_graph.h"
+#include "backend_api/plan_builder.h"
+#include "backend_api/plugin_graph.h"
 #include "circlet/plugin.h"
 
 namespace circlet {

@@ -2,7 +2,7 @@
 
 // The functions that circlet offers a plug-in.
 
-#include "backend/buffer.h"
+#include "backend_api/buffer.h"
 #include "circlet/backend.h"
 
 namespace circlet {

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "backend/plan_builder.h"
-#include "backend/sequence.h"
+#include "backend_api/plan_builder.h"
+#include "backend_api/sequence.h"
 
 namespace circlet {
 

@@ -1,4 +1,4 @@
-#include "backend/sequence.h"
+#include "backend_api/sequence.h"
 
 #include <algorithm>
 

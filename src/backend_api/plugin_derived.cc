@@ -1,4 +1,4 @@
-#include "backend/plugin_derived.h"
+#include "backend_api/plugin_derived.h"
 
 #include "ops/math/binary.h"
 #include "ops/math/normalization.h"

@@ -1,6 +1,6 @@
-#include "backend/plugin_graph.h"
+#include "backend_api/plugin_graph.h"
 
-#include "backend/plugin_derived.h"
+#include "backend_api/plugin_derived.h"
 #include "ops/unknown.h"
 
 namespace circlet {

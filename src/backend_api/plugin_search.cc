@@ -1,4 +1,4 @@
-#include "backend/plugin_search.h"
+#include "backend_api/plugin_search.h"
 
 #include <dlfcn.h>
 #include <limits.h>

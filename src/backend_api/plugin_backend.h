@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "backend/backend.h"
+#include "backend_api/backend.h"
 
 namespace circlet {
 

@@ -1,4 +1,4 @@
-#include "backend/buffer.h"
+#include "backend_api/buffer.h"
 
 #include <algorithm>
 
