@@ -41,7 +41,7 @@ foreach(layer ops compiler core scheduler)
   circlet_optimize_for_size(circlet_${layer})
 endforeach()
 
-foreach(layer ops formats backend_api ref cpu compiler runtime)
+foreach(layer ops formats backend_api ref compiler runtime)
   if(TARGET circlet_${layer})
     circlet_precompile_headers(circlet_${layer} <graph/bound_node.h>)
   endif()

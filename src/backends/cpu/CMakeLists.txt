@@ -6,8 +6,8 @@ find_path(CIRCLET_HIGHWAY_DIR hwy/highway.h REQUIRED NO_CMAKE_FIND_ROOT_PATH HIN
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/highway)
 file(CREATE_LINK ${CIRCLET_HIGHWAY_DIR}/hwy ${PROJECT_BINARY_DIR}/highway/hwy SYMBOLIC)
 
-# Adds the sources under the current folder to TARGET, each for the instruction sets it is meant for.
-function(circlet_add_cpu_sources target)
+# Adds the sources under FOLDER to TARGET, each for the instruction sets it is meant for.
+function(circlet_add_cpu_sources target folder)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(simd_isas sse4 avx2 avx512)
     set(dot_isas ${simd_isas} avxvnni avx512vnni amx)
@@ -16,9 +16,9 @@ function(circlet_add_cpu_sources target)
     set(dot_isas ${simd_isas} neon_dot neon_i8mm)
   endif()
 
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-  file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *.simd.cc)
-  file(GLOB_RECURSE dot_sources CONFIGURE_DEPENDS *.dot.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${folder}/*.simd.cc)
+  file(GLOB_RECURSE dot_sources CONFIGURE_DEPENDS ${folder}/*.dot.cc)
   list(FILTER sources EXCLUDE REGEX "\\.(simd|dot)\\.cc$")
   target_sources(${target} PRIVATE ${sources})
 
@@ -42,7 +42,20 @@ function(circlet_add_cpu_sources target)
   endforeach()
 endfunction()
 
-add_library(circlet_cpu STATIC)
-circlet_add_cpu_sources(circlet_cpu)
+# Each folder is a target that can include only itself and the folders before it.
+set(below circlet_backend_api)
+foreach(folder machine simd kernels planning gemm layers fusion ops)
+  set(target circlet_cpu_${folder})
+  add_library(${target} STATIC)
+  circlet_add_cpu_sources(${target} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  circlet_expose_folder(${target} backends/cpu/${folder})
+  target_link_libraries(${target} PUBLIC ${below})
+  if(folder MATCHES "gemm|layers|fusion|ops")
+    circlet_precompile_headers(${target} <graph/bound_node.h>)
+  endif()
+  set(below ${target})
+endforeach()
+
+add_library(circlet_cpu STATIC cpu_backend.cc)
 circlet_expose_folder(circlet_cpu backends/cpu)
-target_link_libraries(circlet_cpu PUBLIC circlet_backend_api)
+target_link_libraries(circlet_cpu PUBLIC ${below})

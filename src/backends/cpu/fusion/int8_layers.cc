@@ -1,9 +1,9 @@
 #include "backends/cpu/fusion/int8_layers.h"
 
 #include "backends/cpu/gemm/operands.h"
+#include "backends/cpu/layers/int8_conv.h"
 #include "backends/cpu/layers/int8_depthwise.h"
 #include "backends/cpu/layers/int8_pool.h"
-#include "backends/cpu/ops/quantized.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 #include "ops/nn/pool.h"

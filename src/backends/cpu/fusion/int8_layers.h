@@ -36,4 +36,10 @@ struct BatchedLayer {
 
 BatchedLayer MakeLayer(const LayerNode& layer, Planner& planner);
 
+// Convolutions, FULLY_CONNECTED, pools, and BATCH_MATMUL by a constant matrix, all of 8-bit input.
+Support SupportsLayer(const BoundNode& node, Isa isa);
+void BuildLayer(const BoundNode& node, Planner& planner);
+// Such layers in a row, with the padding before and the element-wise operators after each.
+std::optional<Group> MatchLayers(const BoundNode& node, const Planner& planner);
+
 }  // namespace circlet::cpu

@@ -10,7 +10,6 @@
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/layers/byte_function.h"
 #include "backends/cpu/layers/int8_binary.h"
-#include "backends/cpu/ops/quantized.h"
 #include "ops/nn/conv.h"
 
 namespace circlet::cpu {

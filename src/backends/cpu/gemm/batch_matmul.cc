@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "backends/cpu/gemm/float_gemm.h"
-#include "backends/cpu/layers/stage.h"
+#include "backends/cpu/machine/sharing.h"
 
 namespace circlet::cpu::f32 {
 namespace {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/gemm/operands.h"
+#include "backends/cpu/machine/tasks.h"
 
 namespace circlet::cpu {
 namespace {
@@ -84,11 +85,10 @@ void PlanCells(const BoundNode& node, const Cells& cells, PlanBuilder& builder,
   const Buffer from = builder.ReadPrivate(made);
   const Buffer to = builder.Write(node.Output());
   const Index pixel_bytes = ByteSize(type, cells.image.output_channels);
-  const Interval rows = {0, cells.image.batches * cells.image.height.output};
-  const Index tasks = TaskCount(0.1 * node.Output().bytes(), builder.threads());
+  const Tasks tasks(builder, cells.image.batches * cells.image.height.output,
+                    0.25 * cells.image.width.output * pixel_bytes);
   builder.AddStep(node, [=](StepContext& context) {
-    context.ParallelFor(tasks, [&](size_t task, int) {
-      const Interval part = rows.Part(task, tasks);
+    tasks.Run(context, [&](Interval part, Index) {
       for (Index row = part.begin; row < part.end; ++row)
         LayOutRow(cells, pixel_bytes, row, from.data(), to.data());
     });

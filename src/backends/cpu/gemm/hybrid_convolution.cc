@@ -128,7 +128,7 @@ class ConvolutionStep {
   Range<float> range_;
   Buffer bias_, output_;
   Grid grid_;
-  general::TaskScratch scratch_;
+  TaskScratch scratch_;
 };
 
 void AddConvolution(std::string_view name, const BoundNode& node, const WeightedOperands& operands,
@@ -139,9 +139,8 @@ void AddConvolution(std::string_view name, const BoundNode& node, const Weighted
     return Weights(operands, Int8Weights(operands.weights).data(), operands.channels(), layout,
                    isa);
   });
-  general::AddStep(
-      builder, name, node,
-      ConvolutionStep(operands, layout, weights, builder.Write(operands.output), isa, builder));
+  AddStep(builder, name, node,
+          ConvolutionStep(operands, layout, weights, builder.Write(operands.output), isa, builder));
 }
 
 }  // namespace

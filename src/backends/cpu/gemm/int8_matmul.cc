@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "backends/cpu/gemm/convolver.h"
+#include "backends/cpu/gemm/int8_matmul.h"
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
-#include "backends/cpu/ops/quantized.h"
 
 namespace circlet::cpu {
 namespace {
@@ -124,8 +125,8 @@ class MatMulStep {
   Convolver convolver_;
   ChannelConstants constants_;  // As if all weights were zero.
   Buffer left_, right_, output_;
-  general::Tasks tasks_;
-  general::TaskScratch scratch_, packed_, terms_, transposed_;
+  Tasks tasks_;
+  TaskScratch scratch_, packed_, terms_, transposed_;
 };
 
 }  // namespace

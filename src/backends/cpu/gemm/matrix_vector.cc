@@ -13,10 +13,6 @@
 namespace circlet::cpu::hybrid {
 namespace {
 
-using general::AddStep;
-using general::Tasks;
-using general::TaskScratch;
-
 // What the steps of this file share.
 class StoredWeights {
  public:

@@ -80,10 +80,4 @@ FilterSource FilterSourceOf(const BoundNode& node, const ImageWindow& window,
   return source;
 }
 
-Index TaskCount(double cycles, int threads) {
-  // Handing a task to another thread costs about this much.
-  constexpr double kLeastTaskCycles = 5000;
-  return static_cast<Index>(std::clamp<double>(cycles / kLeastTaskCycles, 1, threads));
-}
-
 }  // namespace circlet::cpu

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "backend_api/backend.h"
-#include "backends/cpu/layers/int8_conv.h"
+#include "backends/cpu/gemm/channel_constants.h"
+#include "backends/cpu/gemm/packed_filter.h"
 #include "ops/nn/weights.h"
 
 namespace circlet::cpu {
@@ -53,8 +54,5 @@ struct Convolution {
 Convolution ConvolutionOf(const BoundNode& node);
 FilterSource FilterSourceOf(const BoundNode& node, const ImageWindow& window,
                             const uint8_t* weights);
-
-// How many tasks to split work of about `cycles` into.
-Index TaskCount(double cycles, int threads);
 
 }  // namespace circlet::cpu

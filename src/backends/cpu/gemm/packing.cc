@@ -21,7 +21,7 @@ AlignedArray<float> ChannelScalesOf(const WeightedOperands& operands, Index colu
 Grid::Grid(const PlanBuilder& builder, Index rows, Index row_pixels, Index panels, double cycles)
     : rows_(rows), panels_(panels) {
   constexpr Index kLeastPixels = 32;  // For which reading all the weights is worth while.
-  const Index tasks = general::Tasks(builder, rows * panels, cycles * row_pixels).size();
+  const Index tasks = Tasks(builder, rows * panels, cycles * row_pixels).size();
   const auto suits = [&](Index parts) {
     return tasks % parts == 0 && parts <= rows &&
            (rows * row_pixels / parts >= kLeastPixels || tasks / parts >= panels);

@@ -24,7 +24,7 @@ Quantizer::Quantizer(const WeightedOperands& operands, Index rows, Isa isa, Plan
     : kernels_(SimdKernels<QuantizeKernels>(isa)),
       asymmetric_(operands.asymmetric_input),
       length_(operands.input.elements() / rows),
-      row_pieces_(DivideUp(general::Tasks(builder, length_, kElementCycles).size(), rows)),
+      row_pieces_(DivideUp(Tasks(builder, length_, kElementCycles).size(), rows)),
       tasks_(builder, rows * row_pieces_, kElementCycles * length_ / row_pieces_),
       input_(builder.Read(operands.input)),
       bytes_(builder.Scratch(rows * length_)),

@@ -35,7 +35,7 @@ class Quantizer {
   bool asymmetric_;
   Index length_;
   Index row_pieces_;  // More than 1 where there are too few rows for the threads.
-  general::Tasks tasks_;
+  Tasks tasks_;
   Buffer input_, bytes_, scales_, zero_points_, ranges_;
 };
 

@@ -108,7 +108,7 @@ class ShortSumStep {
   Buffer bias_, output_;
   Grid grid_;
   Index block_rows_;
-  general::TaskScratch staged_, large_, sums_;
+  TaskScratch staged_, large_, sums_;
 };
 
 }  // namespace
@@ -121,8 +121,8 @@ bool SuitsShortSums(const Product& product, Isa isa) {
 }
 
 void PlanShortSums(const Product& product, Planner& planner) {
-  general::AddStep(planner.builder(), "hybrid_short_sums", product.node,
-                   ShortSumStep(product, planner.isa(), planner.builder()));
+  AddStep(planner.builder(), "hybrid_short_sums", product.node,
+          ShortSumStep(product, planner.isa(), planner.builder()));
 }
 
 }  // namespace circlet::cpu::hybrid

@@ -4,7 +4,6 @@
 
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
-#include "backends/cpu/ops/quantized.h"
 
 namespace circlet::cpu {
 namespace {
@@ -112,8 +111,8 @@ class WideConv {
   Index strip_rows_;
   Index plane_bytes_;
   Buffer input_, output_;
-  general::Tasks tasks_;
-  general::TaskScratch scratch_, planes_, low_sums_;
+  Tasks tasks_;
+  TaskScratch scratch_, planes_, low_sums_;
 };
 
 }  // namespace

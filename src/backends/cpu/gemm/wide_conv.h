@@ -7,6 +7,7 @@
 #include "backends/cpu/gemm/grouped_filter.h"
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/gemm/word_scales.h"
+#include "backends/cpu/planning/planner.h"
 
 namespace circlet::cpu {
 
@@ -26,5 +27,8 @@ struct WideWeights {
 StepFunction WideConvStep(Isa isa, const ImageWindow& window, Index batches,
                           const WideWeights& weights, Buffer input, Buffer output,
                           PlanBuilder& builder);
+
+// Convolutions, FULLY_CONNECTED and BATCH_MATMUL by a constant matrix, of int16 input.
+void BuildWideConv(const BoundNode& node, Planner& planner);
 
 }  // namespace circlet::cpu

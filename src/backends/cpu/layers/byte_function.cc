@@ -5,8 +5,9 @@
 
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/layers/int8_binary.h"
+#include "backends/cpu/layers/int8_conversion.h"
 #include "backends/cpu/machine/dispatch.h"
-#include "backends/cpu/ops/quantized.h"
+#include "backends/cpu/machine/tasks.h"
 #include "ops/math/conversion.h"
 #include "ops/math/unary.h"
 
@@ -135,11 +136,9 @@ void AddLookUp(const Operand& input, const ByteFunction& function, Planner& plan
   const Buffer from = builder.Read(input);
   const Buffer to = builder.Write(function.nodes.back()->Output());
   builder.AllowInPlace(to, from);
-  const Interval elements = {0, input.elements()};
-  const Index tasks = TaskCount(0.4 * elements.size(), builder.threads());
+  const Tasks tasks(builder, input.elements(), 1);
   builder.AddStep("q8_table", function.nodes, [=, table = function.table](StepContext& context) {
-    context.ParallelFor(tasks, [&](size_t task, int) {
-      const Interval part = elements.Part(task, tasks);
+    tasks.Run(context, [&](Interval part, Index) {
       look_up(table.data(), from.data<uint8_t>() + part.begin, to.data<uint8_t>() + part.begin,
               part.size());
     });

@@ -20,4 +20,8 @@ struct ByteFunction {
 std::optional<ByteFunction> FindByteFunction(const Operand& input, const BoundNode* first,
                                              const Planner& planner);
 
+Support SupportsByteFunction(const BoundNode& node, Isa isa);
+void BuildByteFunction(const BoundNode& node, Planner& planner);
+std::optional<Group> MatchByteFunctions(const BoundNode& node, const Planner& planner);
+
 }  // namespace circlet::cpu

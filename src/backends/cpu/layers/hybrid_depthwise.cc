@@ -42,29 +42,27 @@ void PlanDepthwise(const BoundNode& node, const WeightedOperands& operands,
   const Quantizer quantizer(operands, images, planner.isa(), builder);
   const Buffer rounded = builder.Scratch(in.floats() * sizeof(float));
   const Buffer output = builder.Write(operands.output);
-  const general::Tasks rounding(builder, in.floats(), 0.25);
-  const general::Tasks rows(builder, out.height, stage->traits().cycles / out.height);
-  const general::TaskScratch scratch(builder, rows.size(),
-                                     stage->traits().scratch_floats * sizeof(float));
-  general::AddStep(
-      builder, "hybrid_depthwise", node, [=, stage = std::move(stage)](StepContext& context) {
-        quantizer.Run(context);
-        for (Index image = 0; image < images; ++image) {
-          rounding.Run(context, [&](Interval mine, Index) {
-            quantizer.kernels().dequantize(
-                quantizer.bytes(image) + mine.begin, mine.size(), quantizer.zero_points()[image],
-                quantizer.scales()[image], rounded.data<float>() + mine.begin);
-          });
-          rows.Run(context, [&](Interval mine, Index task) {
-            stage->Run({.input = {rounded.data<float>(), channels, in.width * channels},
-                        .output = {output.data<float>() + image * out.floats(), channels,
-                                   out.width * channels},
-                        .weights = weights,
-                        .scratch = scratch.For<float>(task),
-                        .rows = mine});
-          });
-        }
+  const Tasks rounding(builder, in.floats(), 0.25);
+  const Tasks rows(builder, out.height, stage->traits().cycles / out.height);
+  const TaskScratch scratch(builder, rows.size(), stage->traits().scratch_floats * sizeof(float));
+  AddStep(builder, "hybrid_depthwise", node, [=, stage = std::move(stage)](StepContext& context) {
+    quantizer.Run(context);
+    for (Index image = 0; image < images; ++image) {
+      rounding.Run(context, [&](Interval mine, Index) {
+        quantizer.kernels().dequantize(quantizer.bytes(image) + mine.begin, mine.size(),
+                                       quantizer.zero_points()[image], quantizer.scales()[image],
+                                       rounded.data<float>() + mine.begin);
       });
+      rows.Run(context, [&](Interval mine, Index task) {
+        stage->Run({.input = {rounded.data<float>(), channels, in.width * channels},
+                    .output = {output.data<float>() + image * out.floats(), channels,
+                               out.width * channels},
+                    .weights = weights,
+                    .scratch = scratch.For<float>(task),
+                    .rows = mine});
+      });
+    }
+  });
 }
 
 }  // namespace circlet::cpu::hybrid

@@ -6,7 +6,7 @@
 
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/machine/dispatch.h"
-#include "backends/cpu/ops/quantized.h"
+#include "backends/cpu/machine/tasks.h"
 #include "ops/math/quantized_binary.h"
 
 namespace circlet::cpu {
@@ -127,8 +127,7 @@ struct BinaryStep {
   }
 
   void operator()(StepContext& context) const {
-    const Interval blocks = {0, DivideUp(count, block)};
-    context.ParallelFor(tasks, [&](size_t task, int) { RunBlocks(blocks.Part(task, tasks)); });
+    tasks.Run(context, [&](Interval blocks, Index) { RunBlocks(blocks); });
   }
 
   PointwiseKernels::Binary kernel;
@@ -138,7 +137,7 @@ struct BinaryStep {
   Buffer output;
   Index count;
   Index block;
-  Index tasks;
+  Tasks tasks = {};
 };
 
 }  // namespace
@@ -189,11 +188,11 @@ void BuildQuantizedBinary(const BoundNode& node, Planner& planner) {
                      .inputs = {builder.Read(node.Input(0)), builder.Read(node.Input(1))},
                      .output = builder.Write(node.Output()),
                      .count = shape.elements(),
-                     .block = kBlock,
-                     .tasks = TaskCount(0.4 * shape.elements(), builder.threads())};
+                     .block = kBlock};
   // A short operand that repeats is expanded only once if every block starts where it does.
   const Index period = std::min(step.operands[0].period(), step.operands[1].period());
   if (period <= kBlock) step.block -= kBlock % period;
+  step.tasks = Tasks(builder, DivideUp(step.count, step.block), step.block);
   for (const Buffer input : step.inputs) builder.AllowInPlace(step.output, input);
   builder.AddStep(node, step);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/kernels/int8_pointwise.h"
-#include "graph/bound_node.h"
+#include "backends/cpu/planning/planner.h"
 
 namespace circlet::cpu {
 
@@ -11,5 +11,8 @@ bool IsByteBinary(const BoundNode& node);
 
 PointwiseKernels::Binary BinaryKernelOf(const BoundNode& node, Isa isa);
 BinaryConstants BinaryConstantsOf(const BoundNode& node);
+
+Support SupportsQuantizedBinary(const BoundNode& node, Isa isa);
+void BuildQuantizedBinary(const BoundNode& node, Planner& planner);
 
 }  // namespace circlet::cpu

@@ -16,7 +16,6 @@
 
 namespace circlet::cpu::f32 {
 
-inline constexpr Index kFloatBytes = sizeof(float);
 inline constexpr Index kLineFloats = 16;  // A cache line, and the widest vector.
 
 struct Extent {
@@ -154,22 +153,5 @@ class Stage {
 };
 
 using StagePtr = std::unique_ptr<Stage>;
-
-// A grid of row_parts x col_parts tasks.
-struct Split {
-  Index row_parts = 1;
-  Index col_parts = 1;
-};
-
-// The grid of at most `parts` tasks for which `cycles(split)`, the time of the slowest, is least.
-template <typename Cycles>
-Split BestSplit(Index parts, Index max_col_parts, const Cycles& cycles) {
-  Split best = {parts, 1};
-  for (Index col_parts = 2; col_parts <= std::min(parts, max_col_parts); ++col_parts) {
-    const Split split = {parts / col_parts, col_parts};
-    if (cycles(split) < cycles(best)) best = split;
-  }
-  return best;
-}
 
 }  // namespace circlet::cpu::f32

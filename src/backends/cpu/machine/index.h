@@ -7,6 +7,8 @@ namespace circlet::cpu {
 
 using Index = std::ptrdiff_t;
 
+inline constexpr Index kFloatBytes = sizeof(float);
+
 constexpr Index DivideUp(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index RoundUp(Index a, Index b) { return DivideUp(a, b) * b; }
 

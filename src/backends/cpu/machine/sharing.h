@@ -7,6 +7,7 @@
 // another's part, and starts each of them afresh.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "backend_api/plan_builder.h"
@@ -32,6 +33,23 @@ Index CountPieces(double cycles, Index units);
 
 // What a part of `cycles` is expected to add to its step by not being cut.
 double ImbalanceCycles(double cycles);
+
+// A grid of row_parts x col_parts tasks.
+struct Split {
+  Index row_parts = 1;
+  Index col_parts = 1;
+};
+
+// The grid of at most `parts` tasks for which `cycles(split)`, the time of the slowest, is least.
+template <typename Cycles>
+Split BestSplit(Index parts, Index max_col_parts, const Cycles& cycles) {
+  Split best = {parts, 1};
+  for (Index col_parts = 2; col_parts <= std::min(parts, max_col_parts); ++col_parts) {
+    const Split split = {parts / col_parts, col_parts};
+    if (cycles(split) < cycles(best)) best = split;
+  }
+  return best;
+}
 
 class Sharing {
  public:

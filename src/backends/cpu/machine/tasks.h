@@ -7,7 +7,7 @@
 #include "backend_api/plan_builder.h"
 #include "backends/cpu/machine/index.h"
 
-namespace circlet::cpu::general {
+namespace circlet::cpu {
 
 // Splits `count` like items into at most one task for each thread.
 class Tasks {
@@ -51,4 +51,4 @@ inline void AddStep(PlanBuilder& builder, std::string_view kernel, const BoundNo
   builder.AddStep(kernel, nodes, std::move(run));
 }
 
-}  // namespace circlet::cpu::general
+}  // namespace circlet::cpu

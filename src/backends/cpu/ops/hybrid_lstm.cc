@@ -156,7 +156,7 @@ void PlanIntegerLstm(const LstmOptions& options, const BoundNode& node, const Ls
   const Index cells = rows.cells, width = kLstmGates * cells;
   const int input_zero = pass.input->zero_point(), state_zero = pass.states[0].tensor->zero_point();
   const Buffer scratch = planner.builder().Scratch(2 * width * sizeof(int32_t));
-  general::AddStep(
+  AddStep(
       planner.builder(), "integer_lstm", node, [=, bias = JoinBiases(pass)](StepContext& context) {
         int32_t* const sums = scratch.data<int32_t>();
         for (Index i = 0; i < rows.steps * rows.batches; ++i) {

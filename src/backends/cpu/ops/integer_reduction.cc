@@ -111,7 +111,7 @@ struct ReductionStep {
   Index element_bytes;
   Buffer input, output;
   Buffer partial;  // The totals of the first pass, if there are more.
-  general::Tasks tasks;
+  Tasks tasks;
 };
 
 Support SupportsReduction(const BoundNode& node, Isa /*isa*/) {
@@ -133,17 +133,17 @@ void BuildReduction(const BoundNode& node, Planner& planner) {
   const Buffer partial = passes.size() > 1
                              ? builder.Scratch((lines.count() + kSpareTotals) * sizeof(int32_t))
                              : Buffer();
-  general::AddStep(builder, "reduce", node,
-                   ReductionStep{.passes = passes,
-                                 .kernels = kernels.typed[type],
-                                 .fold = fold,
-                                 .finish = FinishOf(node, ReducedCount(node), kernels),
-                                 .range = RangeOf(type),
-                                 .element_bytes = static_cast<Index>(ElementSize(type)),
-                                 .input = builder.Read(node.Input(0)),
-                                 .output = builder.Write(node.Output()),
-                                 .partial = partial,
-                                 .tasks = {builder, lines.count(), 2 + lines.length / 8.0}});
+  AddStep(builder, "reduce", node,
+          ReductionStep{.passes = passes,
+                        .kernels = kernels.typed[type],
+                        .fold = fold,
+                        .finish = FinishOf(node, ReducedCount(node), kernels),
+                        .range = RangeOf(type),
+                        .element_bytes = static_cast<Index>(ElementSize(type)),
+                        .input = builder.Read(node.Input(0)),
+                        .output = builder.Write(node.Output()),
+                        .partial = partial,
+                        .tasks = {builder, lines.count(), 2 + lines.length / 8.0}});
 }
 
 template <typename... Ops>

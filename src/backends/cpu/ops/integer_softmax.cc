@@ -101,9 +101,9 @@ void AddSoftmaxStep(const BoundNode& node, PlanBuilder& builder, double cycles, 
   const Buffer in = builder.Read(input);
   const Buffer out = builder.Write(node.Output());
   builder.AllowInPlace(out, in);
-  const general::Tasks tasks(builder, input.elements() / cols, cycles * (cols + 2));
-  const general::TaskScratch scratch(builder, tasks.size(), kernel.scratch_bytes());
-  general::AddStep(builder, "softmax", node, [=](StepContext& context) {
+  const Tasks tasks(builder, input.elements() / cols, cycles * (cols + 2));
+  const TaskScratch scratch(builder, tasks.size(), kernel.scratch_bytes());
+  AddStep(builder, "softmax", node, [=](StepContext& context) {
     tasks.Run(context, [&](Interval rows, Index task) {
       kernel(in.data() + rows.begin * row_bytes, out.data() + rows.begin * row_bytes, rows.size(),
              scratch.For(task));

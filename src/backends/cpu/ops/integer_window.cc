@@ -50,10 +50,10 @@ void AddWindowStep(const BoundNode& node, PlanBuilder& builder, Total total, Fin
   const Index taps = MostTaps(g);
   const Buffer input = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
-  const general::Tasks tasks(builder, g.batches * g.height.output,
-                             (1 + taps / 8.0) * static_cast<double>(width * channels));
-  const general::TaskScratch scratch(builder, tasks.size(),
-                                     (block * channels + kSpareTotals) * sizeof(int32_t));
+  const Tasks tasks(builder, g.batches * g.height.output,
+                    (1 + taps / 8.0) * static_cast<double>(width * channels));
+  const TaskScratch scratch(builder, tasks.size(),
+                            (block * channels + kSpareTotals) * sizeof(int32_t));
   builder.AddStep(node, [=](StepContext& context) {
     tasks.Run(context, [&](Interval mine, Index task) {
       auto* const totals = scratch.For<int32_t>(task);

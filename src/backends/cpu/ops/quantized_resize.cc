@@ -96,8 +96,8 @@ class ResizeStep {
   Index image_elements_, row_elements_;
   AlignedArray<Between> ys_, xs_;
   Buffer input_, output_;
-  general::Tasks tasks_;
-  general::TaskScratch blended_;
+  Tasks tasks_;
+  TaskScratch blended_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "backends/cpu/fusion/int8_chain.h"
 #include "backends/cpu/gemm/cells.h"
 #include "backends/cpu/gemm/wide_conv.h"
+#include "backends/cpu/layers/int8_conv.h"
 #include "backends/cpu/ops/quantized.h"
 
 namespace circlet::cpu {

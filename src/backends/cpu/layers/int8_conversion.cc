@@ -1,9 +1,10 @@
 // QUANTIZE from float32 to 8 bits, and DEQUANTIZE back.
 
+#include "backends/cpu/layers/int8_conversion.h"
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/kernels/int8_pointwise.h"
 #include "backends/cpu/machine/dispatch.h"
-#include "backends/cpu/ops/quantized.h"
+#include "backends/cpu/machine/tasks.h"
 
 namespace circlet::cpu {
 namespace {
@@ -14,11 +15,9 @@ void AddConversion(const BoundNode& node, PlanBuilder& builder, double element_c
                    Convert convert) {
   const Buffer from = builder.Read(node.Input(0));
   const Buffer to = builder.Write(node.Output());
-  const Interval elements = {0, node.Output().elements()};
-  const Index tasks = TaskCount(element_cycles * elements.size(), builder.threads());
+  const Tasks tasks(builder, node.Output().elements(), element_cycles);
   builder.AddStep(node, [=](StepContext& context) {
-    context.ParallelFor(tasks, [&](size_t task, int) {
-      const Interval part = elements.Part(task, tasks);
+    tasks.Run(context, [&](Interval part, Index) {
       convert(from.data<From>() + part.begin, to.data<To>() + part.begin, part.size());
     });
   });
@@ -38,7 +37,7 @@ void BuildQuantize(const BoundNode& node, Planner& planner) {
   const auto quantize = SimdKernels<PointwiseKernels>(planner.isa()).quantize;
   const float scale = node.Output().scale();
   const ByteRange range = ByteRangeOf(node.Output().zero_point(), RangeOf(node.Output().dtype));
-  AddConversion<float, uint8_t>(node, planner.builder(), 0.5,
+  AddConversion<float, uint8_t>(node, planner.builder(), 1.2,
                                 [=](const float* from, uint8_t* to, size_t count) {
                                   quantize(from, scale, range, to, count);
                                 });
@@ -48,7 +47,7 @@ void BuildDequantize(const BoundNode& node, Planner& planner) {
   const auto dequantize = SimdKernels<PointwiseKernels>(planner.isa()).dequantize;
   const float scale = node.Input(0).scale();
   const ByteFormat format = FormatOf(node.Input(0));
-  AddConversion<uint8_t, float>(node, planner.builder(), 0.2,
+  AddConversion<uint8_t, float>(node, planner.builder(), 0.5,
                                 [=](const uint8_t* from, float* to, size_t count) {
                                   dequantize(from, format, scale, to, count);
                                 });
