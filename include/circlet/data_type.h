@@ -29,9 +29,23 @@ enum class DataType : uint8_t {
   kBFloat16 = 18,
   kInt2 = 19,
   kUint4 = 20,
-  kGgmlQ4 = 21,  // GGML's Q4_0: 18 bytes for each 32 values.
-  kGgmlQ8 = 22,  // GGML's Q8_0: 34 bytes for each 32 values.
+  // GGML's block formats, which hold their own scales. Blocks run along the last axis.
+  kGgmlQ4 = 21,  // Q4_0: 18 bytes for each 32 values.
+  kGgmlQ8 = 22,  // Q8_0: 34 bytes for each 32 values.
+  kGgmlQ4_1 = 23,
+  kGgmlQ5_0 = 24,
+  kGgmlQ5_1 = 25,
+  kGgmlQ2K = 26,
+  kGgmlQ3K = 27,
+  kGgmlQ4K = 28,
+  kGgmlQ5K = 29,
+  kGgmlQ6K = 30,
+  kGgmlIq4Nl = 31,
+  kGgmlIq4Xs = 32,
 };
+
+// The values of DataType are those below this.
+inline constexpr int kDataTypeCount = static_cast<int>(DataType::kGgmlIq4Xs) + 1;
 
 // NumPy's name where it has one: "float32", "uint8", "bool".
 std::string_view ToString(DataType type);

@@ -10,14 +10,12 @@
 namespace circlet::python {
 namespace {
 
-constexpr size_t kTypeCount = static_cast<size_t>(DataType::kGgmlQ8) + 1;
-
 // Never released: they are needed for as long as the module is.
 struct Numpy {
   nb::handle ndarray;
   nb::handle empty;
   nb::handle dtype_attribute;
-  std::array<nb::handle, kTypeCount> dtypes;
+  std::array<nb::handle, kDataTypeCount> dtypes;
 } numpy;
 
 std::string_view NumpyName(DataType type) {
@@ -49,7 +47,7 @@ void ImportNumpy() {
   numpy.ndarray = nb::getattr(module, "ndarray").release();
   numpy.empty = nb::getattr(module, "empty").release();
   numpy.dtype_attribute = PyUnicode_InternFromString("dtype");
-  for (size_t i = 0; i < kTypeCount; ++i) {
+  for (int i = 0; i < kDataTypeCount; ++i) {
     numpy.dtypes[i] = module.attr("dtype")(Text(NumpyName(static_cast<DataType>(i)))).release();
   }
 }

@@ -112,7 +112,7 @@ class PluginContext final : public BackendContext, DeviceMemory {
 
 TypeSet TypesOf(uint32_t bits) {
   TypeSet types;
-  for (int type = 0; type < kDataTypeCount; ++type) {
+  for (int type = 0; type < std::min(kDataTypeCount, 32); ++type) {
     if (bits >> type & 1) types = {types, static_cast<DataType>(type)};
   }
   return types;

@@ -3,27 +3,9 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "graph/encoding.h"
 
 namespace circlet {
-namespace {
-
-// `block_bytes` hold `block_values` values.
-struct Encoding {
-  std::string_view name;
-  uint8_t block_bytes;
-  uint8_t block_values = 1;
-};
-
-constexpr Encoding kEncodings[kDataTypeCount] = {
-    {"float32", 4},  {"float16", 2},        {"int32", 4},         {"uint8", 1},     {"int64", 8},
-    {"string", 0},   {"bool", 1},           {"int16", 2},         {"complex64", 8}, {"int8", 1},
-    {"float64", 8},  {"complex128", 16},    {"uint64", 8},        {"resource", 4},  {"opaque", 0},
-    {"uint32", 4},   {"uint16", 2},         {"int4", 1, 2},       {"bfloat16", 2},  {"int2", 1, 4},
-    {"uint4", 1, 2}, {"ggml_q4_0", 18, 32}, {"ggml_q8_0", 34, 32}};
-
-const Encoding& EncodingOf(DataType type) { return kEncodings[static_cast<int>(type)]; }
-
-}  // namespace
 
 std::string_view ToString(DataType type) { return EncodingOf(type).name; }
 
@@ -46,7 +28,8 @@ size_t ByteSize(DataType type, int64_t elements) {
 std::string ToString(TypeSet types) {
   std::vector<std::string_view> names;
   for (int i = 0; i < kDataTypeCount; ++i) {
-    if (types.Contains(static_cast<DataType>(i))) names.push_back(kEncodings[i].name);
+    const auto type = static_cast<DataType>(i);
+    if (types.Contains(type)) names.push_back(ToString(type));
   }
   return Join(names);
 }

@@ -12,19 +12,17 @@
 
 namespace circlet {
 
-inline constexpr int kDataTypeCount = static_cast<int>(DataType::kGgmlQ8) + 1;
-
 class TypeSet {
  public:
   constexpr TypeSet() = default;
-  constexpr TypeSet(DataType type) : bits_(1u << static_cast<int>(type)) {}
+  constexpr TypeSet(DataType type) : bits_(uint64_t{1} << static_cast<int>(type)) {}
   constexpr TypeSet(std::initializer_list<TypeSet> parts) {
     for (const TypeSet part : parts) bits_ |= part.bits_;
   }
   constexpr bool Contains(DataType type) const { return (bits_ & TypeSet(type).bits_) != 0; }
 
  private:
-  uint32_t bits_ = 0;
+  uint64_t bits_ = 0;
 };
 
 std::string ToString(TypeSet types);  // "float32, int8"
@@ -38,6 +36,15 @@ inline constexpr TypeSet kIntegerTypes = {kQuantizedTypes, kIndexTypes, DataType
 inline constexpr TypeSet kPlainTypes = {
     kIntegerTypes,      DataType::kFloat32, DataType::kFloat16,   DataType::kBFloat16,
     DataType::kFloat64, DataType::kBool,    DataType::kComplex64, DataType::kComplex128};
+
+inline constexpr TypeSet kHalfTypes = {DataType::kFloat16, DataType::kBFloat16};
+inline constexpr TypeSet kGgmlTypes = [] {
+  TypeSet types;
+  for (int type = static_cast<int>(DataType::kGgmlQ4); type < kDataTypeCount; ++type) {
+    types = {types, static_cast<DataType>(type)};
+  }
+  return types;
+}();
 
 // The bytes that `elements` values take, packed types included. 0 for strings, which vary.
 size_t ByteSize(DataType type, int64_t elements);

@@ -25,6 +25,7 @@ const OpRegistry& OpRegistry::Get() {
     RegisterStablehloOps(all);
     RegisterTensorOps(all);
     RegisterTextOps(all);
+    RegisterTransformerOps(all);
     return all;
   }();
   return registry;

@@ -43,5 +43,6 @@ void RegisterSequenceOps(OpRegistry& registry);
 void RegisterStablehloOps(OpRegistry& registry);
 void RegisterTensorOps(OpRegistry& registry);
 void RegisterTextOps(OpRegistry& registry);
+void RegisterTransformerOps(OpRegistry& registry);
 
 }  // namespace circlet

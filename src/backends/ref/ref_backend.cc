@@ -47,6 +47,7 @@ class RefBackend final : public Backend {
     RegisterStablehloKernels(kernels_);
     RegisterTensorKernels(kernels_);
     RegisterTextKernels(kernels_);
+    RegisterTransformerKernels(kernels_);
     kernels_.Insert(
         {ApplicationOp::kName, {kPlainTypes, DataType::kString, DataType::kOpaque}},
         [](const BoundNode& node, PlanBuilder& builder) { builder.AddCustomKernel(node); });

@@ -47,5 +47,6 @@ void RegisterSequenceKernels(KernelRegistry& registry);
 void RegisterStablehloKernels(KernelRegistry& registry);
 void RegisterTensorKernels(KernelRegistry& registry);
 void RegisterTextKernels(KernelRegistry& registry);
+void RegisterTransformerKernels(KernelRegistry& registry);
 
 }  // namespace circlet::ref

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "base/half.h"
+#include "graph/encoding.h"
 #include "ops/nn/weights.h"
 
 namespace circlet {
@@ -14,16 +15,6 @@ uint16_t HalfAt(const std::byte* data, int64_t index) {
 
 int Bits(std::byte byte, int64_t first, int count) {
   return (std::to_integer<int>(byte) >> first) & ((1 << count) - 1);
-}
-
-// A block is a float16 scale, then its values. Q4_0 has the first 16 in the low nibbles.
-float GgmlAt(DataType type, const std::byte* data, int64_t index) {
-  const int64_t place = index % kGgmlBlock;
-  const int64_t value_bytes = type == DataType::kGgmlQ4 ? kGgmlBlock / 2 : kGgmlBlock;
-  const std::byte* block = data + index / kGgmlBlock * (2 + value_bytes);
-  const int value = type == DataType::kGgmlQ4 ? Bits(block[2 + place % 16], place / 16 * 4, 4) - 8
-                                              : std::to_integer<int8_t>(block[2 + place]);
-  return HalfToFloat(HalfAt(block, 0)) * static_cast<float>(value);
 }
 
 int64_t StoredAt(DataType type, const std::byte* data, int64_t index) {
@@ -58,16 +49,13 @@ void DecodeAffine(const TensorType& weights, const std::byte* data, int64_t firs
 
 void DecodeWeights(const TensorType& weights, const std::byte* data, int64_t first,
                    std::span<float> values) {
+  if (kGgmlTypes.Contains(weights.dtype)) return DecodeBlocks(weights.dtype, data, first, values);
   switch (weights.dtype) {
     case DataType::kFloat16:
       for (float& value : values) value = HalfToFloat(HalfAt(data, first++));
       return;
     case DataType::kBFloat16:
       for (float& value : values) value = BFloat16ToFloat(HalfAt(data, first++));
-      return;
-    case DataType::kGgmlQ4:
-    case DataType::kGgmlQ8:
-      for (float& value : values) value = GgmlAt(weights.dtype, data, first++);
       return;
     default:
       return DecodeAffine(weights, data, first, values);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+
+#include "graph/encoding.h"
 #include "ops/output_multiplier.h"
 
 namespace circlet {
@@ -9,7 +11,7 @@ namespace {
 
 using enum DataType;
 
-constexpr TypeSet kSelfScaledTypes = {kFloat16, kBFloat16, kGgmlQ4, kGgmlQ8};
+constexpr TypeSet kSelfScaledTypes = {kHalfTypes, kGgmlTypes};
 constexpr TypeSet kAffineTypes = {kQuantizedTypes, kInt4, kUint4, kInt2};
 
 void RequireType(const Operand& operand, TypeSet types, std::string_view role) {
@@ -57,9 +59,10 @@ void CheckFloatOutput(const WeightedOperands& operands) {
   RequireType(operands.output, kFloat32, "output");
   if (operands.bias != nullptr) RequireType(*operands.bias, kFloat32, "bias");
   if (kAffineTypes.Contains(weights.dtype)) CheckAffineWeights(operands);
-  if (weights.dtype == kGgmlQ4 || weights.dtype == kGgmlQ8) {
-    Require(weights.shape.back() % kGgmlBlock == 0, "weights {} do not divide into blocks of {}",
-            weights, kGgmlBlock);
+  if (kGgmlTypes.Contains(weights.dtype)) {
+    const int block = EncodingOf(weights.dtype).block_values;
+    Require(weights.shape.back() % block == 0, "weights {} do not divide into blocks of {}",
+            weights, block);
   }
 }
 

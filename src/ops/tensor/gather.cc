@@ -2,21 +2,22 @@
 
 #include <algorithm>
 
+#include "graph/encoding.h"
 #include "ops/tensor/combiner.h"
 #include "ops/tensor/moved.h"
 
 namespace circlet {
 namespace {
 
-// GGML's blocks run along the last axis.
-constexpr int64_t kGgmlBlock = 32;
-
 // A table whose rows are copied or, if it is of a `decodable` type and the output float32, decoded.
 const Operand& Table(const BoundNode& node, int index, TypeSet types, TypeSet decodable) {
   const Operand& table = node.Input(index, types);
   if (kGgmlTypes.Contains(table.dtype)) {
-    Require(table.shape.back() % kGgmlBlock == 0, "the rows of {} are not whole blocks", table);
+    Require(table.shape.back() % EncodingOf(table.dtype).block_values == 0,
+            "the rows of {} are not whole blocks", table);
     node.Output(0, DataType::kFloat32);
+  } else if (kHalfTypes.Contains(table.dtype)) {
+    node.Output(0, {table.dtype, DataType::kFloat32});
   } else if (decodable.Contains(table.dtype) && node.Output().dtype == DataType::kFloat32) {
     Require(table.quantized(), "the table is {} with no quantization parameters", table);
     // A table that was resized may have outgrown its scales.

@@ -6,7 +6,6 @@
 
 namespace circlet {
 
-inline constexpr TypeSet kGgmlTypes = {DataType::kGgmlQ4, DataType::kGgmlQ8};
 inline constexpr TypeSet kNibbleTypes = {DataType::kInt4, DataType::kUint4};
 inline constexpr TypeSet kTableTypes = {kPlainTypes, kNibbleTypes, kGgmlTypes};
 

@@ -47,7 +47,9 @@ int32_t StoredValue(DataType type, const std::byte* data, int64_t index, int32_t
 
 void Decode(const TensorType& table, const std::byte* data, int64_t first,
             std::span<float> values) {
-  if (kGgmlTypes.Contains(table.dtype)) return DecodeWeights(table, data, first, values);
+  if (TypeSet{kGgmlTypes, kHalfTypes}.Contains(table.dtype)) {
+    return DecodeWeights(table, data, first, values);
+  }
   const Quantization& quantization = *table.quantization;
   const int64_t scales = std::ssize(quantization.scales);
   int64_t run = quantization.block_size;  // Of neighbours that share a scale.
