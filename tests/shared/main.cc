@@ -20,5 +20,6 @@ int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   AddSuite("Cases", circlet::test::AddOperatorCaseTests);
   AddSuite("Models", circlet::test::AddModelTests);
+  AddSuite("Rewritten", circlet::test::AddRewritingTests);
   return RUN_ALL_TESTS();
 }

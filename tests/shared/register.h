@@ -21,5 +21,6 @@ inline void AddTest(const std::string& suite, const std::string& name, std::func
 // Each returns whether there was data to test.
 bool AddOperatorCaseTests();
 bool AddModelTests();
+bool AddRewritingTests();
 
 }  // namespace circlet::test

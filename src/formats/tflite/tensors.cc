@@ -10,16 +10,6 @@ namespace {
 // Circle's `compression_type` and TFLite's `external_buffer`.
 constexpr int kStorageSlot = 10;
 
-DataType ReadType(int code, bool circle) {
-  if (circle) {
-    if (code == -1) return DataType::kUint4;
-    if (code == -2) return DataType::kGgmlQ4;
-    if (code == -4) return DataType::kGgmlQ8;
-  }
-  const auto last = static_cast<int>(circle ? DataType::kBFloat16 : DataType::kUint4);
-  return code >= 0 && code <= last ? static_cast<DataType>(code) : DataType::kOpaque;
-}
-
 void ReadShape(Source& source, const schema::Tensor& stored, Tensor& tensor) {
   std::vector<int64_t> dims = source.List<int64_t>(stored.shape());
   if (Count(stored.shape_signature()) == dims.size()) {
@@ -97,6 +87,16 @@ std::shared_ptr<const Quantization> ReadScaleTensors(Source& source, const Tenso
 }
 
 }  // namespace
+
+DataType ReadType(int code, bool circle) {
+  if (circle) {
+    if (code == -1) return DataType::kUint4;
+    if (code == -2) return DataType::kGgmlQ4;
+    if (code == -4) return DataType::kGgmlQ8;
+  }
+  const auto last = static_cast<int>(circle ? DataType::kBFloat16 : DataType::kUint4);
+  return code >= 0 && code <= last ? static_cast<DataType>(code) : DataType::kOpaque;
+}
 
 std::vector<Tensor> TensorReader::Read(const schema::SubGraph& subgraph) {
   const size_t count = Count(subgraph.tensors());

@@ -10,6 +10,9 @@
 
 namespace circlet::tflite {
 
+// The type that a file means by `code`; kOpaque for one that we do not know.
+DataType ReadType(int code, bool circle);
+
 // Reads the tensors of each subgraph. What it has to copy, `graph` keeps.
 class TensorReader {
  public:
