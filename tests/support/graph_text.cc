@@ -8,6 +8,8 @@
 namespace circlet::test {
 namespace {
 
+std::vector<int64_t> Wide(const std::vector<TensorId>& ids) { return {ids.begin(), ids.end()}; }
+
 size_t Hash(std::span<const std::byte> bytes) {
   return std::hash<std::string_view>()(AsText(bytes));
 }
@@ -21,8 +23,8 @@ std::string TextOf(const Tensor& tensor) {
 }
 
 std::string TextOf(const Node& node) {
-  std::string text = Format("{} {} {} {} {}", node.op_name(), node.inputs, node.outputs,
-                            node.intermediates, Hash(node.custom_options));
+  std::string text = Format("{} {} {} {} {}", node.op_name(), Wide(node.inputs), Wide(node.outputs),
+                            Wide(node.intermediates), Hash(node.custom_options));
   for (const Attribute& a : node.op.attributes()) {
     text += Format(" {}={}{}{}", a.name, a.ints, Hash(std::as_bytes(std::span(a.floats))), a.text);
   }
@@ -34,7 +36,8 @@ std::string TextOf(const Node& node) {
 std::string TextOf(const Graph& graph) {
   std::string text = graph.description + "\n";
   for (const Subgraph& subgraph : graph.subgraphs) {
-    text += Format("subgraph '{}' {} {}\n", subgraph.name, subgraph.inputs, subgraph.outputs);
+    text += Format("subgraph '{}' {} {}\n", subgraph.name, Wide(subgraph.inputs),
+                   Wide(subgraph.outputs));
     for (const Tensor& tensor : subgraph.tensors) text += TextOf(tensor);
     for (const Node& node : subgraph.nodes) text += TextOf(node);
   }
