@@ -5,7 +5,8 @@ project(circlet VERSION 0.1.0 LANGUAGES C CXX
 option(CIRCLET_BUILD_CPU "Build the cpu back end" ON)
 option(CIRCLET_BUILD_CLI "Build the command line" ON)
 option(CIRCLET_PLUGINS "Load back ends from shared libraries" ON)
-option(CIRCLET_NNPACKAGE "Read nnpackage folders and archives, which needs libzip" ON)
+option(CIRCLET_NNPACKAGE "Read nnpackage folders and archives, which needs minizip" ON)
+option(CIRCLET_BUILD_PYTHON "Build the Python package into python/ of the build folder" OFF)
 option(CIRCLET_BUILD_TESTS "Build the tests, examples and micro-benchmarks" OFF)
 option(CIRCLET_BUILD_FUZZERS "Build the libFuzzer targets, with clang" OFF)
 set(CIRCLET_KERNELS "" CACHE FILEPATH
@@ -36,11 +37,12 @@ foreach(id acl_cl acl_neon opencl)
 endforeach()
 
 # A wheel has its own layout.
-if(SKBUILD)
-  add_subdirectory(python)
-else()
+if(NOT SKBUILD)
   include(cmake/Install.cmake)
   include(cmake/Package.cmake)
+endif()
+if(SKBUILD OR CIRCLET_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(CIRCLET_BUILD_TESTS)

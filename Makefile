@@ -1,7 +1,7 @@
 # Thin rules over the CMake presets. Each installs the Debian packages that it needs.
 
 BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev libkissfft-dev \
-                  libxxhash-dev nlohmann-json3-dev libzip-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
+                  libxxhash-dev nlohmann-json3-dev libminizip-dev zlib1g-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
                   libbenchmark-dev libexif-dev libhdf5-dev opencl-c-headers
 PYTEST := build/venv/dev/bin/python -m pytest -q
 

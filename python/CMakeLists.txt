@@ -2,12 +2,29 @@
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
              ${SKBUILD_SABI_COMPONENT})
-find_package(nanobind CONFIG REQUIRED)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_native PRIVATE circlet_internals)
 target_compile_definitions(_native PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
+
+# For development, the package is links to its sources: put python/ of the build folder on PYTHONPATH.
+if(NOT SKBUILD)
+  set(package ${CMAKE_CURRENT_BINARY_DIR}/circlet)
+  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB parts CONFIGURE_DEPENDS circlet/*)
+  foreach(part IN LISTS parts CMAKE_RUNTIME_OUTPUT_DIRECTORY CMAKE_LIBRARY_OUTPUT_DIRECTORY)
+    cmake_path(GET part FILENAME name)
+    if(NOT name STREQUAL __pycache__)
+      file(CREATE_LINK ${part} ${package}/${name} SYMBOLIC)
+    endif()
+  endforeach()
+  return()
+endif()
 
 add_custom_target(wheel_contents)
 function(circlet_put_in_wheel target folder rpath)

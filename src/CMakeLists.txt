@@ -61,7 +61,7 @@ target_include_directories(circlet_ops PUBLIC ${PROJECT_BINARY_DIR}/generated)
 # The engine: every layer, and so the one registry of back ends. It is private to the libraries and
 # programs of this release, so its file and its symbols bear the release's number.
 set(layers base graph ops formats backend_api compiler runtime core scheduler)
-add_library(circlet_engine SHARED)
+add_library(circlet_engine SHARED static_guards.cc)
 set_target_properties(circlet_engine PROPERTIES OUTPUT_NAME circlet-engine-${PROJECT_VERSION}
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/circlet)
 target_link_libraries(circlet_engine PRIVATE circlet_core)

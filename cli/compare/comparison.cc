@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/cpp/internals.h"
 #include "base/error.h"
 #include "common/arrays.h"
 #include "common/print.h"
@@ -24,13 +23,13 @@ struct Contender {
   Model model;
   Arguments arguments;
 
-  std::vector<Layer> Layers() const { return LayersOf(Internals::GraphOf(model).subgraphs[0]); }
+  std::vector<Layer> Layers() const { return LayersOf(model); }
   Entry entry() const { return {model, arguments.signature}; }
 
   Runner Keeping(const std::vector<Layer>& layers) const {
     Arguments keeping = arguments;
     for (const Layer& layer : layers) {
-      if (layer.node != nullptr) keeping.compile.keep_tensors.push_back(layer.number);
+      if (layer.node >= 0) keeping.compile.keep_tensors.push_back(layer.number);
     }
     return {model, keeping};
   }
@@ -54,8 +53,7 @@ double ToleranceFor(DataType type, const Arguments& arguments) {
 
 Array Read(Runner& runner, const Layer& layer) {
   const Session& session = runner.session();
-  return ArrayOf(layer.node == nullptr ? session.output(layer.number)
-                                       : session.tensor(layer.number));
+  return ArrayOf(layer.node < 0 ? session.output(layer.number) : session.tensor(layer.number));
 }
 
 ComparedTensor CompareTensor(const Match& match, Runner& baseline, Runner& candidate) {
@@ -64,11 +62,11 @@ ComparedTensor CompareTensor(const Match& match, Runner& baseline, Runner& candi
   const Array expected = Read(baseline, a);
   const Array actual = Read(candidate, b);
   ComparedTensor tensor{
-      .kind = a.node == nullptr ? "output" : "tensor",
+      .kind = a.node < 0 ? "output" : "tensor",
       .number = a.number,
       .name = a.info.name,
-      .node = a.node == nullptr ? -1 : a.node->index,
-      .op = std::string(a.node == nullptr ? "" : a.node->op_name()),
+      .node = a.node,
+      .op = a.op,
       .shape = expected.shape,
       .candidate_number = b.number,
       .candidate_name = b.info.name,

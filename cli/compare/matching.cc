@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "api/cpp/internals.h"
 #include "base/format.h"
 #include "common/arrays.h"
 
@@ -12,8 +11,7 @@ namespace circlet::cli {
 namespace {
 
 std::string KeyOf(const Layer& layer, bool by_name) {
-  const std::string_view op = layer.node == nullptr ? "" : layer.node->op_name();
-  return Format("{}{}", layer.info.shape, by_name ? layer.info.name : op);
+  return Format("{}{}", layer.info.shape, by_name ? layer.info.name : layer.op);
 }
 
 class Matcher {
@@ -49,12 +47,14 @@ class Matcher {
 
 }  // namespace
 
-std::vector<Layer> LayersOf(const Subgraph& subgraph) {
+std::vector<Layer> LayersOf(const Model& model) {
   std::vector<Layer> layers;
-  for (const Node& node : subgraph.nodes) {
-    for (const TensorId tensor : node.outputs) {
-      if (!kRealTypes.Contains(subgraph.tensors[tensor].type.dtype)) continue;
-      layers.push_back({Internals::Describe(subgraph, tensor), &node, tensor});
+  const SubgraphInfo& main = model.subgraph(0);
+  for (int index = 0; index < std::ssize(main.nodes); ++index) {
+    const NodeInfo& node = main.nodes[index];
+    for (const int tensor : node.outputs) {
+      const TensorInfo& info = main.tensors[tensor];
+      if (kRealTypes.Contains(info.type)) layers.push_back({info, tensor, index, node.op});
     }
   }
   return layers;
@@ -63,7 +63,7 @@ std::vector<Layer> LayersOf(const Subgraph& subgraph) {
 std::vector<Layer> OutputLayers(const std::vector<TensorInfo>& outputs) {
   std::vector<Layer> layers;
   for (int i = 0; i < std::ssize(outputs); ++i) {
-    if (kRealTypes.Contains(outputs[i].type)) layers.push_back({outputs[i], nullptr, i});
+    if (kRealTypes.Contains(outputs[i].type)) layers.push_back({outputs[i], i});
   }
   return layers;
 }

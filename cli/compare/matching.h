@@ -5,20 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "circlet/tensor.h"
-#include "graph/graph.h"
+#include "circlet/model.h"
 
 namespace circlet::cli {
 
 // A tensor to compare: what a node writes, or an output.
 struct Layer {
   TensorInfo info;
-  const Node* node;  // Null for an output.
-  int number;        // The tensor's index, or the output's.
+  int number;     // The tensor's index, or the output's.
+  int node = -1;  // -1 for an output.
+  std::string op = {};
 };
 
 // Those that hold numbers, in the model's order.
-std::vector<Layer> LayersOf(const Subgraph& subgraph);
+std::vector<Layer> LayersOf(const Model& model);
 std::vector<Layer> OutputLayers(const std::vector<TensorInfo>& outputs);
 
 struct Match {

@@ -1,6 +1,5 @@
 #include "run/job.h"
 
-#include "api/cpp/internals.h"
 #include "base/error.h"
 #include "common/arrays.h"
 #include "common/print.h"
@@ -18,11 +17,10 @@ std::vector<Result> RunOnce(Runner& runner, const std::vector<Array>& inputs,
     const auto index = static_cast<int>(results.size());
     results.push_back({"output", index, info, ArrayOf(runner.session().output(index))});
   }
-  const Graph& graph = Internals::GraphOf(runner.compiled().model());
   for (const int tensor : tensors) {
     Array array = ArrayOf(runner.session().tensor(tensor));
-    results.push_back(
-        {"tensor", tensor, Internals::Describe(graph.subgraphs[0], tensor), std::move(array)});
+    results.push_back({"tensor", tensor, runner.compiled().model().subgraph(0).tensors[tensor],
+                       std::move(array)});
   }
   return results;
 }
@@ -78,8 +76,7 @@ void Job::ReadPackedLabels() {
     const std::string& name = scores ? output.axis_labels : output.value_labels;
     if (name.empty() || (scores && !IsClassifier(entry_.outputs()[i].shape))) continue;
     try {
-      packed_labels_.push_back(
-          {i, scores, {ReadPackedFile(Internals::GraphOf(model_), name), name}});
+      packed_labels_.push_back({i, scores, {model_.packed_file(name), name}});
     } catch (const Error& error) {
       PrintWarning(Format("not using the model's labels: {}", error.what()));
     }

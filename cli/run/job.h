@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "common/runner.h"
-#include "formats/metadata.h"
 #include "run/labels.h"
 
 namespace circlet::cli {

@@ -5,8 +5,11 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "circlet/metadata.h"
 #include "circlet/tensor.h"
 
 namespace circlet {
@@ -34,14 +37,30 @@ struct Signature {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   int subgraph = 0;
+  // Each name with its tensor's index, as the file lists them. A tensor may have several names.
+  std::vector<std::pair<std::string, int>> input_names = {};
+  std::vector<std::pair<std::string, int>> output_names = {};
+};
+
+// Bytes that a Model owns.
+struct NamedBytes {
+  std::string name;
+  std::span<const std::byte> bytes;
+};
+
+struct LoadOptions {
+  // Uses the file itself, which saves copying it. It must then stay as it is while the model is in
+  // use: a change alters the results, and truncation kills the process.
+  bool map_file = false;
 };
 
 // A verified TFLite model, Circle model or nnpackage. Immutable; copies share it, and so does
 // everything compiled from it.
 class Model {
  public:
-  // Maps the file, which must not change while the model is in use.
+  // Takes a private copy, so that nothing which later happens to the file matters.
   static Model Load(const std::string& path);
+  static Model Load(const std::string& path, const LoadOptions& options);
   // Takes the bytes over.
   static Model FromBytes(std::vector<std::byte> bytes);
   // Borrows the bytes. They must outlive the model and everything made from it.
@@ -56,6 +75,17 @@ class Model {
   const std::vector<TensorInfo>& outputs() const;
 
   const std::vector<Signature>& signatures() const;
+  // Throws, naming those that there are, if there is none of that key.
+  const Signature& signature(std::string_view key) const;
+
+  // "tflite", "circle" or "nnpackage"; empty if it was built in memory.
+  const std::string& format() const;
+  const std::string& description() const;
+  // What it was read from, as it was then: one file without a name, or the files that an nnpackage
+  // uses, by their paths in it.
+  std::vector<NamedBytes> files() const;
+  // Whether a run can depend on the runs before it.
+  bool stateful() const;
 
   // The first subgraph is the main one.
   size_t subgraph_count() const;
@@ -66,6 +96,12 @@ class Model {
   // The names of the classes of an output of the main subgraph, from the file that its TFLite
   // metadata points to. Empty if there is none.
   std::vector<std::string> labels(size_t output) const;
+  // What its TFLite metadata says of a subgraph's inputs and outputs. Throws if that is damaged.
+  SubgraphMetadata tensor_metadata(size_t subgraph) const;
+  // A file that the TFLite metadata names, from the zip archive that follows the model.
+  std::string packed_file(const std::string& name) const;
+  // The KEY=value settings of an nnpackage's configuration file.
+  std::map<std::string, std::string> package_config() const;
 
  private:
   friend struct Internals;

@@ -27,6 +27,7 @@ class Session {
   // Each keeps its own shapes and buffers; weights and resource variables are shared.
   void SelectSignature(std::string_view key);
 
+  const CompiledModel& compiled_model() const;
   size_t input_count() const;
   size_t output_count() const;
 

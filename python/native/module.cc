@@ -41,7 +41,7 @@ nb::object Content(const Model& model) {
 nb::tuple DescribeTensor(const Model& model, size_t subgraph, int index) {
   const Subgraph& owner = SubgraphOf(model, subgraph);
   const bool is_variable = owner.tensors.at(index).is_variable;
-  const TensorInfo info = Internals::Describe(owner, index);
+  const TensorInfo info = model.subgraph(subgraph).tensors[index];
   return nb::make_tuple(Text(info.name), index, DtypeOf(info.type), ToTuple(info.shape),
                         ToTuple(info.shape_signature), nb::tuple(nb::cast(info.scales)),
                         nb::tuple(nb::cast(info.zero_points)), info.quantized_dimension,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <fstream>
 #include <limits>
@@ -43,29 +44,42 @@ int64_t LeastOverCgroups(int64_t (*limit)(const std::string& folder)) {
   return least;
 }
 
+// Threads that come at once each measure. A lock would be held for ever in the child of a fork.
+int64_t Remembered(std::atomic<int64_t>& limit, int64_t (*measure)()) {
+  if (limit == 0) limit = measure();
+  return limit;
+}
+
+int64_t CoreQuota() {
+  return std::min(LeastOverCgroups([](const std::string& folder) {
+                    return QuotaCores(ReadLimit(folder + "/cpu.max"),
+                                      ReadLimit(folder + "/cpu.max", 1));
+                  }),
+                  QuotaCores(ReadLimit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"),
+                             ReadLimit("/sys/fs/cgroup/cpu/cpu.cfs_period_us")));
+}
+
+int64_t MemoryLimit() {
+  return std::min({int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE),
+                   LeastOverCgroups(
+                       [](const std::string& folder) { return ReadLimit(folder + "/memory.max"); }),
+                   ReadLimit("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
+}
+
 }  // namespace
 
 int UsableCores() {
-  static const int64_t quota = std::min(
-      LeastOverCgroups([](const std::string& folder) {
-        return QuotaCores(ReadLimit(folder + "/cpu.max"), ReadLimit(folder + "/cpu.max", 1));
-      }),
-      QuotaCores(ReadLimit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"),
-                 ReadLimit("/sys/fs/cgroup/cpu/cpu.cfs_period_us")));
+  static constinit std::atomic<int64_t> quota = 0;
   cpu_set_t mask;
   const int64_t allowed = sched_getaffinity(0, sizeof(mask), &mask) == 0
                               ? CPU_COUNT(&mask)
                               : sysconf(_SC_NPROCESSORS_ONLN);
-  return static_cast<int>(std::max<int64_t>(1, std::min(allowed, quota)));
+  return static_cast<int>(std::max<int64_t>(1, std::min(allowed, Remembered(quota, CoreQuota))));
 }
 
 size_t UsableMemory() {
-  static const int64_t bytes = std::min({int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE),
-                                         LeastOverCgroups([](const std::string& folder) {
-                                           return ReadLimit(folder + "/memory.max");
-                                         }),
-                                         ReadLimit("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
-  return static_cast<size_t>(bytes);
+  static constinit std::atomic<int64_t> bytes = 0;
+  return static_cast<size_t>(Remembered(bytes, MemoryLimit));
 }
 
 size_t ProcessKibibytes(const char* file, const char* label) {

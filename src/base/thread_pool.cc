@@ -1,7 +1,5 @@
 #include "base/thread_pool.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -14,8 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/fork.h"
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "base/work_meter.h"
 
 namespace circlet {
@@ -24,14 +24,6 @@ namespace {
 // Longer than most single-threaded steps between two jobs; short against a video frame.
 constexpr std::chrono::microseconds kSpinTime{500};
 constexpr uint32_t kTurnsBeforeYielding = 512;
-
-// Rises in the child of each fork, which inherits the pools but not their threads.
-std::atomic<uint32_t> fork_count = 0;
-
-uint32_t WatchForks() {
-  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
-  return fork_count;
-}
 
 struct Job {
   Task task;
@@ -94,7 +86,8 @@ void SpinWait(uint32_t& turns) {
 
 class ThreadPool::Workers {
  public:
-  explicit Workers(int threads) : shares_(threads), asleep_(threads), born_at_fork_(WatchForks()) {}
+  explicit Workers(int threads)
+      : shares_(threads), asleep_(threads), generation_(ForkGeneration()) {}
 
   ~Workers() {
     stopping_ = true;
@@ -103,6 +96,7 @@ class ThreadPool::Workers {
   }
 
   void Start() {
+    const SignalBlock for_the_callers_threads;
     try {
       for (size_t i = 1; i < shares_.size(); ++i) threads_.emplace_back([this, i] { Serve(i); });
     } catch (const std::system_error&) {
@@ -110,7 +104,8 @@ class ThreadPool::Workers {
     }
   }
 
-  bool orphaned() const { return born_at_fork_ != fork_count.load(std::memory_order_relaxed); }
+  // The child of a fork inherits the pools but not their threads.
+  bool orphaned() const { return generation_ != ForkGeneration(); }
 
   void Run(size_t count, const Task& task) {
     const size_t threads = std::min(count, shares_.size());
@@ -188,7 +183,7 @@ class ThreadPool::Workers {
   std::vector<Share> shares_;
   std::vector<std::atomic<bool>> asleep_;
   std::vector<std::thread> threads_;
-  const uint32_t born_at_fork_;
+  const uint32_t generation_;
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -3,10 +3,9 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
-#include "base/text.h"
 #include "formats/nnpackage/package.h"
 #include "formats/tflite/reader.h"
+#include "formats/zip.h"
 
 namespace circlet {
 namespace {
@@ -26,30 +25,35 @@ bool IsFolder(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-Graph ReadFolder(const std::string& path) {
-  if constexpr (kReadsPackages) return nnpackage::Read(*nnpackage::OpenFolder(path));
+[[maybe_unused]] LoadedModel ReadPackage(nnpackage::Files& files) {
+  LoadedModel model;
+  if constexpr (kReadsPackages) model.graph = nnpackage::Read(files, model.package_files);
+  return model;
+}
+
+LoadedModel ReadFolder(const std::string& path, [[maybe_unused]] FileAccess access) {
+  if constexpr (kReadsPackages) return ReadPackage(*nnpackage::OpenFolder(path, access));
   RefusePackage("a folder");
 }
 
 }  // namespace
 
-Graph LoadGraph(const std::string& path) {
-  const auto file = IsFolder(path) ? nullptr : std::make_shared<const MappedFile>(path);
+LoadedModel LoadModel(const std::string& path, FileAccess access) {
+  const auto file = IsFolder(path) ? nullptr : std::make_shared<const MappedFile>(path, access);
   try {
-    if (file == nullptr) return ReadFolder(path);
-    Graph graph = ReadGraph(file->bytes());
+    if (file == nullptr) return ReadFolder(path, access);
+    LoadedModel model = ReadModel(file->bytes());
     // Nothing points into an archive, so it need not stay mapped.
-    if (IsFlatBufferModel(file->bytes())) graph.mapped_files.push_back(file);
-    return graph;
+    if (IsFlatBufferModel(file->bytes())) model.graph.mapped_files.push_back(file);
+    return model;
   } catch (...) {
     RethrowAt(path);
   }
 }
 
-Graph ReadGraph(std::span<const std::byte> bytes) {
-  const bool archive = AsText(bytes).starts_with("PK\3\4") && !IsFlatBufferModel(bytes);
-  if (!archive) return ReadFlatBufferModel(bytes);
-  if constexpr (kReadsPackages) return nnpackage::Read(*nnpackage::OpenZip(bytes));
+LoadedModel ReadModel(std::span<const std::byte> bytes) {
+  if (!IsZip(bytes) || IsFlatBufferModel(bytes)) return {ReadFlatBufferModel(bytes)};
+  if constexpr (kReadsPackages) return ReadPackage(*nnpackage::OpenArchive(bytes));
   RefusePackage("a zip archive");
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/nnpackage/package.h"
+#include "formats/zip.h"
 #include "schema/metadata_generated.h"
 
 namespace circlet {
@@ -86,10 +86,9 @@ SubgraphMetadata ReadSubgraphMetadata(const Graph& graph, int subgraph) {
 
 std::string ReadPackedFile([[maybe_unused]] const Graph& graph, const std::string& name) {
 #ifdef CIRCLET_HAS_NNPACKAGE
-  Graph keeper;
-  const auto file = nnpackage::OpenZip(graph.file_bytes)->Read(nnpackage::NormalPath(name), keeper);
-  Require(file.has_value(), "{} is not packed with the model", name);
-  return std::string(AsText(*file));
+  ZipArchive archive(graph.file_bytes);
+  Require(archive.Contains(NormalPath(name)), "{} is not packed with the model", name);
+  return std::string(AsText(archive.Extract(NormalPath(name)).span()));
 #else
   Fail(ErrorCode::kUnsupported, "{} is in a zip archive, which this build does not read", name);
 #endif

@@ -8,7 +8,9 @@ TensorInfo DescribeTensor(const Subgraph& subgraph, TensorId tensor) {
   TensorInfo info{tensor, declared.name, declared.type.dtype, declared.type.shape.ToVector(),
                   declared.shape_signature};
   if (info.shape_signature.empty()) info.shape_signature = info.shape;
-  if (const auto& quantization = declared.type.quantization) {
+  // The scales of blocks run along no one axis, and may be a fifth of the model.
+  if (const auto& quantization = declared.type.quantization;
+      quantization && quantization->block_size == 0) {
     info.scales = quantization->scales;
     info.zero_points = quantization->zero_points;
     info.quantized_dimension = quantization->axis;

@@ -1,6 +1,7 @@
 #include "api/cpp/boundary.h"
 #include "api/cpp/compiled_model_impl.h"
 #include "api/cpp/internals.h"
+#include "base/fork.h"
 #include "runtime/backends.h"
 
 namespace circlet {
@@ -14,7 +15,7 @@ CompiledModel::Impl::Impl(const Model& source, const CompileOptions& options)
       first_engine_(std::make_unique<Engine>(compilation)) {}
 
 std::unique_ptr<Engine> CompiledModel::Impl::NewEngine() {
-  if (const std::lock_guard lock(mutex_); first_engine_) return std::move(first_engine_);
+  if (const ForkBarrier alone; first_engine_) return std::move(first_engine_);
   return std::make_unique<Engine>(compilation);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "circlet/compiled_model.h"
 #include "runtime/engine.h"
@@ -19,7 +18,6 @@ struct CompiledModel::Impl {
  private:
   // Compiling plans the model once, to check it and pack its weights. The first session gets that
   // work.
-  std::mutex mutex_;
   std::unique_ptr<Engine> first_engine_;
 };
 

@@ -15,7 +15,6 @@ struct Plan;
 struct Internals {
   static Model ModelOf(Graph graph);  // Verifies it.
   static const Graph& GraphOf(const Model& model);
-  static TensorInfo Describe(const Subgraph& subgraph, TensorId tensor);
 
   static const Compilation& CompilationOf(const CompiledModel& model);
 

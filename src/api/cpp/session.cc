@@ -18,6 +18,7 @@ Shape InputShape(size_t index, std::span<const int64_t> dims) {
 }  // namespace
 
 struct Session::Impl {
+  CompiledModel model;
   std::unique_ptr<Engine> engine;
 
   // Makes a call on the selected entry point, within the session's memory limit.
@@ -29,7 +30,9 @@ struct Session::Impl {
 };
 
 Session::Session(const CompiledModel& model)
-    : impl_(AtBoundary([&] { return std::make_unique<Impl>(Impl{model.impl_->NewEngine()}); })) {}
+    : impl_(AtBoundary([&] {
+        return std::make_unique<Impl>(Impl{model, model.impl_->NewEngine()});
+      })) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
@@ -39,6 +42,7 @@ void Session::SelectSignature(std::string_view key) {
   AtBoundary([&] { impl_->engine->Select(key); });
 }
 
+const CompiledModel& Session::compiled_model() const { return impl_->model; }
 size_t Session::input_count() const { return impl_->engine->entry().input_count(); }
 size_t Session::output_count() const { return impl_->engine->entry().output_count(); }
 

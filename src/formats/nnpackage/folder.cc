@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 
 class Folder : public Files {
  public:
-  explicit Folder(const std::string& path) {
+  Folder(const std::string& path, FileAccess access) : access_(access) {
     std::error_code error;
     root_ = fs::canonical(path, error);
     if (error) Fail(ErrorCode::kIo, "cannot open the folder: {}", error.message());
@@ -28,17 +28,19 @@ class Folder : public Files {
     Require(
         std::mismatch(root_.begin(), root_.end(), real.begin(), real.end()).first == root_.end(),
         "{} is a link that leaves the package", path);
-    return keeper.mapped_files.emplace_back(std::make_shared<const MappedFile>(real))->bytes();
+    keeper.mapped_files.push_back(std::make_shared<const MappedFile>(real, access_));
+    return keeper.mapped_files.back()->bytes();
   }
 
  private:
   fs::path root_;
+  FileAccess access_;
 };
 
 }  // namespace
 
-std::unique_ptr<Files> OpenFolder(const std::string& path) {
-  return std::make_unique<Folder>(path);
+std::unique_ptr<Files> OpenFolder(const std::string& path, FileAccess access) {
+  return std::make_unique<Folder>(path, access);
 }
 
 }  // namespace circlet::nnpackage

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -71,11 +73,32 @@ std::vector<Connection> Connections(const Json& root, size_t model_count) {
   return connections;
 }
 
+// ONE's parser allows a comma before a closing bracket, and ours does not. Such commas become
+// spaces, so that positions in errors stay right.
+std::string WithoutTrailingCommas(std::string text) {
+  size_t comma = std::string::npos;  // If nothing but blanks and comments have followed it.
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (text.compare(i, 2, "//") == 0) {
+      i = std::min(text.find_first_of("\r\n", i), text.size());
+    } else if (text.compare(i, 2, "/*") == 0) {
+      i = std::min(text.find("*/", i + 2), text.size()) + 1;
+    } else if (std::isspace(static_cast<unsigned char>(letter)) == 0) {
+      if ((letter == ']' || letter == '}') && comma != std::string::npos) text[comma] = ' ';
+      comma = letter == ',' ? i : std::string::npos;
+      if (letter != '"') continue;
+      for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+    }
+  }
+  return text;
+}
+
 Json ParseJson(std::string_view text) {
   Require(text.size() <= kMaxManifestBytes, "it has {} bytes; the limit is {}", text.size(),
           kMaxManifestBytes);
   try {
-    return Json::parse(text.begin(), text.end(), nullptr, true, /*ignore_comments=*/true);
+    return Json::parse(WithoutTrailingCommas(std::string(text)), nullptr, true,
+                       /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception...] parse error at line..."
     Fail(ErrorCode::kInvalidModel, "it is not valid JSON: {}",

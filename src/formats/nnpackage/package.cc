@@ -9,6 +9,7 @@
 #include "formats/nnpackage/manifest.h"
 #include "formats/package_config.h"
 #include "formats/tflite/reader.h"
+#include "formats/zip.h"
 
 namespace circlet::nnpackage {
 namespace {
@@ -22,9 +23,30 @@ std::string Confined(const std::string& path) {
   return normal;
 }
 
-Manifest ReadManifest(Files& files) {
-  Graph keeper;
-  const auto bytes = files.Read(std::string(kManifestPath), keeper);
+// Reads each file once, and keeps it.
+class Source {
+ public:
+  Source(Files& files, std::vector<NamedBytes>& used) : files_(files), used_(used) {}
+
+  std::optional<std::span<const std::byte>> Read(const std::string& path) {
+    for (const NamedBytes& file : used_) {
+      if (file.name == path) return file.bytes;
+    }
+    const auto bytes = files_.Read(path, keeper_);
+    if (bytes) used_.push_back({path, *bytes});
+    return bytes;
+  }
+
+  const Graph& keeper() const { return keeper_; }
+
+ private:
+  Files& files_;
+  std::vector<NamedBytes>& used_;
+  Graph keeper_;
+};
+
+Manifest ReadManifest(Source& files) {
+  const auto bytes = files.Read(std::string(kManifestPath));
   Require(bytes.has_value(), "not a model file, nor an nnpackage: it has no {}", kManifestPath);
   try {
     return ParseManifest(Utf8Contents(AsText(*bytes)));
@@ -35,23 +57,20 @@ Manifest ReadManifest(Files& files) {
   }
 }
 
-Graph ReadModel(Files& files, const std::string& path) {
-  Graph keeper;
-  const auto bytes = files.Read(Confined(path), keeper);
+Graph ReadModel(Source& files, const std::string& path) {
+  const auto bytes = files.Read(Confined(path));
   Require(bytes.has_value(), "the MANIFEST lists '{}', which is not in the package", path);
   try {
-    Graph graph = ReadFlatBufferModel(*bytes);
-    ShareStorage(keeper, graph);
-    return graph;
+    return ReadFlatBufferModel(*bytes);
   } catch (...) {
     RethrowAt(path);
   }
 }
 
 // As in ONE, a configuration file that is missing is no error.
-void ReadConfig(Files& files, const std::string& name, Graph& graph) {
+void ReadConfig(Source& files, const std::string& name, Graph& graph) {
   const std::string path = Confined((std::filesystem::path("metadata") / name).string());
-  const auto bytes = files.Read(path, graph);
+  const auto bytes = files.Read(path);
   if (!bytes) return;
   try {
     Utf8Contents(AsText(*bytes));
@@ -63,12 +82,8 @@ void ReadConfig(Files& files, const std::string& name, Graph& graph) {
 
 }  // namespace
 
-std::string NormalPath(std::string path) {
-  std::replace(path.begin(), path.end(), '\\', '/');
-  return std::filesystem::path(path).lexically_normal();
-}
-
-Graph Read(Files& files) {
+Graph Read(Files& package, std::vector<NamedBytes>& used) {
+  Source files(package, used);
   const Manifest manifest = ReadManifest(files);
   Graph graph;
   if (manifest.connected()) {
@@ -81,6 +96,7 @@ Graph Read(Files& files) {
   graph.format = "nnpackage";
   std::erase_if(graph.metadata, [](const Metadata& own) { return own.name == kPackageConfigName; });
   if (!manifest.configs.empty()) ReadConfig(files, manifest.configs[0], graph);
+  ShareStorage(files.keeper(), graph);
   return graph;
 }
 

@@ -7,7 +7,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "base/mapped_file.h"
+#include "circlet/model.h"
 #include "graph/graph.h"
 
 namespace circlet::nnpackage {
@@ -24,13 +27,11 @@ class Files {
                                                          Graph& keeper) = 0;
 };
 
-std::unique_ptr<Files> OpenFolder(const std::string& path);
-std::unique_ptr<Files> OpenZip(std::span<const std::byte> archive);
+std::unique_ptr<Files> OpenFolder(const std::string& path, FileAccess access);
+std::unique_ptr<Files> OpenArchive(std::span<const std::byte> archive);
 
-// With forward slashes, and without "." or a ".." that can be resolved.
-std::string NormalPath(std::string path);
-
-// A verified graph, which does not depend on `files`.
-Graph Read(Files& files);
+// A verified graph, which does not depend on `files`. It keeps the files that it was read from,
+// which are added to `used`.
+Graph Read(Files& files, std::vector<NamedBytes>& used);
 
 }  // namespace circlet::nnpackage
