@@ -11,6 +11,7 @@
 #include <string>
 
 #include "base/checked.h"
+#include "base/topology.h"
 
 namespace circlet {
 namespace {
@@ -75,6 +76,10 @@ int UsableCores() {
                               ? CPU_COUNT(&mask)
                               : sysconf(_SC_NPROCESSORS_ONLN);
   return static_cast<int>(std::max<int64_t>(1, std::min(allowed, Remembered(quota, CoreQuota))));
+}
+
+int UsableFastCores() {
+  return std::clamp(static_cast<int>(FastCores(AllowedCores()).size()), 1, UsableCores());
 }
 
 size_t UsableMemory() {

@@ -6,6 +6,8 @@ namespace circlet {
 
 // Cores that this thread's affinity mask and the container's CPU quota allow. At least 1.
 int UsableCores();
+// The same without the little cores of a processor that has both kinds.
+int UsableFastCores();
 
 // Bytes of RAM, or the container's limit where that is less.
 size_t UsableMemory();

@@ -68,6 +68,7 @@ WeightedOperands Conv2D::Operands(const BoundNode& node) const {
   WeightedOperands operands = ConvOperands(node, 0, 2, 0, activation, quantized_bias_type);
   const bool grouped = operands.input.shape[3] != operands.weights.shape[3];
   operands.asymmetric_input = grouped || ScalesDiffer(operands.weights);
+  operands.weight_only = weight_only;
   return operands;
 }
 

@@ -14,6 +14,7 @@ struct Conv2D {
   Window window;
   Activation activation = Activation::kNone;
   DataType quantized_bias_type = DataType::kFloat32;  // Here float32 means unstated.
+  bool weight_only = false;  // See WeightedOperands. Only the compiler sets it.
 
   void Fields(FieldList& field);
   WindowGeometry Geometry(const BoundNode& node) const;

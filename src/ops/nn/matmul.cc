@@ -49,7 +49,8 @@ WeightedOperands FullyConnected::Operands(const BoundNode& node) const {
           .activation = activation,
           .quantized_bias_type = quantized_bias_type,
           .float_scale_product = !node.Input(1).per_channel(),
-          .asymmetric_input = asymmetric_quantize_inputs};
+          .asymmetric_input = asymmetric_quantize_inputs,
+          .weight_only = weight_only};
 }
 
 Shapes FullyConnected::Infer(const BoundNode& node) const {

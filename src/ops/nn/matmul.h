@@ -30,6 +30,7 @@ struct FullyConnected {
   bool keep_num_dims = false;
   bool asymmetric_quantize_inputs = false;
   DataType quantized_bias_type = DataType::kFloat32;  // Here float32 means unstated.
+  bool weight_only = false;  // See WeightedOperands. Only the compiler sets it.
 
   void Fields(FieldList& field);
   MatrixSizes Sizes(const BoundNode& node) const;

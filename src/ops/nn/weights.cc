@@ -126,7 +126,7 @@ Arithmetic WeightedOperands::arithmetic() const {
   if (weights.dtype == kFloat32) return Arithmetic::kFloat;
   const bool hybrid = TypeSet{k8BitTypes, kInt4}.Contains(weights.dtype) && weights.quantized() &&
                       weights.quantization->block_size == 0 && IsSymmetric(*weights.quantization);
-  return hybrid ? Arithmetic::kHybrid : Arithmetic::kDecodedWeights;
+  return hybrid && !weight_only ? Arithmetic::kHybrid : Arithmetic::kDecodedWeights;
 }
 
 void CheckWeighted(const WeightedOperands& operands, TypeSet widened) {

@@ -43,6 +43,8 @@ struct WeightedOperands {
   bool float_scale_product = false;
   // For kHybrid: whether each row or image of the input gets a zero point.
   bool asymmetric_input = false;
+  // The weights stand for floats that the model dequantizes, so the input is never quantized.
+  bool weight_only = false;
 
   int64_t channels() const { return weights.shape[channel_axis]; }
   Arithmetic arithmetic() const;
