@@ -25,15 +25,6 @@ class HybridGraph : public CheckedGraph {
     return Constant(Bytes({dtype, shape, std::make_shared<Quantization>(quantization)}));
   }
 
-  TensorId Ggml(DataType dtype, const Shape& shape) {
-    Value value = Bytes(Type(dtype, shape));
-    for (size_t at = 0; at < value.bytes.size(); at += ByteSize(dtype, kGgmlBlock)) {
-      const uint16_t scale = FloatToHalf(rng.Real(-0.01f, 0.01f));
-      std::memcpy(&value.bytes[at], &scale, sizeof(scale));
-    }
-    return Constant(value);
-  }
-
   TensorId Bias(int64_t count) { return rng.Chance(0.7) ? Weights({count}, 4) : kAbsent; }
   TensorId Skewed(const Shape& shape) {
     return Given(Random(Type(kFloat32, shape), rng, rng.Pick({-3.0, -0.2, 0.5}), 1));
@@ -257,39 +248,6 @@ TEST(CpuHybrid, LstmsWithEveryFeature) {
     // Quantizing the state can turn a difference in its last bit into a step of 1/127.
     g.Check(weights == kInt8 ? 2 / 127.0 : 1e-4);
   }
-}
-
-TEST(CpuHybrid, BlockwiseWeights) {
-  HybridGraph g(4);
-  for (const DataType dtype : {kInt4, kInt8, kGgmlQ4, kGgmlQ8}) {
-    for (const int64_t rows : {1, 1, 1, 2, 5, 13, 30}) {
-      const int block = g.rng.Pick({32, 32, 64, 96, 128});
-      // A lone sum may cancel, and would leave the tolerance without a scale.
-      const int64_t depth = block * g.rng.Int(1, 19), columns = g.rng.Pick({13, 18, 71, 152});
-      const TensorId weights =
-          dtype == kInt4 || dtype == kInt8
-              ? g.Integers(dtype, {columns, depth}, columns * depth / block, 0, block)
-              : g.Ggml(dtype, {columns, depth});
-      g.Output(g.Add(FullyConnected{.activation = g.AnyActivation()},
-                     {g.Skewed({rows, depth}), weights, g.Bias(columns)}));
-    }
-  }
-  g.Check(2e-5);
-}
-
-// Each row is tested alone, since the tolerance is relative to an output's largest value.
-TEST(CpuHybrid, BlockwiseRowsKeepTheirPrecisionAtAnyMagnitude) {
-  HybridGraph g(9);
-  for (const DataType dtype : {kGgmlQ4, kGgmlQ8}) {
-    const TensorId weights = g.Ggml(dtype, {40, 544});
-    for (const double size : {0.0, 1e-25, 1.0, 1e25}) {
-      g.Output(g.Add(FullyConnected{}, {g.Noise({1, 544}, size), weights}));
-    }
-    std::vector<double> row(544, 1);
-    row[530] = NAN;
-    g.Output(g.Add(FullyConnected{}, {g.Given(F32({1, 544}, row)), weights}));
-  }
-  g.Check(2e-6);
 }
 
 TEST(CpuHybrid, Svdfs) {

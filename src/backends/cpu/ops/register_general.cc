@@ -1,11 +1,13 @@
 #include "backends/cpu/gemm/hybrid.h"
 #include "backends/cpu/ops/general.h"
+#include "backends/cpu/ops/transformer.h"
 #include "ops/math/binary.h"
 #include "ops/nn/matmul.h"
 
 namespace circlet::cpu {
 
 void RegisterGeneralPatterns(KernelRegistry& registry) {
+  RegisterBlockProducts(registry);
   registry.AddMatcher<general::MatchAttention, BatchMatMul>();
   registry.AddMatcher<general::MatchFormula, Mul>();
 }
@@ -23,6 +25,8 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterConv3D(registry);
   general::RegisterFourier(registry);
   general::RegisterSvdf(registry);
+  RegisterCachedAttention(registry);
+  RegisterRotaryAndGate(registry);
 }
 
 }  // namespace circlet::cpu

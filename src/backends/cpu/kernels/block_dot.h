@@ -1,0 +1,92 @@
+// The sum of one group's products, for a vector of columns, with each instruction set's means.
+//
+// GroupSum<kBits> takes the weights of each quad in turn, as bytes that are BlockOffset higher than
+// their true values, and starts from the term that cancels this.
+#pragma once
+
+#include "backends/cpu/kernels/intrinsics.h"
+#include "backends/cpu/simd/registers.h"
+#include "graph/encoding.h"
+
+CIRCLET_SIMD_BEGIN
+
+#if defined(CIRCLET_MULTIPLIES_WORDS)
+
+// Whether bytes of any size are multiplied equally fast, and as signed ones.
+constexpr bool kDotsWholeBytes = false;
+constexpr bool kDotsSignedBytes = true;
+
+// Pairs of products are summed in 16 bits for as long as they are sure to fit.
+template <int kBits>
+class GroupSum {
+ public:
+  HWY_INLINE void Start(VI32 start) { total_ = start; }
+
+  template <int kQuad>
+  HWY_INLINE void Add(VU8 weights, const int8_t* values) {
+    VI32 input = BroadcastLane(values + 4 * kQuad);
+    if constexpr (kBits == 8) {
+      input = hn::BitCast(kI32, WithSignsOf(hn::BitCast(kU8, input), weights));
+      weights =
+          hn::BitCast(kU8, hn::Abs(hn::BitCast(hn::FixedTag<int8_t, kVectorBytes>(), weights)));
+    }
+    const VI16 pairs = MultiplyBytePairs(hn::BitCast(kI32, weights), input);
+    words_ = kQuad % kRun == 0 ? pairs : words_ + pairs;
+    KeepInRegister(words_);
+    if constexpr (kQuad % kRun == kRun - 1) total_ += MultiplyPairs(words_, hn::Set(kI16, 1));
+  }
+  HWY_INLINE VI32 total() const { return total_; }
+
+ private:
+  static constexpr int kRun = kBits == 8 ? 1 : kBits == 6 ? 2 : kBits == 4 ? 8 : 4;
+
+  static HWY_INLINE VU8 WithSignsOf(VU8 bytes, VU8 signs) {
+#if HWY_TARGET == HWY_SSE4
+    return {_mm_sign_epi8(bytes.raw, signs.raw)};
+#elif HWY_TARGET == HWY_AVX2
+    return {_mm256_sign_epi8(bytes.raw, signs.raw)};
+#else
+    return {_mm512_mask_sub_epi8(bytes.raw, _mm512_movepi8_mask(signs.raw), hn::Zero(kU8).raw,
+                                 bytes.raw)};
+#endif
+  }
+
+  VI16 words_;
+  VI32 total_;
+};
+
+#else
+
+constexpr bool kDotsWholeBytes = true;
+constexpr bool kDotsSignedBytes = HWY_ARCH_ARM;
+
+template <int kBits>
+class GroupSum {
+ public:
+  HWY_INLINE void Start(VI32 start) { total_ = start; }
+
+  template <int kQuad>
+  HWY_INLINE void Add(VU8 weights, const int8_t* values) {
+#if defined(CIRCLET_ISA_NEON_DOT) || defined(CIRCLET_ISA_NEON_I8MM)
+    total_ = VI32(vdotq_laneq_s32(total_.raw, vreinterpretq_s8_u8(weights.raw),
+                                  vld1q_s8(values + kQuad / 4 * 16), kQuad % 4));
+#else
+    total_ = Dot(total_, hn::BitCast(kI32, weights), BroadcastLane(values + 4 * kQuad));
+#endif
+  }
+  HWY_INLINE VI32 total() const { return total_; }
+
+ private:
+  VI32 total_;
+};
+
+#endif
+
+// Narrow codes are multiplied as they are; whole bytes as the instructions need them.
+constexpr int BlockOffset(CodeFormat format) {
+  if (format.has_minimum) return 0;
+  if (format.bits < 8 && !format.nonlinear) return format.zero_point();
+  return kDotsSignedBytes ? 0 : 128;
+}
+
+CIRCLET_SIMD_END

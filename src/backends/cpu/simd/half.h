@@ -1,0 +1,43 @@
+// Whole vectors to and from float16, which Highway 1.0.3 gets wrong for infinity and NaN on SSE4.
+#pragma once
+
+#include <cstring>
+
+#include "backends/cpu/simd/target.h"
+#include "base/half.h"
+
+CIRCLET_SIMD_BEGIN
+
+HWY_INLINE VF32 LoadHalves(const void* from) {
+#if HWY_TARGET == HWY_SSE4
+  constexpr hn::FixedTag<uint16_t, kLanes> kHalves;
+  const VI32 bits = hn::PromoteTo(kI32, hn::LoadU(kHalves, static_cast<const uint16_t*>(from)));
+  const VI32 magnitude = hn::ShiftLeft<13>(bits & hn::Set(kI32, 0x7fff));
+  const VI32 finite = hn::BitCast(kI32, hn::BitCast(kF32, magnitude) * Splat(0x1p112f));
+  const VI32 special =
+      hn::IfThenElseZero(magnitude > hn::Set(kI32, 0x7bff << 13), hn::Set(kI32, 0x7f800000));
+  return hn::BitCast(kF32, finite | special | hn::ShiftLeft<31>(hn::ShiftRight<15>(bits)));
+#else
+  constexpr hn::FixedTag<hwy::float16_t, kLanes> kHalves;
+  return hn::PromoteTo(kF32, hn::LoadU(kHalves, static_cast<const hwy::float16_t*>(from)));
+#endif
+}
+
+// Rounds to nearest.
+HWY_INLINE void StoreHalves(VF32 v, uint16_t* to) {
+#if HWY_TARGET == HWY_SSE4
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(v, kF32, lanes);
+  for (int i = 0; i < kLanes; ++i) to[i] = FloatToHalf(lanes[i]);
+#elif HWY_TARGET == HWY_AVX2
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                   _mm256_cvtps_ph(v.raw, _MM_FROUND_TO_NEAREST_INT));
+#elif HWY_TARGET == HWY_AVX3
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                      _mm512_maskz_cvtps_ph(0xFFFF, v.raw, _MM_FROUND_TO_NEAREST_INT));
+#else
+  vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(v.raw)));
+#endif
+}
+
+CIRCLET_SIMD_END
