@@ -118,7 +118,11 @@ const void* PackConstants(PlanContext& context, Plan& plan, NodeList nodes, cons
     return packed;
   };
   Key key = {kByNode, Word(kind), variant};
-  for (const BoundNode* node : nodes) key.push_back(Word(&node->node()));
+  for (const BoundNode* node : nodes) {
+    // A raised node lasts only as long as its plan, so its address may be used again.
+    key.push_back(node->output_count() == 0 ? Word(&node->node())
+                                            : Word(&node->Declaration(node->Output())));
+  }
   return compilation.constants().FindOrMake(key, [&]() -> Made {
     if (bytes < kSharedBytes) return pack();
     return {Made(),

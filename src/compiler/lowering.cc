@@ -7,6 +7,8 @@
 #include "compiler/constants.h"
 #include "compiler/custom_kernel.h"
 #include "compiler/dependencies.h"
+#include "compiler/raise/raise.h"
+#include "compiler/unsupported.h"
 
 namespace circlet {
 
@@ -19,9 +21,14 @@ void Lowering::AddSequence(int backend, std::span<const BoundNode> nodes) {
   const size_t overlaps = overlaps_.size();
   const size_t copies = residence_.Mark();
   try {
-    const Sequence sequence(nodes);
+    RaisedNodes raised(nodes, scope_.operands().data(),
+                       [&](const BoundNode& node) { return AcceptsRaised(node); });
+    const Sequence sequence(raised.nodes());
     context_.Instance(backend).Plan(sequence, *this);
     RequireWritten(sequence);
+    for (Step& step : std::span(plan_.steps).subspan(steps))
+      step.nodes = raised.Originals(step.nodes);
+    plan_.constants.push_back(std::make_shared<RaisedNodes>(std::move(raised)));
   } catch (...) {
     step_ = {};
     step_overlaps_.clear();
@@ -34,6 +41,14 @@ void Lowering::AddSequence(int backend, std::span<const BoundNode> nodes) {
     residence_.Rewind(copies);
     throw;
   }
+}
+
+// `ref` is the specification, so it runs the nodes that the model has.
+bool Lowering::AcceptsRaised(const BoundNode& node) const {
+  const Compilation& compilation = context_.compilation();
+  const CompiledBackend& entry = compilation.backends()[backend_];
+  return backend_ != compilation.reference_backend() &&
+         InTable(*entry.backend, scope_.subgraph(), node.node()) && entry.context->Supports(node);
 }
 
 // Checked here, so that the fault is laid on this back end and not on the tensor's reader.

@@ -50,6 +50,7 @@ class Lowering final : public PlanBuilder {
   Buffer Declare(std::vector<int>& uses, int buffer);
   int IndexOf(Buffer buffer) const;
   void RequireHost(std::string_view what) const;
+  bool AcceptsRaised(const BoundNode& node) const;
   void RequireWritten(const Sequence& sequence) const;
 
   PlanContext& context_;

@@ -106,9 +106,10 @@ TEST(CpuBlocks, EveryFormatIsExactOnRowsThatInt8Holds) {
                              : dtype == kInt4 ? g.rng.Pick({0, -2})
                                               : 0;
       const TensorId weights = g.Constant(g.Blocks(dtype, {columns, depth}, block, zero_point));
-      g.Output(g.Add(
-          FullyConnected{.activation = g.rng.Pick({Activation::kNone, Activation::kRelu})},
-          {g.ExactRows(rows, depth), weights, g.rng.Chance(0.5) ? g.Weights({columns}) : kAbsent}));
+      g.Output(
+          g.Add(FullyConnected{.activation = g.rng.Pick({Activation::kNone, Activation::kRelu})},
+                {g.ExactRows(rows, depth), weights,
+                 g.rng.Chance(0.5) ? g.Weights({columns}, 1) : kAbsent}));
     }
   }
   g.Check(2e-5);
@@ -151,13 +152,13 @@ TEST(CpuBlocks, ProductsOfOneInputShareAStepWithTheirGateAndResidual) {
   for (const int64_t rows : {1, 21}) {
     BlockGraph g(6);
     const TensorId x = g.ExactRows(rows, 96);
-    const TensorId gate = g.Product(x, g.Blocks(kGgmlQ4, {41, 96}), g.Weights({41}));
+    const TensorId gate = g.Product(x, g.Blocks(kGgmlQ4, {41, 96}), g.Weights({41}, 1));
     const TensorId other = g.Product(x, g.Blocks(kGgmlQ5_1, {50, 96}));
     const TensorId up = g.Product(x, g.Blocks(kGgmlQ4, {41, 96}));
     g.Output(
         g.Add(GatedProduct{rows == 1 ? GatedProduct::Gate::kSilu : GatedProduct::Gate::kGeluTanh},
               {gate, up}));
-    g.Output(g.Add(Add{}, {g.Noise({rows, 50}), other}));
+    g.Output(g.Add(circlet::Add{}, {g.Noise({rows, 50}), other}));
     EXPECT_THAT(g.Steps(), testing::ElementsAre("cpu:block_product"));
     g.Check(2e-5);
   }

@@ -6,8 +6,10 @@
 #include "ops/math/reduction.h"
 #include "ops/math/unary.h"
 #include "ops/nn/matmul.h"
+#include "ops/tensor/join.h"
 #include "ops/tensor/rearrange.h"
 #include "ops/tensor/reshape.h"
+#include "ops/tensor/slice.h"
 
 namespace circlet::test {
 namespace {
@@ -92,19 +94,67 @@ TEST(CpuFormulas, KeepsAnInnerValueThatIsNeeded) {
   g.ExpectNoStep(g.Times(g.x, factor), "cpu:row_norm");
 }
 
+// A reshape keeps element-wise nodes from sharing a step, unless they are raised to one operator.
+TensorId OnePlus(Formulas& g, TensorId gate) {
+  return g.Plus(g.Add(Reshape{{1, 2, 37, 37}}, {gate}), g.Number(1));
+}
+
 TensorId TanhGelu(Formulas& g, double cubic) {
   const TensorId cube = g.Times(g.Add(Pow{}, {g.x, g.Number(3)}), g.Number(cubic));
   const TensorId gate = g.Add(Tanh{}, {g.Times(g.Plus(g.x, cube), g.Number(0.7978845608))});
-  return g.Times(g.x, g.Times(g.Plus(gate, g.Number(1)), g.Number(0.5)));
+  return g.Times(g.x, g.Add(Reshape{{2, 37, 37}}, {g.Times(OnePlus(g, gate), g.Number(0.5))}));
 }
 
 TEST(CpuFormulas, Gelu) {
   Formulas by_tanh, other, g;
-  by_tanh.ExpectOneStep(TanhGelu(by_tanh, 0.044715), "cpu:gelu");
-  other.ExpectNoStep(TanhGelu(other, 0.05), "cpu:gelu");
+  by_tanh.ExpectOneStep(TanhGelu(by_tanh, 0.044715), "cpu:elementwise");
+  other.Output(TanhGelu(other, 0.05));
+  EXPECT_GT(other.Steps().size(), 1);
+  other.Check();
   const TensorId half = g.Times(g.Number(0.5), g.x);
   const TensorId gate = g.Add(Erf{}, {g.Add(Div{}, {g.x, g.Number(1.41421356)})});
-  g.ExpectOneStep(g.Times(half, g.Plus(g.Number(1), gate)), "cpu:gelu");
+  g.ExpectOneStep(g.Times(half, g.Add(Reshape{{2, 37, 37}}, {OnePlus(g, gate)})),
+                  "cpu:elementwise");
+}
+
+TEST(CpuFormulas, RopeAsTransformersWritesIt) {
+  for (const int64_t negated : {20, 0}) {
+    Formulas g({1, 3, 5, 40});
+    const auto half = [&](int64_t begin) {
+      return g.Add(Slice{}, {g.x, g.Indices({0, 0, 0, begin}), g.Indices({1, 3, 5, 20})});
+    };
+    const TensorId crossed =
+        g.Add(Concatenation{-1}, {g.Add(Neg{}, {half(negated)}), half(20 - negated)});
+    const TensorId result =
+        g.Plus(g.Times(g.x, g.Noise({1, 1, 5, 40})), g.Times(crossed, g.Noise({1, 1, 5, 40})));
+    negated == 20 ? g.ExpectOneStep(result, "cpu:rotary") : g.ExpectNoStep(result, "cpu:rotary");
+  }
+}
+
+TEST(CpuFormulas, GatedProjections) {
+  Formulas g;
+  const auto project = [&] { return g.Add(FullyConnected{}, {g.x, g.Weights({50, 37}, 0.3)}); };
+  const TensorId gate = project();
+  g.Output(g.Times(project(), g.Times(gate, g.Add(Logistic{}, {gate}))));
+  EXPECT_THAT(g.Steps(), Contains("cpu:gated_product"));
+  g.Check();
+}
+
+TEST(CpuAttention, SkipsHiddenKeysUnlessAQuerySeesNone) {
+  for (const int64_t queries : {1, 9}) {
+    for (const int64_t first_sees : {21, 0}) {
+      CheckedGraph g(1);
+      std::vector<double> mask(queries * 70);
+      for (int64_t i = 0; i < queries * 70; ++i) mask[i] = i % 70 < first_sees + i / 70 ? 0 : -2e38;
+      const TensorId scores =
+          g.Add(BatchMatMul{.adj_y = true}, {g.Noise({2, queries, 16}), g.Noise({2, 70, 16})});
+      const TensorId weights =
+          g.Add(Softmax{1}, {g.Add(circlet::Add{}, {scores, g.Given(F32({queries, 70}, mask))})});
+      g.Output(g.Add(BatchMatMul{.adj_y = true}, {weights, g.Noise({2, 16, 70})}));
+      EXPECT_THAT(g.Steps(), ElementsAre("cpu:attention"));
+      g.Check(1e-5);
+    }
+  }
 }
 
 // Heads come from [batch, tokens, heads, depth] through a transpose, or are given as they are.

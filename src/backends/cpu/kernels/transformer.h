@@ -36,15 +36,24 @@ struct AttentionTile {
   float* partials;  // One for each row.
 };
 
+// How heads of `depth` values turn. The second value of pair i takes its angle from i + `second`.
+struct Rotation {
+  bool interleaved;
+  Index depth;
+  Index pairs;
+  Index second;
+  const float* cosines;
+  const float* sines;
+};
+
 struct TransformerKernels {
   void (*store)(const CacheHead& cache, Index position, const float* key, const float* value);
   void (*attend)(const CacheHead& cache, const AttentionTile& tile);
   // Adds a later partial to `total`, which starts as zeros.
   void (*merge)(const float* partial, Index depth, float* total);
   void (*normalize)(const float* total, Index depth, float* output);
-  // The heads of one token. `output` may be `input`.
-  void (*rotate)(const Rotary& op, const float* input, Index heads, Index depth,
-                 const float* cosines, const float* sines, Index pairs, float* output);
+  // `output` may be `input`.
+  void (*rotate)(const Rotation& rotation, const float* input, Index heads, float* output);
   void (*gate)(const GatedProduct& op, const float* gate, const float* up, Index count,
                float* output);
 };

@@ -173,9 +173,8 @@ void Normalize(const float* total, Index depth, float* output) {
     hn::StoreU(hn::Load(kF32, total + d) * inverse, kF32, output + d);
 }
 
-void Rotate(const Rotary& op, const float* input, Index heads, Index depth, const float* cosines,
-            const float* sines, Index pairs, float* output) {
-  const bool interleaved = op.interleaved;
+void Rotate(const Rotation& rotation, const float* input, Index heads, float* output) {
+  const auto [interleaved, depth, pairs, shift, cosines, sines] = rotation;
   for (Index head = 0; head < heads; ++head, input += depth, output += depth) {
     Index i = 0;
     for (; i + kLanes <= pairs; i += kLanes) {
@@ -183,8 +182,9 @@ void Rotate(const Rotary& op, const float* input, Index heads, Index depth, cons
       const VF32 a = hn::LoadU(kF32, input + first), b = hn::LoadU(kF32, input + second);
       const VF32 x = interleaved ? hn::ConcatEven(kF32, b, a) : a;
       const VF32 y = interleaved ? hn::ConcatOdd(kF32, b, a) : b;
-      const VF32 cosine = hn::LoadU(kF32, cosines + i), sine = hn::LoadU(kF32, sines + i);
-      const VF32 new_x = x * cosine - y * sine, new_y = x * sine + y * cosine;
+      const VF32 new_x = x * hn::LoadU(kF32, cosines + i) - y * hn::LoadU(kF32, sines + i);
+      const VF32 new_y =
+          x * hn::LoadU(kF32, sines + shift + i) + y * hn::LoadU(kF32, cosines + shift + i);
       if (interleaved) {
         hn::StoreInterleaved2(new_x, new_y, kF32, output + first);
       } else {
@@ -196,7 +196,7 @@ void Rotate(const Rotary& op, const float* input, Index heads, Index depth, cons
       const Index first = interleaved ? 2 * i : i, second = first + (interleaved ? 1 : pairs);
       const float x = input[first], y = input[second];
       output[first] = x * cosines[i] - y * sines[i];
-      output[second] = x * sines[i] + y * cosines[i];
+      output[second] = x * sines[shift + i] + y * cosines[shift + i];
     }
     if (output != input) std::copy(input + 2 * pairs, input + depth, output + 2 * pairs);
   }

@@ -1,4 +1,4 @@
-#include "backends/cpu/ops/attention.h"
+// MaskedAttention, for a few query rows at a time, so that the scores never leave L1.
 
 #include <algorithm>
 #include <utility>
@@ -7,7 +7,10 @@
 #include "backends/cpu/kernels/float_row.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
+#include "backends/cpu/ops/general.h"
 #include "base/work_meter.h"
+#include "ops/nn/matmul.h"
+#include "ops/transformer/raised.h"
 
 namespace circlet::cpu::general {
 namespace {
@@ -19,16 +22,15 @@ constexpr Index kRowGranule = 12;
 
 class AttentionStep {
  public:
-  AttentionStep(const Attention& attention, Isa isa, PlanBuilder& builder)
-      : a_(attention),
+  AttentionStep(const BoundNode& node, Isa isa, PlanBuilder& builder)
+      : a_(*node.As<MaskedAttention>()),
+        isa_(isa),
         kernels_(SimdKernels<RowKernels>(isa)),
-        score_gemm_(isa, a_.depth, a_.keys),
-        value_gemm_(isa, a_.keys, a_.value_depth),
-        query_(builder.Read(a_.query.tensor)),
-        key_(builder.Read(a_.key.tensor)),
-        value_(builder.Read(a_.value.tensor)),
-        mask_(builder.Read(a_.mask.tensor)),
-        output_(builder.Write(*a_.output.tensor)),
+        query_(builder.Read(node.Input(0))),
+        key_(builder.Read(node.Input(1))),
+        value_(builder.Read(node.Input(2))),
+        mask_(builder.Read(node.OptionalInput(3))),
+        output_(builder.Write(node.Output())),
         packs_(a_.queries >= kLeastPackedQueries) {
     const Index fitting = MachineCaches().l1 / 2 / (a_.keys * Index{sizeof(float)});
     block_rows_ = std::min(a_.queries, std::max(fitting / kRowGranule, Index{2}) * kRowGranule);
@@ -41,8 +43,8 @@ class AttentionStep {
     take(block_rows_ * a_.keys);
     mixed_ = take(block_rows_ * a_.value_depth);
     factors_ = take(block_rows_);
-    packed_keys_ = take(packs_ ? score_gemm_.packed_floats() : 0);
-    packed_values_ = take(packs_ ? value_gemm_.packed_floats() : 0);
+    packed_keys_ = take(packs_ ? f32::Gemm(isa, a_.depth, a_.keys).packed_floats() : 0);
+    packed_values_ = take(packs_ ? f32::Gemm(isa, a_.keys, a_.value_depth).packed_floats() : 0);
     scratch_ = TaskScratch(builder, tasks_.size(), floats_ * sizeof(float));
   }
 
@@ -57,31 +59,53 @@ class AttentionStep {
   }
 
  private:
-  static float* RowOf(const Buffer& buffer, const HeadMatrices& matrices, Index head, Index row) {
+  static float* RowOf(const Buffer& buffer, const MaskedAttention::Matrices& matrices, Index head,
+                      Index row) {
     return buffer.data<float>() + matrices.starts[head] + row * matrices.row_stride;
+  }
+
+  // How many keys these rows need: the mask hides the rest from them all.
+  Index LiveKeys(Index head, Interval rows, float* scratch) const {
+    constexpr float kHidden = MaskedAttention::kHidden;
+    if (!mask_ || !(RowOf(mask_, a_.mask, head, rows.end - 1)[a_.keys - 1] <= kHidden))
+      return a_.keys;
+    const ReduceKernels& largest = kernels_.reduce[static_cast<int>(Reducer::kMax)];
+    const Index count = a_.mask.row_stride == 0 ? 1 : rows.size();
+    const float* mask = RowOf(mask_, a_.mask, head, rows.begin);
+    largest.columns({mask, scratch, count, a_.keys}, a_.mask.row_stride);
+    Index live = a_.keys;
+    while (live > 1 && scratch[live - 1] <= kHidden) --live;
+    // A row that sees nothing weighs all keys alike.
+    for (Index row = 0; row < count; ++row) {
+      largest.rows({mask + row * a_.mask.row_stride, scratch, 1, live});
+      if (!(scratch[0] > kHidden / 2)) return a_.keys;
+    }
+    return live;
   }
 
   // `scratch` starts with the scores.
   void RunHead(Index head, Interval rows, float* scratch) const {
+    const Index keys = LiveKeys(head, rows, scratch);
+    const f32::Gemm score_gemm(isa_, a_.depth, keys), value_gemm(isa_, keys, a_.value_depth);
     const float* key = RowOf(key_, a_.key, head, 0);
     const float* value = RowOf(value_, a_.value, head, 0);
     if (packs_) {
-      score_gemm_.Pack(key, a_.key.col_stride, a_.key.row_stride, scratch + packed_keys_,
-                       score_gemm_.panels());
-      value_gemm_.Pack(value, a_.value.row_stride, a_.value.col_stride, scratch + packed_values_,
-                       value_gemm_.panels());
+      score_gemm.Pack(key, a_.key.col_stride, a_.key.row_stride, scratch + packed_keys_,
+                      score_gemm.panels());
+      value_gemm.Pack(value, a_.value.row_stride, a_.value.col_stride, scratch + packed_values_,
+                      value_gemm.panels());
       key = scratch + packed_keys_;
       value = scratch + packed_values_;
     }
     for (Index row = rows.begin; row < rows.end; row += block_rows_) {
       const Index count = std::min(block_rows_, rows.end - row);
-      Multiply(score_gemm_, RowOf(query_, a_.query, head, row), a_.query.row_stride, count, key,
+      Multiply(score_gemm, RowOf(query_, a_.query, head, row), a_.query.row_stride, count, key,
                a_.key.col_stride, a_.key.row_stride, scratch);
-      kernels_.exponentiate(scratch, count, a_.keys, a_.scale,
+      kernels_.exponentiate(scratch, count, keys, a_.scale,
                             mask_ ? RowOf(mask_, a_.mask, head, row) : nullptr, a_.mask.row_stride,
                             scratch + factors_);
-      Multiply(value_gemm_, scratch, a_.keys, count, value, a_.value.row_stride,
-               a_.value.col_stride, scratch + mixed_);
+      Multiply(value_gemm, scratch, keys, count, value, a_.value.row_stride, a_.value.col_stride,
+               scratch + mixed_);
       kernels_.scale_rows(
           {scratch + mixed_, RowOf(output_, a_.output, head, row), count, a_.value_depth},
           scratch + factors_, a_.output.row_stride);
@@ -109,10 +133,9 @@ class AttentionStep {
     }
   }
 
-  Attention a_;  // Its tensors are gone once planning ends.
+  MaskedAttention a_;
+  Isa isa_;
   const RowKernels& kernels_;
-  f32::Gemm score_gemm_;
-  f32::Gemm value_gemm_;
   Buffer query_, key_, value_, mask_, output_;
   bool packs_;
   Index block_rows_;
@@ -122,11 +145,23 @@ class AttentionStep {
   Index mixed_, factors_, packed_keys_, packed_values_, floats_ = 0;
 };
 
+Support HasModerateScale(const BoundNode& node, Isa) {
+  return IsModerate(node.As<MaskedAttention>()->scale)
+             ? Support::Yes()
+             : Support::No("its scale is negative or extreme");
+}
+
+void BuildAttention(const BoundNode& node, Planner& planner) {
+  AddStep(planner.builder(), "attention", node,
+          AttentionStep(node, planner.isa(), planner.builder()));
+}
+
 }  // namespace
 
-void PlanAttention(const Attention& attention, NodeList nodes, Planner& planner) {
-  planner.builder().AddStep("attention", nodes,
-                            AttentionStep(attention, planner.isa(), planner.builder()));
+void RegisterAttention(KernelRegistry& registry) {
+  if constexpr (IsBuilt(BatchMatMul::kName)) {
+    registry.Insert({MaskedAttention::kName, DataType::kFloat32, HasModerateScale, BuildAttention});
+  }
 }
 
 }  // namespace circlet::cpu::general

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "backend_api/node_set.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/ops/general.h"
 #include "backends/cpu/ops/map_functions.h"
-#include "backends/cpu/planning/node_set.h"
 #include "ops/math/binary.h"
 #include "ops/math/comparison.h"
 #include "ops/math/conversion.h"
@@ -74,7 +74,8 @@ void BuildAddN(const BoundNode& node, Planner& planner) {
 }
 
 bool CanJoin(const BoundNode* node, const BoundNode& member, const Planner& planner) {
-  return CanDefer(node, planner) && MapFunctionOf(*node, planner.isa()).kernel != nullptr &&
+  return CanDefer(node) && !planner.Claimed(*node) &&
+         MapFunctionOf(*node, planner.isa()).kernel != nullptr &&
          node->Output().shape.PaddedTo(kMaxRank) == member.Output().shape.PaddedTo(kMaxRank);
 }
 

@@ -16,13 +16,6 @@ void RegisterResizes(KernelRegistry& registry);
 void RegisterConv3D(KernelRegistry& registry);
 void RegisterFourier(KernelRegistry& registry);
 void RegisterSvdf(KernelRegistry& registry);
-
-// Layer normalization, RMS normalization and GELU, written out in simpler operators.
-std::optional<Group> MatchFormula(const BoundNode& node, const Planner& planner);
-// softmax(q k * scale + mask) v, with the transposes around it.
-std::optional<Group> MatchAttention(const BoundNode& node, const Planner& planner);
-
-// Whether the node only gives its input another shape.
-bool IsReshape(const BoundNode& node);
+void RegisterAttention(KernelRegistry& registry);
 
 }  // namespace circlet::cpu::general

@@ -228,21 +228,8 @@ MapFunction MapFunctionOf(const BoundNode& node, Isa isa) {
   return type == kBool ? LogicalFunction(node) : MapFunction{};
 }
 
-Activation ActivationOf(const BoundNode& node) {
-  if (const auto* op = node.As<Add>()) return op->activation;
-  if (const auto* op = node.As<Sub>()) return op->activation;
-  if (const auto* op = node.As<Mul>()) return op->activation;
-  if (const auto* op = node.As<Div>()) return op->activation;
-  return Activation::kNone;
-}
-
 MapFunction ClampFunction(Range<float> range, Isa isa) {
   return {SimdKernels<MapKernels>(isa).clamp, 1, {range.min, range.max}};
-}
-
-std::optional<float> ScalarOf(const Operand& operand) {
-  if (operand.dtype != kFloat32 || !operand.constant() || operand.elements() != 1) return {};
-  return operand.Values<float>()[0];
 }
 
 }  // namespace circlet::cpu::general

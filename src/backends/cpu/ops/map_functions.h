@@ -1,10 +1,8 @@
 // Which kernel does the work of an element-wise node.
 #pragma once
 
-#include <optional>
-
 #include "backends/cpu/ops/map_program.h"
-#include "ops/fused_activation.h"
+#include "ops/node_facts.h"
 
 namespace circlet::cpu::general {
 
@@ -12,13 +10,7 @@ namespace circlet::cpu::general {
 // node that is not element-wise, or whose types it does not take. No kernel can fail.
 MapFunction MapFunctionOf(const BoundNode& node, Isa isa);
 
-// The fused activation of ADD, SUB, MUL or DIV. kNone for every other node.
-Activation ActivationOf(const BoundNode& node);
-
 MapFunction ClampFunction(Range<float> range, Isa isa);
-
-// The value of a float32 constant with one element.
-std::optional<float> ScalarOf(const Operand& operand);
 
 // Roughly what an exponential, with a division, costs for each element.
 inline constexpr double kTranscendentalCycles = 1.5;

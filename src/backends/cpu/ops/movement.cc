@@ -8,6 +8,7 @@
 #include "backends/cpu/machine/tasks.h"
 #include "backends/cpu/ops/copier.h"
 #include "backends/cpu/ops/general.h"
+#include "ops/node_facts.h"
 #include "ops/tensor/join.h"
 #include "ops/tensor/pad.h"
 #include "ops/tensor/piece_rescaling.h"
@@ -285,10 +286,6 @@ void AddCopies(KernelRegistry& registry) {
 }
 
 }  // namespace
-
-bool IsReshape(const BoundNode& node) {
-  return node.Is<Reshape>() || node.Is<Squeeze>() || node.Is<ExpandDims>();
-}
 
 void RegisterMovement(KernelRegistry& registry) {
   registry.Add<Reshape, BuildView>(kPlainTypes);

@@ -1,29 +1,31 @@
 // SOFTMAX and the normalizations, in float32.
 
-#include "backends/cpu/ops/normalization.h"
-
 #include <algorithm>
 
+#include "backends/cpu/kernels/float_row.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
 #include "backends/cpu/ops/general.h"
 #include "backends/cpu/ops/map_functions.h"
+#include "ops/math/binary.h"
 #include "ops/math/normalization.h"
+#include "ops/transformer/raised.h"
 
 namespace circlet::cpu::general {
 namespace {
 
-// Adds a step that calls kernel(in, out, rows, cols) on parts of the rows of `input`.
+// Adds a step that calls kernel(in, out, rows, cols) on parts of the rows of the node's input.
 template <typename Kernel>
-void AddRowStep(std::string_view name, NodeList nodes, const Operand& input, double cycles,
-                PlanBuilder& builder, Kernel kernel) {
+void AddRowStep(std::string_view name, const BoundNode& node, double cycles, PlanBuilder& builder,
+                Kernel kernel) {
+  const Operand& input = node.Input(0);
   const Index cols = input.shape.back();
   const Buffer in = builder.Read(input);
-  const Buffer out = builder.Write(nodes.back()->Output());
+  const Buffer out = builder.Write(node.Output());
   builder.AllowInPlace(out, in);
   constexpr double kRowCycles = 40;
   const Tasks tasks(builder, input.elements() / cols, kRowCycles + cycles * cols);
-  builder.AddStep(name, nodes, [=, kernel = std::move(kernel)](StepContext& context) {
+  AddStep(builder, name, node, [=, kernel = std::move(kernel)](StepContext& context) {
     tasks.Run(context, [&](Interval rows, Index) {
       kernel(in.data<float>() + rows.begin * cols, out.data<float>() + rows.begin * cols,
              rows.size(), cols);
@@ -31,10 +33,30 @@ void AddRowStep(std::string_view name, NodeList nodes, const Operand& input, dou
   });
 }
 
+// Gamma and beta have a value for each column, or none.
+void AddRowNorm(const BoundNode& node, Planner& planner, NormParameters parameters,
+                std::vector<float> gamma = {}, std::vector<float> beta = {}) {
+  const auto normalize = SimdKernels<RowKernels>(planner.isa()).normalize;
+  constexpr double kCycles = 0.5;
+  AddRowStep("row_norm", node, kCycles, planner.builder(),
+             [=, gamma = std::move(gamma), beta = std::move(beta)](const float* in, float* out,
+                                                                   Index rows, Index cols) {
+               NormParameters all = parameters;
+               all.gamma = gamma.empty() ? nullptr : gamma.data();
+               all.beta = beta.empty() ? nullptr : beta.data();
+               normalize({in, out, rows, cols}, all);
+             });
+}
+
+void BuildNorm(const BoundNode& node, Planner& planner) {
+  const Norm& op = *node.As<Norm>();
+  const float weight = 1 / static_cast<float>(node.Input(0).shape.back());
+  AddRowNorm(node, planner, {op.centered, weight, op.epsilon}, op.gamma, op.beta);
+}
+
 void AddFloatSoftmax(const BoundNode& node, Planner& planner,
                      void (*kernel)(const RowBlock&, float), float beta) {
-  const BoundNode* const nodes[] = {&node};
-  AddRowStep("softmax", nodes, node.Input(0), kTranscendentalCycles, planner.builder(),
+  AddRowStep("softmax", node, kTranscendentalCycles, planner.builder(),
              [=](const float* in, float* out, Index rows, Index cols) {
                kernel({in, out, rows, cols}, beta);
              });
@@ -60,8 +82,7 @@ Support SupportsL2(const BoundNode& node, Isa) {
 }
 
 void BuildL2(const BoundNode& node, Planner& planner) {
-  const BoundNode* const nodes[] = {&node};
-  PlanRowNorm({{.least_deviation = L2Normalization::kLeastNorm}}, nodes, node.Input(0), planner);
+  AddRowNorm(node, planner, {.least_deviation = L2Normalization::kLeastNorm});
 }
 
 Support SupportsLocalResponse(const BoundNode& node, Isa) {
@@ -115,12 +136,9 @@ std::vector<float> ForEachColumn(const Operand* constant, Index cols) {
 }
 
 void BuildRmsNorm(const RmsNorm& op, const BoundNode& node, Planner& planner) {
-  const BoundNode* const nodes[] = {&node};
   const Index cols = node.Input(0).shape.back();
-  PlanRowNorm({{.weight = 1 / static_cast<float>(cols), .epsilon = op.Epsilon()},
-               ForEachColumn(&node.Input(1), cols),
-               ForEachColumn(node.OptionalInput(2), cols)},
-              nodes, node.Input(0), planner);
+  AddRowNorm(node, planner, {.weight = 1 / static_cast<float>(cols), .epsilon = op.Epsilon()},
+             ForEachColumn(&node.Input(1), cols), ForEachColumn(node.OptionalInput(2), cols));
 }
 
 Support SupportsInstanceNorm(const BoundNode& node, Isa) {
@@ -166,19 +184,6 @@ void BuildInstanceNorm(const InstanceNorm& op, const BoundNode& node, Planner& p
 
 }  // namespace
 
-void PlanRowNorm(RowNorm norm, NodeList nodes, const Operand& input, Planner& planner) {
-  const auto normalize = SimdKernels<RowKernels>(planner.isa()).normalize;
-  constexpr double kCycles = 0.5;
-  AddRowStep(
-      "row_norm", nodes, input, kCycles, planner.builder(),
-      [normalize, norm = std::move(norm)](const float* in, float* out, Index rows, Index cols) {
-        NormParameters parameters = norm.parameters;
-        parameters.gamma = norm.gamma.empty() ? nullptr : norm.gamma.data();
-        parameters.beta = norm.beta.empty() ? nullptr : norm.beta.data();
-        normalize({in, out, rows, cols}, parameters);
-      });
-}
-
 void RegisterNormalizations(KernelRegistry& registry) {
   using enum DataType;
   registry.Add<Softmax, BuildSoftmax>(kFloat32, SupportsSoftmax);
@@ -186,6 +191,7 @@ void RegisterNormalizations(KernelRegistry& registry) {
   registry.Add<L2Normalization, BuildL2>(kFloat32, SupportsL2);
   registry.Add<LocalResponseNormalization, BuildLocalResponse>(kFloat32, SupportsLocalResponse);
   registry.Add<RmsNorm, BuildRmsNorm>(kFloat32, SupportsRmsNorm);
+  if (IsBuilt(Mul::kName)) registry.Insert({Norm::kName, kFloat32, nullptr, BuildNorm});
   registry.Add<InstanceNorm, BuildInstanceNorm>(kFloat32, SupportsInstanceNorm);
 }
 

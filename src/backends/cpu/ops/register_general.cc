@@ -1,16 +1,10 @@
 #include "backends/cpu/gemm/hybrid.h"
 #include "backends/cpu/ops/general.h"
 #include "backends/cpu/ops/transformer.h"
-#include "ops/math/binary.h"
-#include "ops/nn/matmul.h"
 
 namespace circlet::cpu {
 
-void RegisterGeneralPatterns(KernelRegistry& registry) {
-  RegisterBlockProducts(registry);
-  registry.AddMatcher<general::MatchAttention, BatchMatMul>();
-  registry.AddMatcher<general::MatchFormula, Mul>();
-}
+void RegisterGeneralPatterns(KernelRegistry& registry) { RegisterBlockProducts(registry); }
 
 void RegisterGeneralKernels(KernelRegistry& registry) {
   hybrid::RegisterKernels(registry);
@@ -25,6 +19,7 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterConv3D(registry);
   general::RegisterFourier(registry);
   general::RegisterSvdf(registry);
+  general::RegisterAttention(registry);
   RegisterCachedAttention(registry);
   RegisterRotaryAndGate(registry);
 }

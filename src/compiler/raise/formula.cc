@@ -9,17 +9,14 @@
 #include <cmath>
 #include <numbers>
 
-#include "backends/cpu/machine/dispatch.h"
-#include "backends/cpu/ops/general.h"
-#include "backends/cpu/ops/map_functions.h"
-#include "backends/cpu/ops/normalization.h"
-#include "backends/cpu/ops/polynomial.h"
-#include "backends/cpu/planning/node_set.h"
+#include "compiler/raise/patterns.h"
+#include "compiler/raise/polynomial.h"
 #include "ops/math/binary.h"
 #include "ops/math/reduction.h"
 #include "ops/math/unary.h"
+#include "ops/transformer/raised.h"
 
-namespace circlet::cpu::general {
+namespace circlet {
 namespace {
 
 // The longest known spelling has about 20 nodes.
@@ -36,24 +33,24 @@ bool Near(std::optional<double> value, double wanted) {
 
 class FormulaFinder {
  public:
-  FormulaFinder(const Operand& x, const Planner& planner)
-      : x_(x), planner_(planner), cols_(x.shape.back()) {}
+  FormulaFinder(const Operand& x, const Sequence& sequence)
+      : x_(x), sequence_(sequence), cols_(x.shape.back()) {}
 
-  std::optional<Group> Find() {
-    std::optional<Group> best;
-    NodeSet waiting(planner_.sequence());
+  std::optional<Pattern> Find() {
+    std::optional<Pattern> best;
+    NodeSet waiting(sequence_);
     const auto add_readers = [&](const Operand& tensor) {
-      for (const BoundNode* reader : planner_.sequence().Consumers(tensor)) waiting.Insert(*reader);
+      for (const BoundNode* reader : sequence_.Consumers(tensor)) waiting.Insert(*reader);
     };
     values_.push_back({&x_, Polynomial::Of({kX})});
     add_readers(x_);
     for (size_t i = 0; i < std::min(waiting.size(), kMaxNodes); ++i) {
       const BoundNode& node = *waiting.nodes()[i];
-      std::optional<Polynomial> value = CanDefer(&node, planner_) ? Evaluate(node) : std::nullopt;
+      std::optional<Polynomial> value = CanDefer(&node) ? Evaluate(node) : std::nullopt;
       if (!value || !value->Modest() || !KeepsRows(node.Output())) continue;
       values_.push_back({&node.Output(), *value});
       add_readers(node.Output());
-      if (std::optional<Group> group = Recognise(node, *value)) best = std::move(group);
+      if (std::optional<Pattern> found = Recognise(node, *value)) best = std::move(found);
     }
     return best;
   }
@@ -116,11 +113,11 @@ class FormulaFinder {
     if (IsReshape(node)) return *a;
     if (node.Is<Mean>() || node.Is<Sum>()) return Reduce(node, *a);
     if (node.Is<Erf>() || node.Is<Tanh>()) return Gate(*a, node.Is<Tanh>());
-    const std::optional<float> power = node.Is<Pow>()      ? ScalarOf(node.Input(1))
-                                       : node.Is<Square>() ? 2
-                                       : node.Is<Sqrt>()   ? 0.5f
-                                       : node.Is<Rsqrt>()  ? -0.5f
-                                                           : std::optional<float>();
+    const float power = node.Is<Pow>()      ? ScalarOf(node.Input(1)).value_or(0)
+                        : node.Is<Square>() ? 2
+                        : node.Is<Sqrt>()   ? 0.5f
+                        : node.Is<Rsqrt>()  ? -0.5f
+                                            : 0;
     if (power == 2.0f) return *a * *a;
     if (power == 3.0f) return *a * *a * *a;
     if (power == -0.5f) return InverseRoot(*a);
@@ -170,8 +167,7 @@ class FormulaFinder {
     set.Insert(last);
     for (int i = 0; i < last.input_count(); ++i) {
       const Operand* input = last.OptionalInput(i);
-      if (input && input != &x_ && Known(*input))
-        Collect(*planner_.sequence().Producer(*input), set);
+      if (input && input != &x_ && Known(*input)) Collect(*sequence_.Producer(*input), set);
     }
   }
 
@@ -180,42 +176,28 @@ class FormulaFinder {
            value.HasOnly({{kX}, {kX, kGate}});
   }
 
-  std::optional<RowNorm> AsNorm(const Polynomial& value) const {
+  std::optional<Norm> AsNorm(const Polynomial& value) const {
     if (!root_ || !value.Uses(kInverseRoot)) return std::nullopt;
     const Polynomial gamma = value.At({kX, kInverseRoot}), beta = value.At({});
     Polynomial standard = Polynomial::Of({kX, kInverseRoot});
     if (root_->centered) standard = standard - Polynomial::Of({kMean, kInverseRoot});
-    if (!(value - gamma * standard - beta).HasOnly({})) return std::nullopt;
-    return RowNorm{{root_->centered, 1 / static_cast<float>(cols_), root_->epsilon},
-                   gamma.ToFloats(cols_),
-                   beta.ToFloats(cols_)};
+    if (gamma.HasOnly({}) || !(value - gamma * standard - beta).HasOnly({})) return std::nullopt;
+    return Norm{{}, root_->centered, root_->epsilon, gamma.ToFloats(cols_), beta.ToFloats(cols_)};
   }
 
-  std::optional<Group> Recognise(const BoundNode& last, const Polynomial& value) const {
-    std::optional<RowNorm> norm = AsNorm(value);
-    if (!IsFull(last.Output()) || (!norm && !IsGelu(value))) return std::nullopt;
-    NodeSet set(planner_.sequence());
+  std::optional<Pattern> Recognise(const BoundNode& last, const Polynomial& value) const {
+    const std::optional<Norm> norm = AsNorm(value);
+    const bool gelu = last.Output().shape == x_.shape && IsGelu(value);
+    if (!IsFull(last.Output()) || (!norm && !gelu)) return std::nullopt;
+    NodeSet set(sequence_);
     Collect(last, set);
     if (!set.HasOneResult()) return std::nullopt;
-    if (norm) {
-      return Group{set.nodes(), [set, norm, x = &x_](Planner& planner) {
-                     PlanRowNorm(*norm, set.nodes(), *x, planner);
-                   }};
-    }
-    return Group{set.nodes(), [set, tanh = *gate_is_tanh_, x = &x_](Planner& planner) {
-                   const MapKernels& kernels = SimdKernels<MapKernels>(planner.isa());
-                   const Operand& output = set.nodes().back()->Output();
-                   MapProgram program;
-                   program.Apply(
-                       {tanh ? kernels.gelu_tanh : kernels.gelu, 1, {}, kTranscendentalCycles},
-                       {program.Read(*x, output.shape)}, output.dtype);
-                   program.Plan("gelu", set.nodes(), output, planner.isa(), planner.builder());
-                 }};
+    return Pattern{set, norm ? Op(*norm) : Op(Gelu{.approximate = *gate_is_tanh_}), {x_.id}};
   }
 
   const Operand& x_;
-  const Planner& planner_;
-  Index cols_;
+  const Sequence& sequence_;
+  int64_t cols_;
   std::vector<Value> values_;
   std::optional<Root> root_;
   std::optional<bool> gate_is_tanh_;
@@ -223,7 +205,7 @@ class FormulaFinder {
 
 }  // namespace
 
-std::optional<Group> MatchFormula(const BoundNode& node, const Planner& planner) {
+std::optional<Pattern> FindFormula(const BoundNode& node, const Sequence& sequence) {
   // Every formula reads x at least twice, and one of these first.
   if (!(node.Is<Mean>() || node.Is<Sum>() || node.Is<Mul>() || node.Is<Div>() || node.Is<Pow>() ||
         node.Is<Square>() || IsReshape(node))) {
@@ -231,10 +213,10 @@ std::optional<Group> MatchFormula(const BoundNode& node, const Planner& planner)
   }
   const Operand& x = node.Input(node.Is<Mul>() && node.Input(0).constant() ? 1 : 0);
   if (x.dtype != DataType::kFloat32 || x.constant() || x.shape.back() < 2 ||
-      planner.sequence().Consumers(x).size() < 2) {
+      sequence.Consumers(x).size() < 2) {
     return std::nullopt;
   }
-  return FormulaFinder(x, planner).Find();
+  return FormulaFinder(x, sequence).Find();
 }
 
-}  // namespace circlet::cpu::general
+}  // namespace circlet

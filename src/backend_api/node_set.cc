@@ -1,8 +1,8 @@
-#include "backends/cpu/planning/node_set.h"
+#include "backend_api/node_set.h"
 
 #include <algorithm>
 
-namespace circlet::cpu::general {
+namespace circlet {
 
 bool NodeSet::Contains(const BoundNode* node) const {
   return node != nullptr && std::binary_search(nodes_.begin(), nodes_.end(), node);
@@ -24,13 +24,4 @@ bool NodeSet::HasOneResult() const {
                      [&](const BoundNode* node) { return Encloses(node->Output()); });
 }
 
-bool CanDefer(const BoundNode* node, const Planner& planner) {
-  if (node == nullptr || planner.Claimed(*node) || node->output_count() != 1) return false;
-  for (int i = 0; i < node->input_count(); ++i) {
-    const Operand* input = node->OptionalInput(i);
-    if (input != nullptr && input->is_variable) return false;
-  }
-  return !node->Output().is_variable;
-}
-
-}  // namespace circlet::cpu::general
+}  // namespace circlet

@@ -1,29 +1,31 @@
 // Finds BATCH_MATMUL, scalings, a mask, SOFTMAX and BATCH_MATMUL, with reshapes between them that
 // keep the rows, and takes in the transposes before and after.
 
+#include <array>
 #include <utility>
 
-#include "backends/cpu/kernels/float_row.h"
-#include "backends/cpu/ops/attention.h"
-#include "backends/cpu/ops/general.h"
-#include "backends/cpu/ops/map_functions.h"
-#include "backends/cpu/planning/node_set.h"
+#include "compiler/raise/patterns.h"
 #include "ops/math/binary.h"
 #include "ops/math/normalization.h"
 #include "ops/nn/matmul.h"
 #include "ops/tensor/rearrange.h"
+#include "ops/transformer/raised.h"
 
-namespace circlet::cpu::general {
+namespace circlet {
 namespace {
 
 // Each head has entries in a few tables.
-constexpr Index kMaxHeads = 1 << 16;
+constexpr int64_t kMaxHeads = 1 << 16;
 
 using Strides = std::array<int64_t, kMaxRank>;
 
+struct HeadMatrices : MaskedAttention::Matrices {
+  TensorId tensor = kAbsent;
+};
+
 // Where element `index` of a dense tensor of `shape` lies, if its axes are `strides` apart.
-Index Locate(const Shape& shape, const Strides& strides, Index index) {
-  Index place = 0;
+int64_t Locate(const Shape& shape, const Strides& strides, int64_t index) {
+  int64_t place = 0;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     place += index % shape[axis] * strides[axis];
     index /= shape[axis];
@@ -34,8 +36,8 @@ Index Locate(const Shape& shape, const Strides& strides, Index index) {
 // The matrices in the last two axes of `shape`.
 HeadMatrices MatricesOf(const Operand& tensor, const Shape& shape, const Strides& strides) {
   const int rank = shape.rank();
-  HeadMatrices matrices = {&tensor, {}, strides[rank - 2], strides[rank - 1]};
-  for (Index i = 0; i < shape.elements(); i += shape[rank - 2] * shape[rank - 1]) {
+  HeadMatrices matrices = {{{}, strides[rank - 2], strides[rank - 1]}, tensor.id};
+  for (int64_t i = 0; i < shape.elements(); i += shape[rank - 2] * shape[rank - 1]) {
     matrices.starts.push_back(Locate(shape, strides, i));
   }
   return matrices;
@@ -52,43 +54,45 @@ bool SameMatrices(const Shape& a, const Shape& b) {
 
 class AttentionFinder {
  public:
-  explicit AttentionFinder(const Planner& planner) : planner_(planner), set_(planner.sequence()) {}
+  explicit AttentionFinder(const Sequence& sequence) : sequence_(sequence), set_(sequence) {}
 
-  std::optional<Group> Find(const BoundNode& first) {
+  std::optional<Pattern> Find(const BoundNode& first) {
     if (!IsProduct(&first)) return std::nullopt;
     const MatrixSizes sizes = first.As<BatchMatMul>()->Sizes(first);
     attention_ = {.queries = sizes.rows, .keys = sizes.columns, .depth = sizes.depth};
+    if (first.Output().elements() == 0) return std::nullopt;
     heads_ = first.Output().elements() / (sizes.rows * sizes.columns);
     if (heads_ > kMaxHeads) return std::nullopt;
     set_.Insert(first);
     const BoundNode* second = FollowScores(first.Output());
-    if (second == nullptr || !IsModerate(attention_.scale)) return {};
+    if (second == nullptr) return {};
     attention_.value_depth = second->Output().shape.back();
-    attention_.query = Source(first, 0, false);
-    attention_.key = Source(first, 1, !first.As<BatchMatMul>()->adj_y);
-    attention_.value = Source(*second, 1, second->As<BatchMatMul>()->adj_y);
+    const HeadMatrices query = Source(first, 0, false);
+    const HeadMatrices key = Source(first, 1, !first.As<BatchMatMul>()->adj_y);
+    const HeadMatrices value = Source(*second, 1, second->As<BatchMatMul>()->adj_y);
+    attention_.query = query;
+    attention_.key = key;
+    attention_.value = value;
+    attention_.mask = mask_;
     attention_.output = Target(second->Output());
-    return Group{set_.nodes(), [attention = attention_, set = set_](Planner& planner) {
-                   PlanAttention(attention, set.nodes(), planner);
-                 }};
+    return Pattern{set_, attention_, {query.tensor, key.tensor, value.tensor, mask_.tensor}};
   }
 
  private:
   bool IsProduct(const BoundNode* node) const {
-    return CanDefer(node, planner_) && node->Is<BatchMatMul>() && !node->As<BatchMatMul>()->adj_x &&
+    return CanDefer(node) && node->Is<BatchMatMul>() && !node->As<BatchMatMul>()->adj_x &&
            node->Input(0).dtype == DataType::kFloat32 && node->Input(1).dtype == DataType::kFloat32;
   }
 
   const BoundNode* Next(const Operand& tensor) const {
-    const BoundNode* next = planner_.FusableConsumer(tensor);
-    return CanDefer(next, planner_) ? next : nullptr;
+    const BoundNode* next = sequence_.SoleConsumer(tensor);
+    return CanDefer(next) ? next : nullptr;
   }
 
   // The node that makes `tensor` for one reader alone.
   const BoundNode* Previous(const Operand& tensor) const {
-    const BoundNode* previous = planner_.sequence().Producer(tensor);
-    return CanDefer(previous, planner_) && planner_.sequence().SoleConsumer(tensor) ? previous
-                                                                                    : nullptr;
+    const BoundNode* previous = sequence_.Producer(tensor);
+    return CanDefer(previous) && sequence_.SoleConsumer(tensor) ? previous : nullptr;
   }
 
   // Returns the second product, or null.
@@ -107,7 +111,7 @@ class AttentionFinder {
       if (IsReshape(*node)) continue;
       if (normalized || scores->shape.back() != attention_.keys) return nullptr;
       if (const auto* softmax = node->As<Softmax>()) {
-        if (attention_.mask.tensor != nullptr && softmax->beta != 1) return nullptr;
+        if (mask_.tensor != kAbsent && softmax->beta != 1) return nullptr;
         attention_.scale *= softmax->beta;
         normalized = true;
       } else if (!TakeScaleOrMask(*node, *scores, raw.shape)) {
@@ -120,7 +124,7 @@ class AttentionFinder {
   bool TakeScaleOrMask(const BoundNode& node, const Operand& scores, const Shape& matrices) {
     const bool divides = node.Is<Div>() && &node.Input(0) == &scores;
     if (!(divides || node.Is<Mul>() || node.Is<Add>()) || ActivationOf(node) != Activation::kNone ||
-        attention_.mask.tensor != nullptr) {
+        mask_.tensor != kAbsent) {
       return false;
     }
     const Operand& other = node.Input(&node.Input(0) == &scores ? 1 : 0);
@@ -136,7 +140,7 @@ class AttentionFinder {
     for (int axis = 0; axis < own.rank(); ++axis) {
       if (own[axis] == 1) strides[axis] = 0;
     }
-    attention_.mask = MatricesOf(other, shape, strides);
+    mask_ = MatricesOf(other, shape, strides);
     return true;
   }
 
@@ -160,8 +164,8 @@ class AttentionFinder {
         if (reshape != nullptr) set_.Insert(*reshape);
       }
     }
-    HeadMatrices matrices = {own.tensor, {}, own.row_stride, own.col_stride};
-    for (Index head = 0; head < heads_; ++head) {
+    HeadMatrices matrices = {{{}, own.row_stride, own.col_stride}, own.tensor};
+    for (int64_t head = 0; head < heads_; ++head) {
       matrices.starts.push_back(
           own.starts[BroadcastMatrixIndex(operand.shape, product.Output().shape, head)]);
     }
@@ -187,16 +191,17 @@ class AttentionFinder {
     return MatricesOf(transpose->Output(), moved.shape, strides);
   }
 
-  const Planner& planner_;
+  const Sequence& sequence_;
   NodeSet set_;
-  Attention attention_;
-  Index heads_ = 0;
+  MaskedAttention attention_;
+  HeadMatrices mask_;
+  int64_t heads_ = 0;
 };
 
 }  // namespace
 
-std::optional<Group> MatchAttention(const BoundNode& node, const Planner& planner) {
-  return node.Is<BatchMatMul>() ? AttentionFinder(planner).Find(node) : std::nullopt;
+std::optional<Pattern> FindAttention(const BoundNode& node, const Sequence& sequence) {
+  return node.Is<BatchMatMul>() ? AttentionFinder(sequence).Find(node) : std::nullopt;
 }
 
-}  // namespace circlet::cpu::general
+}  // namespace circlet

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-namespace circlet::cpu::general {
+namespace circlet {
 
 class Polynomial {
  public:
@@ -46,4 +46,4 @@ class Polynomial {
   std::map<Powers, Coefficient> terms_;  // None is zero.
 };
 
-}  // namespace circlet::cpu::general
+}  // namespace circlet

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "backends/cpu/planning/planner.h"
+#include "backend_api/sequence.h"
 
-namespace circlet::cpu::general {
+namespace circlet {
 
 // Nodes that a matcher is gathering, in the order of their sequence.
 class NodeSet {
@@ -26,7 +26,4 @@ class NodeSet {
   std::vector<const BoundNode*> nodes_;
 };
 
-// Whether `node` is unclaimed and gives the same result if it runs later than it stands.
-bool CanDefer(const BoundNode* node, const Planner& planner);
-
-}  // namespace circlet::cpu::general
+}  // namespace circlet

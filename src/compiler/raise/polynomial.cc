@@ -1,11 +1,11 @@
-#include "backends/cpu/ops/polynomial.h"
+#include "compiler/raise/polynomial.h"
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <limits>
 
-namespace circlet::cpu::general {
+namespace circlet {
 namespace {
 
 template <typename Operation>
@@ -143,4 +143,4 @@ bool Polynomial::Modest() const {
   return terms_.size() <= kMaxTerms;
 }
 
-}  // namespace circlet::cpu::general
+}  // namespace circlet
