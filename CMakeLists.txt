@@ -14,6 +14,7 @@ set(CIRCLET_KERNELS "" CACHE FILEPATH
 
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
+include(cmake/BuildSpeed.cmake)
 include(cmake/Layers.cmake)
 include(cmake/CircletBackend.cmake)
 include(cmake/Libraries.cmake)

@@ -20,21 +20,6 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ff
                     -fno-math-errno -fno-semantic-interposition -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections)
 
-find_program(CIRCLET_CCACHE ccache)
-if(CIRCLET_CCACHE)
-  # With paths made relative, all checkouts share the cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CIRCLET_CCACHE})
-endif()
-
-# Parsing the standard headers is half of most files' time. ccache cannot cache what uses a
-# precompiled header, so this is for builds without it.
-function(circlet_precompile_headers target)
-  if(NOT CIRCLET_CCACHE)
-    target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <cmath> <cstring> <functional>
-                              <map> <memory> <optional> <span> <string> <vector> ${ARGN})
-  endif()
-endfunction()
-
 # Code that is not on a run's path is built small, which is also quicker.
 function(circlet_optimize_for_size target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)

@@ -7,13 +7,12 @@
 BUNDLED_PACKAGES := libminizip1;libexif12
 WHEEL_TOOLS := PATH="$(CURDIR)/build/venv/wheel/bin:$$PATH"
 
-# $(call make_wheel,ARCHITECTURE,ENVIRONMENT,PIP_FLAGS). CC and CXX are CMake's own defaults, so
-# that ccache finds what the presets compiled.
+# $(call make_wheel,ARCHITECTURE,ENVIRONMENT,PIP_FLAGS).
 define make_wheel
 	@tools/apt.sh $(BUILD_PACKAGES) python3-dev
 	@tools/venv.sh wheel
 	rm -f build/raw-wheel/*.whl dist/*_$(1).whl
-	$(WHEEL_TOOLS) CC=cc CXX=c++ $(2) pip wheel --quiet --no-build-isolation --no-deps \
+	$(WHEEL_TOOLS) $(2) pip wheel --quiet --no-build-isolation --no-deps \
 	    --wheel-dir build/raw-wheel '-Ccmake.define.CIRCLET_BUNDLED_PACKAGES=$(BUNDLED_PACKAGES)' $(3) .
 	$(WHEEL_TOOLS) $(2) auditwheel repair --wheel-dir dist build/raw-wheel/*.whl
 	@test -n "$$(find dist -name '*_$(1).whl' -size -10000000c)" || { echo 'The wheel is over 10 MB'; exit 1; }

@@ -41,12 +41,6 @@ foreach(layer ops compiler core scheduler)
   circlet_optimize_for_size(circlet_${layer})
 endforeach()
 
-foreach(layer ops formats backend_api ref compiler runtime)
-  if(TARGET circlet_${layer})
-    circlet_precompile_headers(circlet_${layer} <graph/bound_node.h>)
-  endif()
-endforeach()
-
 set(CIRCLET_KERNEL_NAMES "")
 if(CIRCLET_KERNELS)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CIRCLET_KERNELS})

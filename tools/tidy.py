@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,9 @@ def main() -> int:
         Path(entry["file"]).resolve(): entry
         for entry in json.loads((build / "compile_commands.json").read_text())
     }
+    # Without the precompiled header, which is GCC's, a missing #include is found too.
+    for entry in commands.values():
+        entry["command"] = re.sub(r" -include \S*cmake_pch\S*", "", entry["command"])
     for name in sorted(wanted - commands.keys()):
         print(f"{name} is not part of {build}, so it is not checked")
     files = sorted(wanted & commands.keys())
