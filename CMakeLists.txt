@@ -4,6 +4,7 @@ project(circlet VERSION 0.1.0 LANGUAGES C CXX
 
 option(CIRCLET_BUILD_CPU "Build the cpu back end" ON)
 option(CIRCLET_BUILD_CLI "Build the command line" ON)
+option(CIRCLET_LLM "Run language models, which the command line needs" ${CIRCLET_BUILD_CLI})
 option(CIRCLET_PLUGINS "Load back ends from shared libraries" ON)
 option(CIRCLET_NNPACKAGE "Read nnpackage folders and archives, which needs minizip" ON)
 option(CIRCLET_BUILD_PYTHON "Build the Python package into python/ of the build folder" OFF)
@@ -26,7 +27,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-foreach(part cli plugins/acl plugins/opencl src/api/nnapi src/api/nnfw src/api/tflite)
+foreach(part src/llm cli plugins/acl plugins/opencl src/api/nnapi src/api/nnfw src/api/tflite)
   add_subdirectory(${part})
 endforeach()
 

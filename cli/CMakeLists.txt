@@ -13,7 +13,7 @@ set_target_properties(circlet_cli PROPERTIES OUTPUT_NAME circlet)
 target_include_directories(circlet_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(circlet_cli PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
 # libcirclet.so is for the libraries of custom operators, which then need no path to it.
-target_link_libraries(circlet_cli PRIVATE circlet circlet_internals circlet_cli11
+target_link_libraries(circlet_cli PRIVATE circlet circlet_llm circlet_internals circlet_cli11
                       circlet_json circlet_stb circlet_exif ${CIRCLET_EXIF_LIBRARY} ${CMAKE_DL_LIBS})
 
 # The profile's page is built into the program.

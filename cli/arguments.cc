@@ -11,6 +11,7 @@ namespace circlet::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr int64_t kMaxTokens = 1 << 24;
 constexpr int kMaxRuns = 100'000'000;
 constexpr double kMaxTimeoutSeconds = 1e9;  // Still fits an int64 of nanoseconds.
 
@@ -46,13 +47,16 @@ std::string RefuseNegative(const std::string& size) {
 CLI::App& AddCommand(CLI::App& app, Arguments& arguments, const std::string& name,
                      void (*function)(const Arguments&), const std::string& help) {
   CLI::App& command = *app.add_subcommand(name, help);
-  command.callback([&arguments, function] { arguments.command = function; });
+  command.callback([&arguments, &command, function] {
+    arguments.command = function;
+    arguments.threads_given = command.count("--threads") > 0;
+  });
   AddList(command, "--backends", arguments.compile.backends, "ID,...",
           "Back ends in order of preference (default: cpu,ref)")
       ->delimiter(',');
   command
       .add_option("--threads", arguments.compile.threads,
-                  "Threads to run on; 0 is every core (default: 1)")
+                  "Threads to run on; 0 is every core (default: 1, and 0 for language models)")
       ->type_name("N")
       ->check(CLI::Range(0, kMaxThreads).description(""));
   return command;
@@ -149,12 +153,103 @@ void AddRun(CLI::App& app, Arguments& arguments) {
   command.footer("Example: circlet run model.tflite --input photo.jpg --labels labels.txt");
 }
 
+template <typename T>
+CLI::Option* AddCount(CLI::App& app, const std::string& name, T& count, const std::string& help) {
+  return app.add_option(name, count, help)
+      ->type_name("N")
+      ->check(CLI::Range(int64_t{0}, kMaxTokens).description(""));
+}
+
+void AddLanguageModelOptions(CLI::App& command, llm::LoadOptions& options) {
+  AddCount(command, "--context", options.context_length,
+           "The most tokens in a conversation (default: all that the model allows)");
+  command.add_option("--quantize", options.quantize, "Quantize float weights while loading")
+      ->type_name("q8_0|q4_0")
+      ->transform(CLI::IsMember({"q8_0", "q4_0"}, CLI::ignore_case).description(""));
+  command.add_option("--tokenizer", options.tokenizer, "For a bare .tflite (default: beside it)")
+      ->type_name("PATH");
+}
+
+// For the commands that write text.
+void AddGenerationOptions(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("MODEL", arguments.model,
+                  "A GGUF file, a Hugging Face folder, a .litertlm, a .task or a .tflite")
+      ->type_name("")
+      ->required();
+  AddLanguageModelOptions(command, arguments.language.load);
+  command.add_option("--system", arguments.language.system, "A system message")->type_name("TEXT");
+  llm::GenerateOptions& options = arguments.language.generate;
+  AddCount(command, "--max-tokens", options.max_tokens, "The most tokens in an answer");
+  AddList(command, "--stop", options.stop, "TEXT", "End an answer before this text");
+  command.add_flag("!--no-prompt-lookup", options.prompt_lookup,
+                   "Do not speed up text that repeats earlier text");
+
+  llm::Sampling& sampling = options.sampling;
+  const auto add = [&command](const std::string& name, auto& value, const std::string& help) {
+    command.add_option(name, value, help)
+        ->type_name("X")
+        ->group("Sampling (default: as the model's files recommend, or else the likeliest token)");
+  };
+  add("--temperature", sampling.temperature, "0 takes the likeliest token");
+  add("--top-k", sampling.top_k, "Draw from this many tokens; 0 is all");
+  add("--top-p", sampling.top_p, "Draw from the likeliest tokens that add up to this");
+  add("--min-p", sampling.min_p, "Skip tokens below this share of the likeliest");
+  add("--repetition-penalty", sampling.repetition_penalty, "Above 1 avoids earlier tokens");
+  add("--presence-penalty", sampling.presence_penalty, "For a token that the answer has");
+  add("--frequency-penalty", sampling.frequency_penalty, "For each time that it has it");
+  add("--seed", sampling.seed, "Makes the draws repeatable");
+}
+
+void AddChat(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = AddCommand(app, arguments, "chat", Chat, "Talk with a language model");
+  AddGenerationOptions(command, arguments);
+  command.footer("Example: circlet chat model.gguf");
+}
+
+void AddGenerate(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      AddCommand(app, arguments, "generate", Generate, "Continue a text with a language model");
+  command.add_option("--prompt", arguments.language.prompt, "The text; - reads standard input")
+      ->type_name("TEXT")
+      ->required();
+  CLI::Option* chat = command.add_flag("--chat", arguments.language.as_chat,
+                                       "Take the prompt as a user's message, and answer it");
+  AddGenerationOptions(command, arguments);
+  command.get_option("--system")->needs(chat);
+  command.get_option("--max-tokens")
+      ->description("The most tokens to write (default: 256; with --chat, no limit)");
+  AddJsonFlag(command, arguments);
+  command.footer("Example: circlet generate model.gguf --prompt 'Once upon a time'");
+}
+
+// The Python package's launcher takes this command itself.
+void AddServe(CLI::App& app, Arguments& arguments) {
+  app.add_subcommand("serve", "Serve a language model by OpenAI's API")
+      ->prefix_command()
+      ->callback([&arguments] { arguments.command = Serve; });
+}
+
+void AddLanguageBench(CLI::App& command, Arguments& arguments) {
+  CLI::App& group = *command.add_option_group("Language models");
+  LanguageArguments& language = arguments.language;
+  AddCount(group, "--prompt-tokens", language.prompt_tokens, "To time prefill on (default: 512)");
+  AddCount(group, "--new-tokens", language.new_tokens, "To time decoding on (default: 64)");
+  AddCount(group, "--depth", language.depth, "Tokens in the cache beforehand (default: 0)");
+  AddLanguageModelOptions(group, language.load);
+  command.parse_complete_callback([&arguments, &group] {
+    arguments.language.benchmarked =
+        group.count_all() > 0 || llm::LanguageModel::Recognizes(arguments.model);
+  });
+}
+
 void AddBench(CLI::App& app, Arguments& arguments) {
   CLI::App& command = AddCommand(app, arguments, "bench", Bench,
                                  "Time a model, on seeded inputs unless you give some");
   AddRunOptions(command, arguments);
   AddRunsOption(command, arguments);
   AddJsonFlag(command, arguments);
+  AddLanguageBench(command, arguments);
   command.footer("Example: circlet bench model.tflite --threads 2 --json");
 }
 
@@ -242,12 +337,12 @@ void CheckNormalization(const Normalization& normalization) {
 
 std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App app("Runs TFLite and Circle models.", "circlet");
+  CLI::App app("Runs TFLite and Circle models, and language models.", "circlet");
   app.set_version_flag("--version", "circlet " CIRCLET_VERSION);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
-  for (const auto add :
-       {AddRun, AddBench, AddProfile, AddCompare, AddInspect, AddTune, AddBackends}) {
+  for (const auto add : {AddRun, AddBench, AddProfile, AddCompare, AddInspect, AddTune, AddChat,
+                         AddGenerate, AddServe, AddBackends}) {
     add(app, arguments);
   }
   app.footer("`circlet COMMAND --help` lists a command's options.");

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "circlet/llm.h"
 #include "circlet/options.h"
 
 namespace circlet::cli {
@@ -16,12 +17,27 @@ struct Normalization {
   std::vector<float> deviation;
 };
 
+// For language models.
+struct LanguageArguments {
+  llm::LoadOptions load;  // But for its `compile`.
+  llm::GenerateOptions generate;
+  std::string prompt;
+  std::optional<std::string> system;
+  bool as_chat = false;
+
+  bool benchmarked = false;  // `bench` was given such a model, or one of these options.
+  int64_t prompt_tokens = 512;
+  int64_t new_tokens = 64;
+  int64_t depth = 0;
+};
+
 // What the command line says. A command reads the members whose options it declares.
 struct Arguments {
   void (*command)(const Arguments&) = nullptr;  // One of commands.h.
 
   std::string model;
   CompileOptions compile;
+  bool threads_given = false;
   std::vector<std::string> custom_op_libraries;
   std::string timings;
   std::string signature;
@@ -49,6 +65,8 @@ struct Arguments {
   bool kernels = false;
   bool plan = false;
   bool dot = false;
+
+  LanguageArguments language;
 };
 
 // A command line that makes no sense, whatever the files hold.

@@ -12,6 +12,10 @@ void Profile(const Arguments& arguments);
 void Compare(const Arguments& arguments);
 void Inspect(const Arguments& arguments);
 void Tune(const Arguments& arguments);
+void Chat(const Arguments& arguments);
+void Generate(const Arguments& arguments);
+void Serve(const Arguments& arguments);
+void BenchLanguageModel(const Arguments& arguments);
 void ListBackends(const Arguments& arguments);
 
 }  // namespace circlet::cli

@@ -7,6 +7,9 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/circlet)
 
 set(libraries circlet neuralnetworks nnfw-dev onert tensorflowlite_c)
+if(CIRCLET_LLM)
+  list(APPEND libraries circlet_llm)
+endif()
 if(CIRCLET_BUILD_CLI)
   set(programs circlet_cli onert_run)
 endif()

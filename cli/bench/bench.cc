@@ -62,6 +62,7 @@ void PrintText(const Json& report) {
 }  // namespace
 
 void Bench(const Arguments& arguments) {
+  if (arguments.language.benchmarked) return BenchLanguageModel(arguments);
   const size_t start_rss = ProcessBytes("VmRSS:");
   const Stopwatch preparing;
   Runner runner(Model::Load(arguments.model), arguments);
