@@ -185,20 +185,30 @@ void Compilation::RequireKernels() const {
 
 void Compilation::RunPasses() {
   InlineCalls(graph_);
+  SinkConstantsIntoLoops(graph_);
   const CompiledBackend& reference = backends_[reference_backend_];
   Evaluator evaluator(*reference.backend, *reference.context);
   for (const int index : RunnableSubgraphs(graph_)) {
     const std::vector<TensorId> results = Results(index);
     FoldConstants(graph_, index, results, evaluator);
     CancelTransposes(graph_.subgraphs[index]);
+    UpdateSequencesInPlace(graph_, index);
     RemoveDeadNodes(graph_.subgraphs[index], results);
   }
+  HoistFromLoops(graph_);
+  variables_ = LiftVariables(graph_);
+  for (const int index : RunnableSubgraphs(graph_))
+    RemoveDeadNodes(graph_.subgraphs[index], Results(index));
 }
 
 std::vector<TensorId> Compilation::Results(int subgraph) const {
   std::vector<TensorId> results = graph_.subgraphs[subgraph].outputs;
   if (subgraph == 0)
     results.insert(results.end(), options_.keep_tensors.begin(), options_.keep_tensors.end());
+  if (variables_.uses.empty()) return results;  // They are lifted last.
+  for (const VariableUse& use : variables_.uses[subgraph]) {
+    if (use.after != kAbsent) results.push_back(use.after);
+  }
   return results;
 }
 

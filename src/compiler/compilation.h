@@ -8,6 +8,7 @@
 #include "backend_api/registry.h"
 #include "circlet/options.h"
 #include "compiler/constant_cache.h"
+#include "compiler/passes/lift_variables.h"
 #include "compiler/weights/packed_weights.h"
 
 namespace circlet {
@@ -36,8 +37,9 @@ class Compilation {
 
   // Indices into backends(), in the order to try them for a node.
   std::vector<int> Candidates(int subgraph, const Node& node) const;
-  // The subgraph's outputs, and the tensors that the user keeps.
+  // The subgraph's outputs, the tensors that the user keeps, and variables' new values.
   std::vector<TensorId> Results(int subgraph) const;
+  const LiftedVariables& variables() const { return variables_; }
   int reference_backend() const { return reference_backend_; }
   // Whether the user asked for this plug-in and no other, so that its failure is an error.
   bool IsSoleChoice(int backend) const;
@@ -66,6 +68,7 @@ class Compilation {
   CompileOptions options_;
   std::shared_ptr<MemoryBudget> budget_;
   Graph graph_;
+  LiftedVariables variables_;
   std::vector<CompiledBackend> backends_;
   std::vector<int> preference_;
   int reference_backend_ = 0;

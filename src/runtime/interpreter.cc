@@ -6,13 +6,17 @@ Interpreter::Interpreter(Compilation& compilation)
     : workspace_(compilation),
       executor_(workspace_, interrupt_),
       arenas_(workspace_),
+      variables_(compilation.variables()),
       entries_(compilation.graph().subgraphs.size()),
       callees_(entries_.size()),
       called_once_(entries_.size()) {}
 
 PlanCache& Interpreter::CacheFor(Caches& caches, int subgraph) {
-  if (!caches[subgraph])
-    caches[subgraph] = std::make_unique<PlanCache>(workspace_, arenas_, subgraph);
+  if (!caches[subgraph]) {
+    auto plans = std::make_unique<PlanCache>(workspace_, arenas_, subgraph);
+    variables_.ShowTo(plans->frame());
+    caches[subgraph] = std::move(plans);
+  }
   return *caches[subgraph];
 }
 
@@ -79,15 +83,17 @@ void Interpreter::RunSegments(PlanCache& plans) {
       continue;
     }
     try {
-      RunControlFlow(frame, *plan.control_flow);
+      RunControlFlow(frame, *plan.control_flow, position);
     } catch (...) {
       RethrowAt(ToString(*plan.control_flow));
     }
   }
+  variables_.Commit(frame);
 }
 
 void Interpreter::ResetState() {
   workspace_.ResetState();
+  variables_.Reset();
   called_once_.assign(called_once_.size(), false);
   for (const Caches* caches : {&entries_, &callees_}) {
     for (const auto& plans : *caches) {

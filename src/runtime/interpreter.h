@@ -1,10 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
+#include "compiler/loops.h"
 #include "runtime/executor.h"
 #include "runtime/plan_cache.h"
+#include "runtime/variables.h"
 
 namespace circlet {
 
@@ -36,18 +40,27 @@ class Interpreter {
   void RunSegments(PlanCache& plans);
 
   // In control_flow.cc.
-  void RunControlFlow(Frame& frame, const Node& node);
-  Frame& Invoke(int subgraph, Frame& caller, std::span<const TensorId> arguments);
+  struct Loop {
+    LoopFacts facts;
+    std::vector<TensorTie> ties;  // Of the body's results, each to the value that it replaces.
+  };
+  void RunControlFlow(Frame& frame, const Node& node, size_t end);
+  Frame& Invoke(int subgraph, Frame& caller, std::span<const TensorId> arguments,
+                std::span<const TensorTie> ties = {});
   void RunCall(Frame& frame, const Node& node, int subgraph, int first_argument);
-  void RunWhile(Frame& frame, const Node& node, int condition, int body);
+  const Loop& LoopOf(const Node& node);
+  void RunWhile(Frame& frame, const Node& node, size_t end);
+  void RunTurn(Frame& frame, const Node& node, const Loop& loop);
 
   Workspace workspace_;
   Interrupt interrupt_;
   StepExecutor executor_;
   Arenas arenas_;
+  Variables variables_;
   Caches entries_;
   Caches callees_;
   std::vector<bool> called_once_;  // By subgraph.
+  std::unordered_map<const Node*, Loop> loops_;
 };
 
 }  // namespace circlet

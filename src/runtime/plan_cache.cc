@@ -29,13 +29,23 @@ bool Holds(const Plan::Guard& guard, Knowledge knowledge) {
          std::equal(value.begin(), value.end(), guard.value.begin(), guard.value.end());
 }
 
+TensorId InputOf(const std::vector<TensorTie>& ties, TensorId result) {
+  const auto tie = std::lower_bound(ties.begin(), ties.end(), TensorTie{result, 0});
+  return tie != ties.end() && tie->result == result ? tie->input : kAbsent;
+}
+
 }  // namespace
 
 PlanCache::PlanCache(Workspace& workspace, Arenas& arenas, int subgraph)
     : workspace_(workspace),
       arenas_(arenas),
       frame_(workspace.compilation(), subgraph),
-      segments_(frame_.subgraph().nodes.size()) {}
+      segments_(frame_.subgraph().nodes.size()) {
+  for (const VariableUse& use : workspace.compilation().variables().uses[subgraph]) {
+    if (use.after != kAbsent) variable_ties_.push_back({use.after, use.before});
+  }
+  std::sort(variable_ties_.begin(), variable_ties_.end());
+}
 
 void PlanCache::SetTies(std::span<const TensorTie> ties) {
   if (std::equal(ties.begin(), ties.end(), ties_.begin(), ties_.end())) return;
@@ -79,11 +89,11 @@ void PlanCache::FindHosts(Entry& entry) {
   entry.hosts.assign(plan.results.size(), nullptr);
   for (size_t i = 0; i < plan.results.size(); ++i) {
     const TensorId id = plan.buffers[plan.results[i].buffer].tensor;
-    const auto tie = std::lower_bound(ties_.begin(), ties_.end(), TensorTie{id, 0});
-    if (tie != ties_.end() && tie->result == id && !frame_.NeededFrom(tie->input, plan.end) &&
-        !frame_.subgraph().tensors[tie->input].is_variable &&
-        plan.MayShare(plan.results[i], tie->input)) {
-      entry.hosts[i] = &frame_.Value(tie->input);
+    TensorId input = InputOf(ties_, id);
+    if (input == kAbsent) input = InputOf(variable_ties_, id);
+    if (input != kAbsent && !frame_.NeededFrom(input, plan.end) &&
+        !frame_.subgraph().tensors[input].is_variable && plan.MayShare(plan.results[i], input)) {
+      entry.hosts[i] = &frame_.Value(input);
     }
   }
   entry.ties_generation = ties_generation_;

@@ -58,6 +58,7 @@ class PlanCache {
   Frame frame_;
   std::vector<Segment> segments_;  // By position.
   std::vector<TensorTie> ties_;
+  std::vector<TensorTie> variable_ties_;
   uint64_t ties_generation_ = 1;
   uint64_t uses_ = 0;
 };

@@ -31,6 +31,16 @@ void FoldConstants(Graph& graph, int subgraph, std::span<const TensorId> results
 // Bypasses a TRANSPOSE that undoes the one before it.
 void CancelTransposes(Subgraph& subgraph);
 
+// Makes the constants that a WHILE only carries along constants of its body and its condition.
+void SinkConstantsIntoLoops(Graph& graph);
+
+// Replaces the slices and the concatenation that set one row of a sequence with an update in place.
+void UpdateSequencesInPlace(Graph& graph, int subgraph);
+
+// Does before a WHILE what its body would do on every turn, and the products of the rows of a
+// sequence that it goes through.
+void HoistFromLoops(Graph& graph);
+
 void RemoveDeadNodes(Subgraph& subgraph, std::span<const TensorId> results);
 
 }  // namespace circlet
