@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "base/fork.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
 #include "compiler/evaluator.h"
@@ -20,6 +21,8 @@ constexpr int kMaxThreads = 1024;
 // A model can have a thousand of them, and `inspect` lists them all.
 constexpr size_t kUnsupportedShown = 5;
 constexpr size_t kMaxWarnings = 64;
+// Neighbouring parts of a graph change their layouts in turns.
+constexpr int kLayoutRounds = 4;
 
 CompileOptions WithDefaults(CompileOptions options) {
   RequireArgument(options.threads >= 0 && options.threads <= kMaxThreads,
@@ -190,10 +193,13 @@ void Compilation::RunPasses() {
   Evaluator evaluator(*reference.backend, *reference.context);
   for (const int index : RunnableSubgraphs(graph_)) {
     const std::vector<TensorId> results = Results(index);
-    FoldConstants(graph_, index, results, evaluator);
-    CancelTransposes(graph_.subgraphs[index]);
     UpdateSequencesInPlace(graph_, index);
-    RemoveDeadNodes(graph_.subgraphs[index], results);
+    int rounds = 0;
+    do {
+      FoldConstants(graph_, index, results, evaluator);
+      MergeTransposes(graph_, index);
+      RemoveDeadNodes(graph_.subgraphs[index], results);
+    } while (++rounds <= kLayoutRounds && SinkTransposes(graph_, index, results));
   }
   HoistFromLoops(graph_);
   variables_ = LiftVariables(graph_);
@@ -252,7 +258,7 @@ bool Compilation::IsSoleChoice(int backend) const {
 }
 
 void Compilation::Warn(const std::string& message) {
-  const std::lock_guard lock(mutex_);
+  const ForkBarrier barrier;
   if (warnings_.size() < kMaxWarnings &&
       std::count(warnings_.begin(), warnings_.end(), message) == 0) {
     warnings_.push_back(message);
@@ -260,7 +266,7 @@ void Compilation::Warn(const std::string& message) {
 }
 
 std::vector<std::string> Compilation::warnings() const {
-  const std::lock_guard lock(mutex_);
+  const ForkBarrier barrier;
   return warnings_;
 }
 

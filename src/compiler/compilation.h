@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -77,8 +77,7 @@ class Compilation {
   ConstantCache constants_;  // After the contexts, whose memory it holds.
   std::unique_ptr<PackedWeights> weights_;
 
-  mutable std::mutex mutex_;
-  std::vector<std::string> warnings_;
+  std::vector<std::string> warnings_;  // Guarded by a ForkBarrier.
 };
 
 }  // namespace circlet

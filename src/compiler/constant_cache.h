@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/fork.h"
 #include "base/function.h"
 
 namespace circlet {
@@ -18,13 +19,14 @@ class ConstantCache {
 
   const void* FindOrMake(const Key& key, FunctionRef<std::shared_ptr<const void>()> make) {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<const void>& entry = entries_[key];
-    if (!entry) entry = make();
-    return entry.get();
+    if (const auto found = entries_.find(key); found != entries_.end()) return found->second.get();
+    const std::shared_ptr<const void> made = make();
+    const ForkBarrier barrier;
+    return entries_.emplace(key, made).first->second.get();
   }
 
  private:
-  std::recursive_mutex mutex_;  // One entry may be made from another.
+  ForkSafeMutex mutex_;  // Recursive: one entry may be made from another.
   std::map<Key, std::shared_ptr<const void>> entries_;
 };
 

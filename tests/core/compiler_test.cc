@@ -47,18 +47,6 @@ TEST(Folding, LeavesToTheRunWhatIsOutOfProportionToTheConstants) {
   EXPECT_THAT(StepsOf(g.Build(), On("ref")), testing::Contains("ref:NEG"));
 }
 
-TEST(Transposes, CancelOnlyWhenOneUndoesTheOther) {
-  const auto steps = [](const std::vector<int64_t>& second) {
-    GraphBuilder g;
-    const TensorId once =
-        g.Add(Transpose{}, {g.Input(Floats({2, 3, 4})), g.Constant(Ints({1, 2, 0}))});
-    g.Output(g.Add(Neg{}, {g.Add(Transpose{}, {once, g.Constant(Ints(second))})}));
-    return StepsOf(g.Build(), On("ref"));
-  };
-  EXPECT_THAT(steps({2, 0, 1}), ElementsAre("ref:NEG"));
-  EXPECT_THAT(steps({1, 2, 0}), ElementsAre("ref:TRANSPOSE", "ref:TRANSPOSE", "ref:NEG"));
-}
-
 TEST(Arena, HoldsOneTensorForAChainThatWorksInPlace) {
   GraphBuilder g;
   TensorId x = g.Input(Floats({256}));

@@ -28,8 +28,12 @@ void InlineCalls(Graph& graph);
 void FoldConstants(Graph& graph, int subgraph, std::span<const TensorId> results,
                    Evaluator& evaluator);
 
-// Bypasses a TRANSPOSE that undoes the one before it.
-void CancelTransposes(Subgraph& subgraph);
+// Makes one TRANSPOSE, or none, of two in a row, even with axes of size 1 added or dropped between.
+void MergeTransposes(Graph& graph, int subgraph);
+
+// Moves transposes through element-wise work, pads, slices, concatenations and reductions, to where
+// they will merge. If it returns true, it has left constants to fold and dead nodes.
+bool SinkTransposes(Graph& graph, int subgraph, std::span<const TensorId> results);
 
 // Makes the constants that a WHILE only carries along constants of its body and its condition.
 void SinkConstantsIntoLoops(Graph& graph);

@@ -31,6 +31,10 @@ struct Row {
   uint64_t bytes;
 };
 
+std::string_view Text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 Header HeaderFor(Digest identity, std::span<const Row> index) {
   return {.count = index.size(),
           .identity = Key().Add(identity).AddList(std::string_view(CIRCLET_VERSION)).digest(),
@@ -43,7 +47,7 @@ CacheFile::CacheFile(const std::string& folder, Digest identity, ThreadPool& poo
     : path_(Format("{}/{:016x}{:016x}.weights", folder, identity.high, identity.low)),
       identity_(identity) {
   try {
-    file_ = std::make_unique<MappedFile>(path_);
+    file_ = std::make_unique<MappedFile>(path_, FileAccess::kMap);
   } catch (const Error&) {
     return;
   }
@@ -80,22 +84,21 @@ CacheFile::Contents CacheFile::Read(ThreadPool& pool) const {
 void CacheFile::Replace(const Contents& contents) const {
   static constexpr std::array<std::byte, kAlignment> kPadding = {};
   std::vector<Row> index;
-  std::vector<std::span<const std::byte>> pieces(2);  // The header and the index come first.
+  std::vector<std::string_view> pieces(2);  // The header and the index come first.
   uint64_t end = sizeof(Header) + contents.size() * sizeof(Row);
   for (const auto& [key, bytes] : contents) {
     const uint64_t offset = RoundUp(end, kAlignment);
     index.push_back({key, DigestOf(bytes), offset, bytes.size()});
-    pieces.push_back(std::span(kPadding).first(offset - end));
-    pieces.push_back(bytes);
+    pieces.push_back(Text(std::span(kPadding).first(offset - end)));
+    pieces.push_back(Text(bytes));
     end = offset + bytes.size();
   }
   const Header header = HeaderFor(identity_, index);
-  pieces[0] = std::as_bytes(std::span(&header, 1));
-  pieces[1] = std::as_bytes(std::span(index));
-  std::string whole;
-  for (const auto piece : pieces)
-    whole.append(reinterpret_cast<const char*>(piece.data()), piece.size());
-  WriteWholeFile(path_, whole);
+  pieces[0] = Text(std::as_bytes(std::span(&header, 1)));
+  pieces[1] = Text(std::as_bytes(std::span(index)));
+  OutputFiles files;
+  files.Add(path_, pieces);
+  files.Commit();
 }
 
 }  // namespace circlet

@@ -1,6 +1,7 @@
 #include "compiler/weights/packed_weights.h"
 
 #include <algorithm>
+#include <mutex>
 #include <vector>
 
 #include "compiler/compilation.h"
@@ -49,17 +50,15 @@ Digest PackedWeights::Identify(ThreadPool& pool) {
 
 // Remembered, because blockwise scales run to megabytes and each new shape asks again.
 Digest PackedWeights::KeyOf(const std::shared_ptr<const Quantization>& quantization) {
-  const auto [entry, added] = quantizations_.try_emplace(quantization);
-  if (added && quantization) {
-    const auto& [scales, zero_points, axis, block_size] = *quantization;
-    entry->second = Key()
-                        .Add(DigestOf(std::as_bytes(std::span(scales))))
-                        .Add(DigestOf(std::as_bytes(std::span(zero_points))))
-                        .Add(axis)
-                        .Add(block_size)
-                        .digest();
-  }
-  return entry->second;
+  if (!quantization) return {};
+  if (const auto known = quantizations_.find(quantization); known != quantizations_.end())
+    return known->second;
+  const auto& [scales, zero_points, axis, block_size] = *quantization;
+  Key key;
+  key.Add(DigestOf(std::as_bytes(std::span(scales)))).Add(axis).Add(block_size);
+  key.Add(DigestOf(std::as_bytes(std::span(zero_points))));
+  const ForkBarrier barrier;
+  return quantizations_[quantization] = key.digest();
 }
 
 Digest PackedWeights::KeyOf(const PackingRequest& request) {
@@ -83,6 +82,7 @@ Digest PackedWeights::KeyOf(const PackingRequest& request) {
 Packing& PackedWeights::FindOrAdd(const PackingRequest& request) {
   const std::lock_guard lock(mutex_);
   const std::pair key(KeyOf(request), request.bytes);
+  const ForkBarrier barrier;
   if (file_) {
     const auto stored = file_->contents().find(key.first);
     if (stored != file_->contents().end() && stored->second.size() == request.bytes)

@@ -3,11 +3,11 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <utility>
 
+#include "base/fork.h"
 #include "compiler/weights/cache_file.h"
 #include "compiler/weights/packing.h"
 
@@ -40,7 +40,7 @@ class PackedWeights {
   std::optional<CacheFile> file_;
   std::atomic<bool> unsaved_ = false;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   size_t saved_ = 0;  // How many packings the file holds.
   std::map<std::shared_ptr<const Quantization>, Digest> quantizations_;
   std::map<std::pair<Digest, size_t>, Packing> packings_;  // By key and size.

@@ -1,6 +1,7 @@
 #include "compiler/weights/packing.h"
 
 #include <cstring>
+#include <mutex>
 
 namespace circlet {
 namespace {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "backend_api/weight_store.h"
+#include "base/fork.h"
 #include "base/function.h"
 #include "base/memory.h"
 
@@ -29,7 +29,7 @@ class Packing {
   AlignedBytes storage_;
   std::span<const std::byte> bytes_;
   std::atomic<bool> filled_ = false;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   // The request, until it is filled.
   std::vector<std::byte> members_;
   std::vector<std::optional<Operand>> sources_;
