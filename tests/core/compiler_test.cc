@@ -47,11 +47,13 @@ TEST(Folding, LeavesToTheRunWhatIsOutOfProportionToTheConstants) {
   EXPECT_THAT(StepsOf(g.Build(), On("ref")), testing::Contains("ref:NEG"));
 }
 
-TEST(Arena, HoldsOneTensorForAChainThatWorksInPlace) {
+TEST(Arena, HoldsOneTensorForAChainThatWorksInPlaceAndNoneIfItEndsInAnOutput) {
   GraphBuilder g;
   TensorId x = g.Input(Floats({256}));
   for (int i = 0; i < 5; ++i) x = g.Add(Reshape{{16, 16}}, {g.Add(Neg{}, {x})});
   g.Output(g.Add(Neg{}, {x}));
+  EXPECT_EQ(ArenaOf(g), 0);
+  g.subgraph().outputs = {g.Add(Add{}, {x, g.Constant(Zeros(Floats({2, 1, 1})))})};
   EXPECT_EQ(ArenaOf(g), 1024);
 }
 

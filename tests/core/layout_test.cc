@@ -53,7 +53,7 @@ class RandomLayouts {
  public:
   RandomLayouts(uint64_t seed, bool hidden) : rng_(seed), hidden_(hidden) {
     const TensorType type = Floats({rng_.Int(1, 2), rng_.Int(1, 3), 4, 2});
-    inputs.push_back(Random(type, rng_));
+    inputs.push_back(Whole(type.shape));
     std::vector<int64_t> order = {0, 1, 2, 3}, inverse(4);
     for (int i = 3; i > 0; --i) std::swap(order[i], order[rng_.Int(0, i)]);
     for (int i = 0; i < 4; ++i) inverse[order[i]] = i;
@@ -76,6 +76,13 @@ class RandomLayouts {
   std::vector<Value> inputs;
 
  private:
+  // Small whole numbers, whose sums are exact in any order.
+  Value Whole(const Shape& shape) {
+    std::vector<double> values(shape.elements());
+    for (double& value : values) value = static_cast<double>(rng_.Int(-3, 3));
+    return F32(shape, values);
+  }
+
   TensorId Constant(const std::vector<int64_t>& values) { return g.Constant(Ints(values)); }
 
   TensorId Transposed(TensorId x, const std::vector<int64_t>& order) {
@@ -99,7 +106,7 @@ class RandomLayouts {
       case 0:
         return g.Add(Sub{}, {x, g.Add(ReduceMax{{true}}, {x, Constant({axis - 4})})});
       case 1:
-        return g.Add(Mul{}, {x, g.Constant(Random(Floats({shape[2], 1}), rng_))});
+        return g.Add(Mul{}, {x, g.Constant(Whole({shape[2], 1}))});
       case 2:
         return g.Add(Concatenation{axis - 4}, {x, g.Add(Neg{}, {x})});
       case 3:
@@ -129,7 +136,7 @@ TEST(Layout, ResultsAreThoseOfTheTransposesAsWritten) {
     const std::vector<Value> expected = RunSession(reference, plain.inputs);
     const std::vector<Value> actual = RunSession(session, open.inputs);
     for (size_t i = 0; i < expected.size(); ++i)
-      ASSERT_EQ(Difference(actual[i], expected[i], 1e-5), "") << seed;
+      ASSERT_EQ(Difference(actual[i], expected[i], 0), "") << seed;
     written += std::ssize(plain.inputs) - 1;
     left += TransposesIn(open.g.Build());
   }
