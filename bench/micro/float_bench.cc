@@ -17,18 +17,18 @@ AlignedArray<float> Filled(Index count) {
   return values;
 }
 
-Image Dense(const AlignedArray<float>& values, const Extent& extent) {
+FloatImage Dense(const AlignedArray<float>& values, const Extent& extent) {
   return {values.data(), extent.channels, extent.width * extent.channels};
 }
 
-void Measure(benchmark::State& state, const Stage& stage, Index filter_floats) {
+void Measure(benchmark::State& state, const FloatStage& stage, Index filter_floats) {
   const Geometry& geometry = stage.geometry();
-  const auto input = Filled(geometry.input.floats());
-  const AlignedArray<float> output(geometry.output.floats());
-  const AlignedArray<float> weights(stage.traits().packed_floats);
-  const AlignedArray<float> scratch(stage.traits().scratch_floats);
+  const auto input = Filled(geometry.input.elements());
+  const AlignedArray<float> output(geometry.output.elements());
+  const AlignedArray<float> weights(stage.packed_floats());
+  const AlignedArray<float> scratch(stage.scratch_floats());
   stage.Pack(Filled(filter_floats).data(), nullptr, weights.data());
-  const StageCall call = {.input = Dense(input, geometry.input),
+  const FloatCall call = {.input = Dense(input, geometry.input),
                           .addend = {},
                           .output = Dense(output, geometry.output),
                           .weights = weights.data(),
@@ -36,13 +36,15 @@ void Measure(benchmark::State& state, const Stage& stage, Index filter_floats) {
                           .rows = {0, geometry.output.height}};
   MeasureAgainstPeak(state, 1.0 * filter_floats * geometry.output.pixels(),
                      SimdKernels<FloatPeakKernels>(SelectIsa()).multiply_add,
-                     [&] { stage.Run(call); });
+                     [&] { stage.Compute(call); });
 }
 
 // From the arguments: output size, input and output channels, window height and width, and step.
 Geometry SquareImage(const benchmark::State& state) {
   const Index size = state.range(0), step = state.range(5);
-  const auto slide = [&](Index window) { return Slide{window, step, 1, (window - 1) / 2}; };
+  const auto slide = [&](Index window) {
+    return WindowAxis{.size = window, .stride = step, .pad_before = (window - 1) / 2};
+  };
   return {{size * step, size * step, state.range(1)},
           {size, size, state.range(2)},
           slide(state.range(3)),

@@ -24,16 +24,27 @@ LayerArithmetic Arithmetic(const std::vector<Multiplier>& multipliers) {
   return {{true, -128}, {}, multipliers, {-128, -128, 127}};
 }
 
-void Measure(benchmark::State& state, const RowLayer& layer, Index weights) {
-  const LayerPlan plan = layer.plan();
-  const auto input = Filled(plan.y.input * plan.input_row_bytes, 128);
-  const AlignedArray<uint8_t> output(plan.y.output * plan.output_row_bytes());
-  const AlignedBytes scratch(plan.scratch_bytes);
-  const LayerCall call = {
-      {input.data()}, output.data(), {0, plan.y.output}, {0, plan.blocks()}, scratch.data()};
-  MeasureAgainstPeak(state, 1.0 * weights * plan.y.output * plan.output_width,
+Geometry GeometryOf(const ImageWindow& window, Index outputs) {
+  const auto& [y, x, channels] = window;
+  return {{y.input, x.input, channels}, {y.output, x.output, outputs}, y, x};
+}
+
+Image Dense(const AlignedArray<uint8_t>& bytes, const Extent& extent) {
+  return {bytes.data(), extent.channels, extent.width * extent.channels};
+}
+
+void Measure(benchmark::State& state, const Stage& stage, Index weights) {
+  const auto& [from, to, y, x] = stage.geometry();
+  const auto input = Filled(from.elements(), 128);
+  const AlignedArray<uint8_t> output(to.elements());
+  const AlignedArray<uint8_t> scratch(stage.traits().scratch_bytes);
+  const StageCall call = {.input = Dense(input, from),
+                          .output = Dense(output, to),
+                          .scratch = scratch.data(),
+                          .rows = {0, to.height}};
+  MeasureAgainstPeak(state, 1.0 * weights * to.pixels(),
                      DotKernels<Int8PeakKernels>(SelectIsa()).multiply_add,
-                     [&] { layer.Run(call); });
+                     [&] { stage.Run(call); });
 }
 
 void MeasureConv(benchmark::State& state, const ImageWindow& window, Index columns,
@@ -45,7 +56,7 @@ void MeasureConv(benchmark::State& state, const ImageWindow& window, Index colum
   source.favors_clipping = after_relu;
   source.signed_input = true;
   const ConvWeights weights(SelectIsa(), source, 1, Arithmetic(multipliers));
-  Measure(state, ConvLayer(SelectIsa(), window, weights), count);
+  Measure(state, *MakeByteConvStage(SelectIsa(), GeometryOf(window, columns), weights, {}), count);
 }
 
 // From the first arguments: input size, window size, stride, input channels.
@@ -73,7 +84,8 @@ void Int8Depthwise(benchmark::State& state) {
   const std::vector multipliers(window.channels, QuantizeMultiplier(1e-2));
   const DepthwiseWeights weights(SelectIsa(), window, Filled(count).data(), kWeights,
                                  Arithmetic(multipliers));
-  Measure(state, DepthwiseLayer(SelectIsa(), window, weights), count);
+  Measure(state, ByteDepthwiseStage(SelectIsa(), GeometryOf(window, window.channels), weights, {}),
+          count);
 }
 
 BENCHMARK(Int8Gemm)

@@ -232,7 +232,7 @@ TEST(FloatLayers, PixelsThatOnlyStridedLayersWouldReadAreSkipped) {
     const Conv2D strided = {{Padding::kValid, 2, rng.Pick({1, 2, 3})}};
     graph.Output(graph.Conv(sum, 1, 1, 5, strided));
     EXPECT_THAT(StepsOf(Check(graph, graph.Conv(sum, 1, 1, 40, strided)), On("cpu")),
-                Contains(HasSubstr("sample")));
+                Contains(HasSubstr("copy")));
   });
 }
 

@@ -8,7 +8,10 @@
 
 #include "cpu/quantized_checks.h"
 #include "ops/math/conversion.h"
+#include "ops/math/reduction.h"
 #include "ops/math/unary.h"
+#include "ops/nn/resize.h"
+#include "ops/tensor/join.h"
 
 namespace circlet::test {
 namespace {
@@ -376,10 +379,53 @@ TEST(QuantizedChain, PiecesThatAnotherThreadTakesMatchRef) {
   });
 }
 
+// So that no node was left to a step of its own.
+void ExpectOnlyLayers(QuantizedGraph& g, TensorId output) {
+  g.builder.Output(output);
+  EXPECT_THAT(StepsOf(g.builder.Build(), On("cpu")), testing::Each(testing::StartsWith("cpu:q8_")));
+}
+
+TEST(QuantizedChain, ConcatenatesInPlace) {
+  ExpectSameAsRef(12, [](QuantizedGraph& g, Rng& rng) {
+    const Shape shape = {rng.Pick({1, 2}), 2 * rng.Int(1, 15), 2 * rng.Int(1, 12), rng.Int(1, 20)};
+    const TensorId x = g.Conv(g.Input(shape), AnyChannels(rng), 1, 1);
+    const TensorId small = g.Conv(x, AnyChannels(rng), 3, 3, {Padding::kSame, 2, 2});
+    const TensorId size = g.builder.Constant(Ints({shape[1], shape[2]}));
+    const TensorType type = g.Activations();
+    const auto requantized = [&](TensorId part) { return g.builder.Add(Quantize{}, {part}, type); };
+    const TensorId joined =
+        g.builder.Add(Concatenation{3},
+                      {requantized(x), requantized(g.Sum(g.Conv(x, g.ShapeOf(x).back(), 3, 3), x)),
+                       requantized(g.Depthwise(x, 3, 3)),
+                       g.builder.Add(ResizeNearestNeighbor{}, {requantized(small), size}),
+                       requantized(g.builder.Add(ResizeBilinear{}, {small, size}))},
+                      type);
+    ExpectOnlyLayers(g, joined);
+    return g.Conv(joined, 8, 1, 1);
+  });
+}
+
+TEST(QuantizedChain, TakesSqueezeAndExcite) {
+  ExpectSameAsRef(12, [](QuantizedGraph& g, Rng& rng) {
+    const Shape shape = {rng.Pick({1, 3}), rng.Int(1, 40), rng.Int(1, 30), 8};
+    const int64_t channels = AnyChannels(rng);
+    const TensorId x = Swish(g, g.Depthwise(g.Conv(g.Input(shape), channels, 1, 1), 3, 3));
+    const TensorId mean =
+        g.builder.Add(Mean{{true}}, {x, g.builder.Constant(Ints({1, 2}))}, g.Activations());
+    const TensorId gate = g.Conv(g.Conv(mean, 4, 1, 1), channels, 1, 1);
+    const TensorId scaled =
+        g.builder.Add(AnyBinary(g), rng.Chance(0.5) ? std::vector{x, gate} : std::vector{gate, x},
+                      g.Activations());
+    const TensorId projected = g.Conv(scaled, 16, 1, 1);
+    ExpectOnlyLayers(g, projected);
+    return g.Sum(projected, projected);
+  });
+}
+
 TEST(QuantizedChain, AbsorbsPadding) {
   QuantizedGraph g(1);
   g.builder.Output(g.Conv(g.Padded(g.Input({1, 5, 5, 8}), 3), 8, 3, 3));
-  EXPECT_THAT(StepsOf(g.builder.Build(), On("cpu")), ElementsAre("cpu:q8_layer"));
+  EXPECT_THAT(StepsOf(g.builder.Build(), On("cpu")), ElementsAre("cpu:q8_conv"));
 }
 
 // The expanded image is larger than any L2 cache, so it is made in strips.
@@ -388,7 +434,7 @@ TEST(QuantizedChain, RunsALargeBlockAsOneStep) {
   const TensorId x = g.Input({1, 150, 100, 2});
   g.builder.Output(g.Sum(g.Conv(g.Depthwise(Swish(g, g.Conv(x, 128, 1, 1)), 3, 3), 2, 1, 1), x));
   const Model model = g.builder.Build();
-  EXPECT_THAT(StepsOf(model, On("cpu")), ElementsAre("cpu:q8_chain"));
+  EXPECT_THAT(StepsOf(model, On("cpu")), ElementsAre("cpu:q8_gemm+depthwise+gemm"));
   EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, g.rng)), "");
 }
 

@@ -1,10 +1,12 @@
 #include "backends/cpu/fusion/chain.h"
 
+#include <cstring>
+
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
 
-namespace circlet::cpu::f32 {
+namespace circlet::cpu {
 namespace {
 
 // While it lives, this thread takes subnormal numbers for zero. Trained weights often hold some,
@@ -23,79 +25,98 @@ class FlushSubnormals {
 #endif
 };
 
-struct ChainTask {
-  Index index;
-  Index image;
-  const BandSchedule* band;
-  float* scratch;
+// One piece of one part of one image.
+class ChainTask {
+ public:
+  ChainTask(const Chain& chain, Index image_part, Piece piece, std::byte* scratch)
+      : chain_(chain),
+        piece_(piece),
+        image_(image_part / chain.parts),
+        part_(image_part % chain.parts),
+        index_(image_part * piece.count + piece.index),
+        scratch_(reinterpret_cast<uint8_t*>(scratch)),
+        origins_(reinterpret_cast<Index*>(scratch)) {}
+
+  void Run() const {
+    for (const Chain::Member& member : chain_.members) {
+      if (member.totals) std::memset(TotalsOf(member), 0, member.totals_bytes());
+    }
+    if (chain_.bands.empty()) {
+      const Chain::Member& member = chain_.members.front();
+      StageCall call = MakeCall(member, {0, member.stage->geometry().output.height});
+      call.part = part_;
+      call.parts = chain_.parts;
+      call.piece = piece_;
+      return member.stage->Run(call);
+    }
+    const BandSchedule& band = chain_.bands[part_];
+    const auto& [following, afresh] = band.pieces[piece_.index];
+    if (!piece_.follows) {
+      for (size_t s = 0; s < band.rows.size(); ++s) origins_[s] = band.rows[s].begin;
+    }
+    for (const BandSchedule::Call& call :
+         piece_.index == 0 || piece_.follows ? following : afresh) {
+      const Chain::Member& member = chain_.members[call.stage];
+      if (member.output.stage != kNone && member.output.ring_rows == 0)
+        MoveToFront(member.output, call);
+      member.stage->Run(MakeCall(member, call.rows));
+    }
+  }
+
+ private:
+  uint8_t* TotalsOf(const Chain::Member& mean) const {
+    return mean.totals.data<uint8_t>() + index_ * mean.totals_bytes();
+  }
+
+  Image Locate(const Chain::Place& place) const {
+    if (place.stage != kNone) {
+      return {scratch_ + place.offset, place.pixel_stride, place.row_stride, place.ring_rows,
+              origins_[place.stage]};
+    }
+    if (!place.buffer) return {};
+    return {place.buffer.data<uint8_t>() + image_ * place.image_stride + place.offset,
+            place.pixel_stride, place.row_stride};
+  }
+
+  void MoveToFront(const Chain::Place& place, const BandSchedule::Call& call) const {
+    if (const Index kept = call.rows.begin - call.first_live; kept > 0) {
+      const Image image = Locate(place);
+      std::memmove(image.data, image.Row(call.first_live), kept * image.row_stride);
+    }
+    origins_[call.stage] = call.first_live;
+  }
+
+  StageCall MakeCall(const Chain::Member& member, Interval rows) const {
+    StageCall call = {.input = Locate(member.input),
+                      .addend = Locate(member.addend),
+                      .output = Locate(member.output),
+                      .weights = member.repacked ? member.repacked.data<uint8_t>() : member.packed,
+                      .scratch = scratch_ + chain_.stage_scratch,
+                      .rows = rows,
+                      .upcoming = member.upcoming};
+    if (member.scales_by_constants)
+      call.scale = reinterpret_cast<const uint8_t*>(member.constants.data());
+    if (member.scale) call.scale = member.scale.data<uint8_t>() + image_ * member.scale_stride;
+    if (member.totals) call.output.data = TotalsOf(member);
+    return call;
+  }
+
+  const Chain& chain_;
+  const Piece piece_;
+  const Index image_;
+  const Index part_;
+  const Index index_;
+  uint8_t* const scratch_;
+  Index* const origins_;
 };
 
-Image Locate(const Chain::Place& place, const ChainTask& task) {
-  if (place.stage != kNone) {
-    return {task.scratch + place.offset, place.pixel_stride, place.row_stride, place.ring_rows,
-            task.band->rows[place.stage].begin};
-  }
-  if (!place.buffer) return {};
-  return {place.buffer.data<float>() + task.image * place.offset + place.first_channel,
-          place.pixel_stride, place.row_stride};
-}
-
-Index SumStride(const Chain::Member& mean) {
-  return RoundUp(mean.stage->geometry().input.channels, kLineFloats);
-}
-
-StageCall MakeCall(const Chain& chain, const Chain::Member& member, const ChainTask& task,
-                   Interval rows) {
-  StageCall call = {.input = Locate(member.input, task),
-                    .addend = Locate(member.addend, task),
-                    .output = Locate(member.output, task),
-                    .weights = member.repacked ? member.repacked.data<float>() : member.packed,
-                    .scratch = task.scratch + chain.ring_floats,
-                    .rows = rows,
-                    .upcoming = member.upcoming};
-  if (member.scales_by_constants) call.scale = member.constants.data();
-  if (member.scale) call.scale = member.scale.data<float>() + task.image * member.scale_stride;
-  if (member.sums) call.output.data = member.sums.data<float>() + task.index * SumStride(member);
-  return call;
-}
-
-void RunTask(const Chain& chain, Index image_part, Piece piece, float* scratch) {
-  [[maybe_unused]] const FlushSubnormals flush;
-  const Index part = image_part % chain.parts;
-  const Index index = image_part * piece.count + piece.index;
-  const ChainTask task = {index, image_part / chain.parts,
-                          chain.bands.empty() ? nullptr : &chain.bands[part], scratch};
-  for (const Chain::Member& member : chain.members) {
-    if (member.sums)
-      std::fill_n(member.sums.data<float>() + index * SumStride(member), SumStride(member), 0.0f);
-  }
-  if (task.band == nullptr) {
-    const Chain::Member& member = chain.members.front();
-    StageCall call = MakeCall(chain, member, task, {0, member.stage->geometry().output.height});
-    call.part = part;
-    call.parts = chain.parts;
-    call.piece = piece;
-    return member.stage->Run(call);
-  }
-  const auto& [following, afresh] = task.band->pieces[piece.index];
-  for (const BandSchedule::Call& call : piece.index == 0 || piece.follows ? following : afresh) {
-    const Chain::Member& member = chain.members[call.stage];
-    member.stage->Run(MakeCall(chain, member, task, call.rows));
-  }
-}
-
 void FinishMean(const Chain& chain, const Chain::Member& mean) {
-  const Extent& input = mean.stage->geometry().input;
-  const Index stride = SumStride(mean);
-  const float scale = 1.0f / static_cast<float>(input.pixels());
   const Index tasks = chain.parts * chain.pieces;
+  const Index stride = mean.totals_bytes();
   for (Index image = 0; image < chain.batch; ++image) {
-    float* sums = mean.sums.data<float>() + image * tasks * stride;
-    for (Index task = 1; task < tasks; ++task) {
-      for (Index c = 0; c < input.channels; ++c) sums[c] += sums[task * stride + c];
-    }
-    float* output = mean.output.buffer.data<float>() + image * input.channels;
-    for (Index c = 0; c < input.channels; ++c) output[c] = sums[c] * scale;
+    mean.stage->Conclude({mean.totals.data<uint8_t>() + image * tasks * stride, stride, stride},
+                         tasks,
+                         mean.output.buffer.data<uint8_t>() + image * mean.output.pixel_stride);
   }
 }
 
@@ -103,11 +124,14 @@ void FinishMean(const Chain& chain, const Chain::Member& mean) {
 
 void Chain::operator()(StepContext& context) {
   sharing.Run(context, [this](Index part, Piece piece, std::byte* scratch) {
-    RunTask(*this, part, piece, reinterpret_cast<float*>(scratch));
+    const ChainTask task(*this, part, piece, scratch);
+    if (!floats) return task.Run();
+    [[maybe_unused]] const FlushSubnormals flush;
+    task.Run();
   });
   for (const Member& member : members) {
-    if (member.sums) FinishMean(*this, member);
+    if (member.totals) FinishMean(*this, member);
   }
 }
 
-}  // namespace circlet::cpu::f32
+}  // namespace circlet::cpu

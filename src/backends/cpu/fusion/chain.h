@@ -6,18 +6,20 @@
 #include "backend_api/plan_builder.h"
 #include "backends/cpu/fusion/schedule.h"
 
-namespace circlet::cpu::f32 {
+namespace circlet::cpu {
 
 struct Chain {
-  // Where an image is: whole in a buffer, or as a ring in the thread's scratch memory.
+  // Where an image is: whole in a buffer, or as a few rows in the thread's scratch memory. Float
+  // stages take those as a ring. The others need consecutive rows, so the ones that are still
+  // needed move to the front before more are made. All distances are in bytes.
   struct Place {
     Buffer buffer = {};
-    Index offset = 0;  // Of the ring, or from one image of the batch to the next.
+    Index offset = 0;        // In the buffer or the scratch memory.
+    Index image_stride = 0;  // From one image of the batch to the next.
     Index pixel_stride = 0;
     Index row_stride = 0;
     Index ring_rows = 0;
-    int stage = kNone;  // That fills the ring.
-    Index first_channel = 0;
+    int stage = kNone;  // That makes it in scratch memory.
   };
 
   struct Member {
@@ -25,14 +27,20 @@ struct Chain {
     Place input = {};
     Place addend = {};
     Place output = {};
-    const float* packed = nullptr;  // Constant weights.
-    Buffer repacked = {};           // Or computed ones, which an earlier step has packed.
-    std::span<const float> upcoming = {};
+    const uint8_t* packed = nullptr;  // Constant weights.
+    Buffer repacked = {};             // Or computed ones, which an earlier step has packed.
+    std::span<const uint8_t> upcoming = {};
     Buffer scale = {};
     Index scale_stride = 0;             // From one image to the next.
     std::vector<float> constants = {};  // The layer's, which the stage may point into.
     bool scales_by_constants = false;
-    Buffer sums = {};  // Of a mean: one pixel for each task.
+    Buffer totals = {};  // Of a mean: one pixel for each task.
+
+    // With a spare vector, as integer kernels want.
+    Index totals_bytes() const {
+      return RoundUp(stage->geometry().input.channels * kTotalBytes, kAlignment) +
+             Index{kAlignment};
+    }
   };
 
   void operator()(StepContext& context);
@@ -43,10 +51,13 @@ struct Chain {
   Index parts = 1;
   Index pieces = 1;
   Sharing sharing;
-  Index ring_floats = 0;  // Scratch memory holds the rings, and then what the stages need.
+  bool floats = true;
+  // Scratch memory holds the row at the front of each stage's output, then these rows, and from
+  // here on what the stages need.
+  Index stage_scratch = RoundUp(kMaxChainLinks * sizeof(Index), kAlignment);
 };
 
 // Adds the steps of consecutive layers.
-void PlanLayers(std::vector<Layer> layers, Isa isa, PlanBuilder& builder);
+void PlanLayers(std::vector<Layer> layers, Planner& planner);
 
-}  // namespace circlet::cpu::f32
+}  // namespace circlet::cpu

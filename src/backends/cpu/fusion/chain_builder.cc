@@ -4,17 +4,19 @@
 #include "base/checked.h"
 #include "ops/nn/weights.h"
 
-namespace circlet::cpu::f32 {
+namespace circlet::cpu {
 namespace {
 
-size_t BytesOf(Index count, Index floats) { return CheckedProduct({count, floats, kFloatBytes}); }
+const char* PrefixOf(DataType type) {
+  return type == DataType::kFloat32 ? "f32_" : type == DataType::kInt16 ? "q16_" : "q8_";
+}
 
 AlignedBytes PackConstants(const Stage& stage, const Layer& layer) {
   const Operand& filter = *layer.filter;
   const bool widen = filter.dtype != DataType::kFloat32;
   const AlignedArray<float> widened(widen ? filter.elements() : 0);
   if (widen) DecodeWeights(filter, filter.data.data(), 0, {widened.data(), widened.size()});
-  AlignedBytes packed(BytesOf(1, stage.traits().packed_floats));
+  AlignedBytes packed(stage.traits().weight_bytes);
   stage.Pack(widen ? widened.data() : filter.Values<float>().data(),
              layer.bias ? layer.bias->Values<float>().data() : nullptr,
              reinterpret_cast<float*>(packed.data()));
@@ -31,6 +33,7 @@ class ChainBuilder {
   void Add(const ChainShape& shape) {
     Chain chain;
     chain.batch = network_.links[shape.begin].layer->batch;
+    chain.floats = network_.links[shape.begin].layer->is_float();
     chain.parts = shape.parts;
     chain.members.resize(shape.size());
     // Packing may add steps, which must come before this one's buffers are declared.
@@ -41,18 +44,18 @@ class ChainBuilder {
     }
     std::string name;
     std::vector<const BoundNode*> nodes;
-    Index stage_floats = 0;
+    Index stage_bytes = 0;
     for (int s = 0; s < shape.size(); ++s) {
       const Link& link = network_.links[shape.begin + s];
-      name.append(s == 0 ? "f32_" : "+").append(link.stage->traits().name);
+      name.append(s == 0 ? PrefixOf(link.layer->type()) : "+").append(link.stage->traits().name);
       if (link.main) nodes.insert(nodes.end(), link.layer->nodes.begin(), link.layer->nodes.end());
-      stage_floats = std::max(stage_floats, link.stage->traits().scratch_floats);
+      stage_bytes = std::max(stage_bytes, link.stage->traits().scratch_bytes);
       AddMember(shape, s, chain);
     }
     for (const Chain::Member& member : chain.members) OfferInPlace(chain, member);
     if (nodes.empty()) nodes.push_back(network_.links[shape.begin].layer->head);
     chain.sharing = Sharing(chain.batch * chain.parts, chain.pieces,
-                            BytesOf(1, chain.ring_floats + stage_floats), builder_);
+                            chain.stage_scratch + stage_bytes, builder_);
     builder_.AddStep(name, nodes, std::move(chain));
   }
 
@@ -66,13 +69,12 @@ class ChainBuilder {
   }
 
   // Empty unless the link has constant weights.
-  std::span<const float> PackOnce(const Link& link) {
+  std::span<const uint8_t> PackOnce(const Link& link) {
     const Stage::Traits& traits = link.stage->traits();
-    if (traits.packed_floats == 0 || !link.layer->has_constant_weights()) return {};
+    if (!traits.packs || !link.layer->has_constant_weights()) return {};
     const AlignedBytes& packed = builder_.Packed(
         *link.layer->head, traits.packing, [&] { return PackConstants(*link.stage, *link.layer); });
-    return {reinterpret_cast<const float*>(packed.data()),
-            static_cast<size_t>(traits.packed_floats)};
+    return {reinterpret_cast<const uint8_t*>(packed.data()), packed.size()};
   }
 
   void FindWeights(int index, Chain::Member& member) {
@@ -84,10 +86,10 @@ class ChainBuilder {
     }
     const Stage& stage = *network_.links[index].stage;
     const Layer& layer = *network_.links[index].layer;
-    if (stage.traits().packed_floats == 0 || member.packed != nullptr) return;
+    if (!stage.traits().packs || member.packed != nullptr) return;
     const Buffer filter = builder_.Read(*layer.filter);
     const Buffer bias = builder_.Read(layer.bias);
-    member.repacked = builder_.NewPrivate(BytesOf(1, stage.traits().packed_floats));
+    member.repacked = builder_.NewPrivate(stage.traits().weight_bytes);
     const Buffer packed = builder_.WritePrivate(member.repacked);
     builder_.AddStep("f32_pack", NodeList(&layer.head, 1),
                      [&stage, filter, bias, packed](StepContext&) {
@@ -96,14 +98,12 @@ class ChainBuilder {
   }
 
   Chain::Place Whole(const Value& value, Buffer buffer) const {
-    const Index row = network_.RowFloats(value);
-    return {buffer,
-            value.extent.height * row,
-            network_.PixelStride(value),
-            row,
-            0,
-            kNone,
-            std::max<Index>(value.first_channel, 0)};
+    const Index row = network_.RowBytes(value);
+    return {.buffer = buffer,
+            .offset = std::max<Index>(value.first_channel, 0) * value.element_bytes(),
+            .image_stride = CheckedProduct({value.extent.height, row}),
+            .pixel_stride = network_.PixelStride(value),
+            .row_stride = row};
   }
 
   Chain::Place Source(const ChainShape& shape, int index, const Chain& chain) {
@@ -120,15 +120,16 @@ class ChainBuilder {
     if (value.is_tensor()) return Whole(value, builder_.Write(*value.tensor));
     Chain::Place place = Whole(value, {});
     if (network_.Outlives(shape.begin + stage, shape.end)) {
-      stored_[index] = builder_.NewPrivate(BytesOf(chain.batch, place.offset));
+      stored_[index] = builder_.NewPrivate(CheckedProduct({chain.batch, place.image_stride}));
       place.buffer = builder_.WritePrivate(stored_[index]);
       return place;
     }
-    for (const BandSchedule& band : chain.bands)
-      place.ring_rows = std::max(place.ring_rows, band.live_rows[stage]);
+    Index rows = 0;
+    for (const BandSchedule& band : chain.bands) rows = std::max(rows, band.live_rows[stage]);
+    if (value.is_float()) place.ring_rows = rows;
     place.stage = stage;
-    place.offset = chain.ring_floats;
-    chain.ring_floats += RoundUp(place.ring_rows * place.row_stride, kLineFloats);
+    place.offset = chain.stage_scratch;
+    chain.stage_scratch += RoundUp(rows * place.row_stride, kAlignment);
     return place;
   }
 
@@ -140,8 +141,7 @@ class ChainBuilder {
              other.scale == addend || (&other != &member && other.addend.buffer == addend);
     };
     if (addend && member.output.buffer && member.stage->traits().in_place &&
-        member.addend.pixel_stride == member.output.pixel_stride &&
-        member.output.first_channel == 0 &&
+        member.addend.pixel_stride == member.output.pixel_stride && member.output.offset == 0 &&
         std::none_of(chain.members.begin(), chain.members.end(), uses_addend)) {
       builder_.AllowInPlace(member.output.buffer, addend);
     }
@@ -155,31 +155,34 @@ class ChainBuilder {
     member.addend = Source(shape, link.addend, chain);
     member.output = Target(shape, stage, chain);
     if (member.repacked) builder_.ReadPrivate(member.repacked);
-    const Index channels = layer.geometry.input.channels;
-    if (layer.scale) {
+    const Index channels = layer.geometry.output.channels;
+    if (layer.scale && link.main) {
       member.scale = builder_.Read(*layer.scale);
-      member.scale_stride = layer.scale->elements() == channels ? 0 : channels;
+      member.scale_stride =
+          layer.scale->elements() == channels ? 0 : channels * layer.element_bytes();
     }
-    if (link.is_mean())
-      member.sums = builder_.Scratch(
-          BytesOf(chain.batch * chain.parts * chain.pieces, RoundUp(channels, kLineFloats)));
     if (link.main) member.constants = std::move(layer.constants);
     member.scales_by_constants = layer.scales_by_constants;
     member.stage = std::move(link.stage);
+    if (link.is_mean()) {
+      member.totals = builder_.Scratch(
+          CheckedProduct({chain.batch, chain.parts, chain.pieces, member.totals_bytes()}));
+    }
   }
 
   Network& network_;
   PlanBuilder& builder_;
-  std::vector<std::span<const float>> packed_;  // For each link.
+  std::vector<std::span<const uint8_t>> packed_;  // For each link.
   std::vector<Buffer> stored_;  // For each value that outlives its chain in a private layout.
 };
 
 }  // namespace
 
-void PlanLayers(std::vector<Layer> layers, Isa isa, PlanBuilder& builder) {
-  Network network(isa, builder.threads(), layers);
+void PlanLayers(std::vector<Layer> layers, Planner& planner) {
+  PlanBuilder& builder = planner.builder();
+  Network network(layers, planner);
   ChainBuilder chains(network, builder);
   for (const ChainShape& shape : CutIntoChains(network, builder.threads())) chains.Add(shape);
 }
 
-}  // namespace circlet::cpu::f32
+}  // namespace circlet::cpu

@@ -1,27 +1,23 @@
 #include "backends/cpu/fusion/schedule.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-namespace circlet::cpu::f32 {
+namespace circlet::cpu {
 namespace {
 
-constexpr int kMaxChainLinks = 12;
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
 
 // In cycles.
 constexpr double kStepCost = 200;
 constexpr double kParallelStepCost = 2500;
-constexpr double kCallCost = 150;
 // Bytes moved in a cycle that the arithmetic does not hide.
 constexpr double kNearRate = 64;
 constexpr double kFarRate = 10;
 constexpr double kWeightRate = 48;  // Weights are prefetched.
-
-// With fewer pixels in a strip, a matrix product spends its time on loading weights.
-constexpr Index kLeastStripPixels = 48;
 
 using ChainRows = std::array<Interval, kMaxChainLinks>;
 
@@ -71,7 +67,7 @@ bool FindRows(const Network& network, const ChainShape& chain, Index band, Inter
 // Of storing a thread's share of an image and loading it in a later step.
 double StoreCost(const Network& network, const Link& link, double share) {
   if (link.is_mean()) return 0;
-  const double bytes = share * network.values[link.output].extent.floats() * kFloatBytes;
+  const double bytes = share * network.values[link.output].bytes();
   return bytes / (bytes > MachineCaches().l2 / 3.0 ? kFarRate : kNearRate);
 }
 
@@ -82,15 +78,15 @@ double LoneCost(const Network& network, const ChainShape& chain) {
   const Stage::Traits& traits = link.stage->traits();
   const double share = 1.0 / chain.parts;
   // Threads that split a stage in their own way may find their input in each other's caches.
-  const double crossing =
-      (1 - share) * share * link.stage->geometry().input.floats() * kFloatBytes / kFarRate;
+  const double crossing = (1 - share) * share * network.values[link.input].bytes() / kFarRate;
   return StepCost(chain.parts) + StoreCost(network, link, share) + crossing +
-         share * (traits.cycles + traits.packed_floats * kFloatBytes / kWeightRate);
+         share * (traits.cycles + traits.weight_bytes / kWeightRate);
 }
 
 // Also chooses the number of strips.
 double BandCost(const Network& network, ChainShape& chain, const ChainRows& rows) {
   double cycles = StepCost(chain.parts);
+  double calls = 0;
   double weights = 0, images = 0, halos = 0;  // In bytes.
   Index most_strips = std::numeric_limits<Index>::max();
   for (int s = 0; s < chain.size(); ++s) {
@@ -98,10 +94,11 @@ double BandCost(const Network& network, ChainShape& chain, const ChainRows& rows
     const Geometry& geometry = link.stage->geometry();
     const double share = 1.0 * rows[s].size() / geometry.output.height;
     cycles += share * link.stage->traits().cycles;
-    weights += link.stage->traits().packed_floats * kFloatBytes;
+    weights += link.stage->traits().weight_bytes;
+    calls += link.stage->traits().call_cycles;
     halos +=
-        (geometry.y.span() - 1.0) * geometry.input.width * geometry.input.channels * kFloatBytes;
-    if (!link.is_mean()) images += share * geometry.output.floats() * kFloatBytes;
+        (geometry.y.extent() - 1.0) * network.values[link.input].bytes() / geometry.input.height;
+    if (!link.is_mean()) images += share * network.values[link.output].bytes();
     if (network.Outlives(chain.begin + s, chain.end)) cycles += StoreCost(network, link, share);
     most_strips =
         std::min(most_strips, rows[s].size() / DivideUp(kLeastStripPixels, geometry.output.width));
@@ -113,8 +110,7 @@ double BandCost(const Network& network, ChainShape& chain, const ChainRows& rows
     const double live = std::min(images, images / strips + halos);
     const bool stays = live + weights <= 0.8 * cache;
     const double spilled = std::clamp(live / cache - 0.5, 0.0, 1.0);
-    return cycles + strips * chain.size() * kCallCost +
-           weights * (stays ? 1 : strips) / kWeightRate +
+    return cycles + strips * calls + weights * (stays ? 1 : strips) / kWeightRate +
            images * (spilled / kFarRate + live / cache / kNearRate);
   };
   chain.strips = std::max<Index>(1, static_cast<Index>(std::min<double>(wanted, most_strips)));
@@ -166,10 +162,11 @@ double StepTime(const Network& network, ChainShape& chain, Index tasks, int thre
 
 bool CanChain(const Network& network, const ChainShape& chain) {
   if (chain.size() == 1) return true;
+  const Layer& first = *network.links[chain.begin].layer;
   for (int i = chain.begin; i < chain.end; ++i) {
     const Link& link = network.links[i];
     if (!link.stage->traits().chains || link.earliest > chain.begin ||
-        link.layer->batch != network.links[chain.begin].layer->batch) {
+        link.layer->batch != first.batch || link.layer->is_float() != first.is_float()) {
       return false;
     }
   }
@@ -210,8 +207,8 @@ class BandScheduler {
       Produce(SourceOf(network_, chain_, link(stage).input), under.end);
     }
     Produce(SourceOf(network_, chain_, link(stage).addend), end);
-    live_rows_[stage] = std::max(live_rows_[stage], end - FirstNeeded(stage));
-    calls_.push_back({stage, rows});
+    calls_.push_back({stage, rows, FirstNeeded(stage)});
+    live_rows_[stage] = std::max(live_rows_[stage], end - calls_.back().first_live);
     pending_[stage].begin = end;
   }
 
@@ -259,7 +256,8 @@ std::vector<ChainShape> CutIntoChains(const Network& network, int threads) {
     }
   }
   std::vector<ChainShape> chains;
-  for (int end = count; end > 0; end = last[end].begin) chains.insert(chains.begin(), last[end]);
+  for (int end = count; end > 0; end = last[end].begin) chains.push_back(last[end]);
+  std::reverse(chains.begin(), chains.end());
   return chains;
 }
 
@@ -279,4 +277,4 @@ BandSchedule ScheduleBand(const Network& network, const ChainShape& chain, Index
   return schedule;
 }
 
-}  // namespace circlet::cpu::f32
+}  // namespace circlet::cpu

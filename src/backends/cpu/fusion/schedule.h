@@ -9,7 +9,9 @@
 
 #include "backends/cpu/fusion/network.h"
 
-namespace circlet::cpu::f32 {
+namespace circlet::cpu {
+
+inline constexpr int kMaxChainLinks = 12;
 
 // The links [begin, end).
 struct ChainShape {
@@ -30,6 +32,7 @@ struct BandSchedule {
   struct Call {
     int stage;
     Interval rows;
+    Index first_live;  // The first row of its output that is still to be read.
   };
 
   struct PieceCalls {
@@ -44,4 +47,4 @@ struct BandSchedule {
 
 BandSchedule ScheduleBand(const Network& network, const ChainShape& chain, Index band);
 
-}  // namespace circlet::cpu::f32
+}  // namespace circlet::cpu

@@ -33,7 +33,8 @@ struct ConvolverCall {
   Interval rows;  // Of the output image.
   Interval panels;
   std::byte* scratch;
-  bool same_rows = false;  // As in LayerCall.
+  // Whether the last use of `scratch` was this convolver's call for other panels of the same rows.
+  bool same_rows = false;
 };
 
 class Convolver {

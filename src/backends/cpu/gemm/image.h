@@ -15,11 +15,14 @@ struct Slide : WindowAxis {
   bool padded() const { return pad_before > 0 || Span(output) > input; }
   bool identity() const { return size == 1 && stride == 1 && pad_before == 0 && output == input; }
 
+  // The positions under the windows of `outputs`, padding included.
+  Interval Under(Interval outputs) const {
+    return {Position(outputs.begin, 0), Position(outputs.begin, 0) + Span(outputs.size())};
+  }
   // The input elements under the windows of `outputs`.
   Interval Inputs(Interval outputs) const {
-    const Index begin = Position(outputs.begin, 0);
-    return {std::clamp<Index>(begin, 0, input),
-            std::clamp<Index>(begin + Span(outputs.size()), 0, input)};
+    const auto [begin, end] = Under(outputs);
+    return {std::clamp<Index>(begin, 0, input), std::clamp<Index>(end, 0, input)};
   }
 };
 
@@ -38,18 +41,6 @@ struct ImageWindow {
   static ImageWindow OfMatrix(Index rows, Index depth) {
     return {{WindowAxis{.input = rows, .output = rows}}, {}, depth};
   }
-};
-
-// That only every so many pixels of an image are computed, and stored densely.
-struct Sampling {
-  Index y_step = 1;
-  Index x_step = 1;
-  // Of the whole image.
-  Index height = 0;
-  Index width = 0;
-
-  bool operator==(const Sampling&) const = default;
-  bool skips() const { return y_step > 1 || x_step > 1; }
 };
 
 // Consecutive rows of an image, from row `first` on.

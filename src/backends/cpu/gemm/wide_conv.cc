@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/gemm/cells.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
 
@@ -151,6 +152,24 @@ void BuildWideConv(const BoundNode& node, Planner& planner) {
   const Buffer output = builder.Write(node.Output());
   builder.AddStep(node, WideConvStep(planner.isa(), convolution.window, convolution.batches,
                                      weights, input, output, builder));
+}
+
+void BuildWideTransposeConv(const BoundNode& node, Planner& planner) {
+  PlanBuilder& builder = planner.builder();
+  const Cells cells(node);
+  const WeightedOperands operands = WeightedOperandsOf(node);
+  const WideWeights& weights = builder.Packed(node, 0, [&] {
+    const ByteFormat format = FormatOf(operands.weights);
+    const AlignedArray<uint8_t> moved =
+        cells.Weights(WeightBytes(operands.weights).data(), format.zero_byte());
+    return WideWeights(planner.isa(),
+                       FilterSource::Of(moved.data(), format, cells.columns, cells.window),
+                       cells.window, 1, operands);
+  });
+  PlanCells(node, cells, builder, [&](Buffer made) {
+    return WideConvStep(planner.isa(), cells.window, cells.image.batches, weights,
+                        builder.Read(operands.input), made, builder);
+  });
 }
 
 }  // namespace circlet::cpu

@@ -31,4 +31,6 @@ StepFunction WideConvStep(Isa isa, const ImageWindow& window, Index batches,
 // Convolutions, FULLY_CONNECTED and BATCH_MATMUL by a constant matrix, of int16 input.
 void BuildWideConv(const BoundNode& node, Planner& planner);
 
+void BuildWideTransposeConv(const BoundNode& node, Planner& planner);
+
 }  // namespace circlet::cpu

@@ -24,8 +24,8 @@ struct Plane {
 
 struct CopyKernels {
   void (*copy)(const Plane& plane, const std::byte* source, std::byte* target);
-  // Appends `count` items of `size` bytes, found at `source + picks[i] * size`.
-  void (*pick)(const std::byte* source, const int32_t* picks, Index count, Index size,
+  // Copies items of `size` bytes, of which the i-th is number `picks[i]` of the source.
+  void (*pick)(const std::byte* source, const int32_t* picks, CopyLoop loop, Index size,
                std::byte* target);
 };
 

@@ -131,26 +131,29 @@ void Copy(const Plane& plane, const std::byte* source, std::byte* target) {
   if (size <= 16) return MoveItems<8, false>(plane, source, target);
   if (size <= 32) return MoveItems<16, false>(plane, source, target);
   if (size <= 64) return MoveItems<32, false>(plane, source, target);
+  if (size <= 128) return MoveItems<64, false>(plane, source, target);
   MoveItems<0, true>(plane, source, target);
 }
 
 template <Index kPiece, bool kExact>
-void PickItems(const std::byte* source, const int32_t* picks, Index count, Index size,
+void PickItems(const std::byte* source, const int32_t* picks, CopyLoop loop, Index size,
                std::byte* target) {
-  for (Index i = 0; i < count; ++i) {
-    MoveItem<kPiece, kExact>(source + picks[i] * size, target + i * size, size);
+  for (Index i = 0; i < loop.count; ++i) {
+    MoveItem<kPiece, kExact>(source + picks[i] * loop.source, target + i * loop.target, size);
   }
 }
 
-void Pick(const std::byte* source, const int32_t* picks, Index count, Index size,
+void Pick(const std::byte* source, const int32_t* picks, CopyLoop loop, Index size,
           std::byte* target) {
-  const auto kernel = size == 1    ? PickItems<1, true>
-                      : size <= 4  ? PickItems<2, false>
-                      : size <= 8  ? PickItems<4, false>
-                      : size <= 16 ? PickItems<8, false>
-                      : size <= 32 ? PickItems<16, false>
-                                   : PickItems<0, true>;
-  kernel(source, picks, count, size, target);
+  const auto kernel = size == 1     ? PickItems<1, true>
+                      : size <= 4   ? PickItems<2, false>
+                      : size <= 8   ? PickItems<4, false>
+                      : size <= 16  ? PickItems<8, false>
+                      : size <= 32  ? PickItems<16, false>
+                      : size <= 64  ? PickItems<32, false>
+                      : size <= 128 ? PickItems<64, false>
+                                    : PickItems<0, true>;
+  kernel(source, picks, loop, size, target);
 }
 
 constexpr general::CopyKernels kKernels = {.copy = Copy, .pick = Pick};

@@ -1,4 +1,4 @@
-// The loops of the 8-bit depthwise convolution. DepthwiseLayer (depthwise.h) drives them.
+// The loops of the 8-bit depthwise convolution. layers/int8_depthwise.h drives them.
 #pragma once
 
 #include <cstddef>

@@ -51,8 +51,8 @@ struct PointwiseKernels {
                           uint8_t* out, const BinaryRuns& runs);
   Binary add;
   Binary multiply;
-  // `table` has an entry for each stored byte.
-  void (*look_up)(const uint8_t* table, const uint8_t* in, uint8_t* out, size_t count);
+  // `table` has an entry for each stored byte. `in` is operand a of the runs.
+  void (*look_up)(const uint8_t* table, const uint8_t* in, uint8_t* out, const BinaryRuns& runs);
   void (*quantize)(const float* in, float scale, const ByteRange& range, uint8_t* out,
                    size_t count);
   void (*dequantize)(const uint8_t* in, ByteFormat format, float scale, float* out, size_t count);

@@ -134,18 +134,24 @@ HWY_INLINE VU8 LookUpBits(const uint8_t* table, VU8 low_bits, const hn::Mask<dec
   }
 }
 
-void LookUp(const uint8_t* table, const uint8_t* in, uint8_t* out, size_t count) {
-  size_t i = 0;
+void LookUp(const uint8_t* table, const uint8_t* in, uint8_t* out, const BinaryRuns& runs) {
   // On 128-bit vectors the shuffles are no faster than plain loads.
-  for (; kVectorBytes > 16 && i + kVectorBytes <= count; i += kVectorBytes) {
-    const VU8 index = hn::LoadU(kU8, in + i);
-    hn::Mask<decltype(kU8)> set[4];
-    CIRCLET_UNROLL for (int bit = 0; bit < 4; ++bit) {
-      set[bit] = hn::TestBit(index, hn::Set(kU8, static_cast<uint8_t>(16 << bit)));
+  if constexpr (kVectorBytes == 16) {
+    const auto [count, run_count, in_stride, unused, out_stride] = runs;
+    for (Index run = 0; run < run_count; ++run, in += in_stride, out += out_stride) {
+      for (Index i = 0; i < count; ++i) out[i] = table[in[i]];
     }
-    hn::StoreU(LookUpBits<8>(table, index & hn::Set(kU8, 15), set), kU8, out + i);
+  } else {
+    BinaryRuns twice = runs;
+    twice.b_stride = runs.a_stride;
+    CombineRuns(in, in, out, twice, [&](VU8 index, VU8) CIRCLET_INLINE_LAMBDA {
+      hn::Mask<decltype(kU8)> set[4];
+      CIRCLET_UNROLL for (int bit = 0; bit < 4; ++bit) {
+        set[bit] = hn::TestBit(index, hn::Set(kU8, static_cast<uint8_t>(16 << bit)));
+      }
+      return LookUpBits<8>(table, index & hn::Set(kU8, 15), set);
+    });
   }
-  for (; i < count; ++i) out[i] = table[in[i]];
 }
 
 void Quantize(const float* in, float scale, const ByteRange& range, uint8_t* out, size_t count) {

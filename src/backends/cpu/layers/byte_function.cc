@@ -140,7 +140,7 @@ void AddLookUp(const Operand& input, const ByteFunction& function, Planner& plan
   builder.AddStep("q8_table", function.nodes, [=, table = function.table](StepContext& context) {
     tasks.Run(context, [&](Interval part, Index) {
       look_up(table.data(), from.data<uint8_t>() + part.begin, to.data<uint8_t>() + part.begin,
-              part.size());
+              {part.size()});
     });
   });
 }

@@ -20,11 +20,12 @@ Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lan
   const Slide& x = geometry.x;
   const Index channels = geometry.output.channels;
   if (layout.order == FilterLayout::kInputMajor || layout.groups != 1 || x.dilation != 1 ||
-      x.step >= x.size || channels > 2 * lanes)
+      x.stride >= x.size || channels > 2 * lanes)
     return 1;
   const auto cycles = [&](Index fold) {
     const Index vectors = DivideUp(fold * channels, lanes);
-    const Index depth = geometry.y.size * (x.size + (fold - 1) * x.step) * geometry.input.channels;
+    const Index depth =
+        geometry.y.size * (x.size + (fold - 1) * x.stride) * geometry.input.channels;
     // A single vector is bound by loads. Folded results take another pass.
     const double product = vectors == 1 ? 1.3 * depth : 1.0 * vectors * depth;
     return DivideUp(geometry.output.width, fold) * (product + (fold > 1 ? 8 * vectors : 0));
@@ -36,13 +37,20 @@ Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lan
   return cycles(best) < 0.9 * cycles(1) ? best : 1;
 }
 
-class ConvStage final : public Stage {
+Slide Folded(Slide x, Index fold) {
+  x.output = DivideUp(x.output, fold);
+  x.size += (fold - 1) * x.stride;
+  x.stride *= fold;
+  return x;
+}
+
+class ConvStage final : public FloatStage {
  public:
   ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout, const Tail& tail);
 
   void Pack(const float* filter, const float* bias, float* packed) const override;
   Index Divide(Index parts) override;
-  void Run(const StageCall& call) const override;
+  void Compute(const FloatCall& call) const override;
 
  private:
   Index group_inputs() const { return geometry_.input.channels / layout_.groups; }
@@ -54,10 +62,10 @@ class ConvStage final : public Stage {
   std::span<const float> WeightsFrom(const float* weights, Index unit) const;
   const float* FindTap(const float* filter, Index col, Index y, Index x) const;
   void PackByTaps(const float* filter, float* packed) const;
-  void PadInput(const Image& input, Interval rows, float* padded) const;
-  Rows Windows(const StageCall& call, Interval rows) const;
-  void RunChunk(const StageCall& call, Interval rows, Interval positions, Interval units) const;
-  void Unfold(const StageCall& call, const float* folded, Interval positions) const;
+  void PadInput(const FloatImage& input, Interval rows, float* padded) const;
+  Rows Windows(const FloatCall& call, Interval rows) const;
+  void RunChunk(const FloatCall& call, Interval rows, Interval positions, Interval units) const;
+  void Unfold(const FloatCall& call, const float* folded, Interval positions) const;
 
   const FilterLayout layout_;
   const Tail tail_;
@@ -78,13 +86,12 @@ class ConvStage final : public Stage {
 
 ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
                      const Tail& tail)
-    : Stage(geometry),
+    : FloatStage(geometry),
       layout_(layout),
       tail_(tail),
       fold_(ChooseFold(geometry, layout, VectorBytes(isa) / kFloatBytes)),
-      x_{geometry.x.size + (fold_ - 1) * geometry.x.step, fold_ * geometry.x.step,
-         geometry.x.dilation, geometry.x.pad},
-      line_(DivideUp(geometry.output.width, fold_)),
+      x_(Folded(geometry.x, fold_)),
+      line_(x_.output),
       gemm_(isa, geometry.y.size * x_.size * group_inputs(),
             fold_ * geometry.output.channels / layout.groups),
       pixel_kernels_(SimdKernels<PixelKernels>(isa)) {
@@ -95,26 +102,27 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
   padded_ =
       rows.begin < 0 || columns.begin < 0 || rows.end > input.height || columns.end > input.width;
   pointwise_ = !padded_ && geometry.y.size == 1 && x_.size == 1;
-  padded_width_ = x_.pad + std::max(input.width, columns.end);
+  padded_width_ = x_.pad_before + std::max(input.width, columns.end);
   chunk_rows_ = height;
   if (!pointwise_) {
     const Index row_floats = padded_width_ * input.channels;
-    const Index fitting = MachineCaches().l2 / 4 / kFloatBytes / row_floats / geometry.y.step;
+    const Index fitting = MachineCaches().l2 / 4 / kFloatBytes / row_floats / geometry.y.stride;
     chunk_rows_ = std::min(height, std::max(fitting, DivideUp(kLeastPositions, line_)));
     padded_floats_ = RoundUp(geometry.y.Under({0, chunk_rows_}).size() * row_floats, kLineFloats);
   }
   ListSegments();
   constexpr double kTileOverhead = 4;  // In steps of the depth.
   const Index vectors = layout.groups * gemm_.padded_cols() / gemm_.lanes();
-  traits_ = {
-      .name = pointwise_  ? "gemm"
-              : fold_ > 1 ? "folded_conv"
-                          : "conv",
-      .cycles = 0.5 * (gemm_.depth() + kTileOverhead) * height * line_ * vectors,
-      .packed_floats = layout.groups * group_floats(),
-      .packing = layout.groups > 1 ? kGroupedPacking + layout.groups : fold_,
-      .scratch_floats = padded_floats_ + (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0),
-      .in_place = true};
+  traits_ = {.name = pointwise_  ? "gemm"
+                     : fold_ > 1 ? "folded_conv"
+                                 : "conv",
+             .cycles = 0.5 * (gemm_.depth() + kTileOverhead) * height * line_ * vectors,
+             .weight_bytes = kFloatBytes * (layout.groups * group_floats()),
+             .packs = true,
+             .packing = layout.groups > 1 ? kGroupedPacking + layout.groups : fold_,
+             .scratch_bytes = kFloatBytes * (padded_floats_ +
+                                             (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0)),
+             .in_place = true};
 }
 
 // A row of the window is one segment if its taps lie end to end.
@@ -131,16 +139,16 @@ void ConvStage::ListSegments() {
 // The input channels' weights for one column of the product and one tap; null if they are zero.
 const float* ConvStage::FindTap(const float* filter, Index col, Index y, Index x) const {
   Index channel = col % geometry_.output.channels;
-  x -= col / geometry_.output.channels * geometry_.x.step;
+  x -= col / geometry_.output.channels * geometry_.x.stride;
   if (x < 0 || x >= geometry_.x.size) return nullptr;
   if (layout_.order != FilterLayout::kPhases) {
     return filter + ((channel * geometry_.y.size + y) * geometry_.x.size + x) * group_inputs();
   }
-  const Index outputs = geometry_.output.channels / (layout_.y.step * layout_.x.step);
+  const Index outputs = geometry_.output.channels / (layout_.y.stride * layout_.x.stride);
   const Index phase = channel / outputs;
   channel %= outputs;
-  y = phase / layout_.x.step + (geometry_.y.size - 1 - y) * layout_.y.step;
-  x = phase % layout_.x.step + (geometry_.x.size - 1 - x) * layout_.x.step;
+  y = phase / layout_.x.stride + (geometry_.y.size - 1 - y) * layout_.y.stride;
+  x = phase % layout_.x.stride + (geometry_.x.size - 1 - x) * layout_.x.stride;
   if (y >= layout_.y.size || x >= layout_.x.size) return nullptr;
   return filter + ((channel * layout_.y.size + y) * layout_.x.size + x) * group_inputs();
 }
@@ -163,7 +171,7 @@ void ConvStage::PackByTaps(const float* filter, float* packed) const {
 
 // Each group has its bias and then its panels.
 void ConvStage::Pack(const float* filter, const float* bias, float* packed) const {
-  const Index biases = geometry_.output.channels / (layout_.y.step * layout_.x.step);
+  const Index biases = geometry_.output.channels / (layout_.y.stride * layout_.x.stride);
   const Index cols = gemm_.cols();
   for (Index group = 0; group < layout_.groups; ++group, packed += group_floats()) {
     std::fill_n(packed, gemm_.padded_cols(), 0.0f);
@@ -191,9 +199,9 @@ Index ConvStage::Divide(Index parts) {
     const double rows = 1.0 * DivideUp(positions, split.row_parts) / positions;
     const double cols = 1.0 * DivideUp(units, split.col_parts) / units;
     const double crossing =
-        (1 - cols) * rows * (geometry_.input.floats() + geometry_.output.floats() * cols);
+        (1 - cols) * rows * (geometry_.input.elements() + geometry_.output.elements() * cols);
     return traits_.cycles * rows * cols + crossing / kPixelFloatsPerCycle +
-           traits_.packed_floats * cols / kWeightsPerCycle;
+           packed_floats() * cols / kWeightsPerCycle;
   });
   // Each piece of the units would pad the input again, and each of the positions read the weights.
   const Index stretches = positions / split_.row_parts / kLeastPositions;
@@ -203,10 +211,10 @@ Index ConvStage::Divide(Index parts) {
 }
 
 // Copies input `rows`, which may lie outside the image, densely and with zeros around them.
-void ConvStage::PadInput(const Image& input, Interval rows, float* padded) const {
+void ConvStage::PadInput(const FloatImage& input, Interval rows, float* padded) const {
   const auto [height, width, channels] = geometry_.input;
   const Index row_floats = padded_width_ * channels;
-  const Index before = x_.pad * channels;
+  const Index before = x_.pad_before * channels;
   for (Index y = rows.begin; y < rows.end; ++y, padded += row_floats) {
     if (y < 0 || y >= height) {
       std::fill_n(padded, row_floats, 0.0f);
@@ -228,10 +236,10 @@ void ConvStage::PadInput(const Image& input, Interval rows, float* padded) const
 }
 
 // The windows of output `rows`: in place if they can be, or else in the scratch memory.
-Rows ConvStage::Windows(const StageCall& call, Interval rows) const {
+Rows ConvStage::Windows(const FloatCall& call, Interval rows) const {
   const Index channels = geometry_.input.channels;
   const Interval under = geometry_.y.Under(rows);
-  Image source = call.input;
+  FloatImage source = call.input;
   if (pointwise_ ||
       (!padded_ && source.pixel_stride == channels && source.RunEnd(under.begin) >= under.end)) {
     source.data = source.Row(under.begin);
@@ -239,8 +247,8 @@ Rows ConvStage::Windows(const StageCall& call, Interval rows) const {
     PadInput(call.input, under, call.scratch);
     source = {call.scratch, channels, padded_width_ * channels};
   }
-  const Index stride = x_.step * source.pixel_stride;
-  const Index gap = geometry_.y.step * source.row_stride - line_ * stride;
+  const Index stride = x_.stride * source.pixel_stride;
+  const Index gap = geometry_.y.stride * source.row_stride - line_ * stride;
   return {.data = source.data,
           .stride = stride,
           .line_rows = gap == 0 ? 0 : line_,
@@ -249,7 +257,7 @@ Rows ConvStage::Windows(const StageCall& call, Interval rows) const {
           .segment_count = static_cast<Index>(segments_.size())};
 }
 
-void ConvStage::Unfold(const StageCall& call, const float* folded, Interval positions) const {
+void ConvStage::Unfold(const FloatCall& call, const float* folded, Interval positions) const {
   const Index channels = geometry_.output.channels;
   for (Index at = positions.begin; at < positions.end;) {
     const Index y = at / line_;
@@ -263,7 +271,7 @@ void ConvStage::Unfold(const StageCall& call, const float* folded, Interval posi
 }
 
 // `positions` are rows of the product within output `rows`; `units` are panels, group by group.
-void ConvStage::RunChunk(const StageCall& call, Interval rows, Interval positions,
+void ConvStage::RunChunk(const FloatCall& call, Interval rows, Interval positions,
                          Interval units) const {
   const Index skipped = positions.begin - rows.begin * line_;
   const Rows windows = Windows(call, rows).Skip(skipped);
@@ -311,13 +319,13 @@ std::span<const float> ConvStage::WeightsFrom(const float* weights, Index unit) 
       static_cast<size_t>(cols.size() * gemm_.depth())};
 }
 
-void ConvStage::Run(const StageCall& whole) const {
+void ConvStage::Compute(const FloatCall& whole) const {
   if (whole.part >= split_.row_parts * split_.col_parts) return;
   const Interval all = {whole.rows.begin * line_, whole.rows.end * line_};
   Interval positions = all.Part(whole.part / split_.col_parts, split_.row_parts);
   Interval units = Interval{0, layout_.groups * gemm_.panels().size()}.Part(
       whole.part % split_.col_parts, split_.col_parts);
-  StageCall call = whole;
+  FloatCall call = whole;
   if (call.piece.count > 1) {
     Interval& cut = pieces_by_units_ ? units : positions;
     cut = call.piece.Of(cut);
@@ -329,7 +337,7 @@ void ConvStage::Run(const StageCall& whole) const {
     const Index y = at / line_;
     Index end = std::min({last_row, y + chunk_rows_, call.output.RunEnd(y), call.addend.RunEnd(y)});
     if (pointwise_)
-      end = std::min(end, DivideUp(call.input.RunEnd(y * geometry_.y.step), geometry_.y.step));
+      end = std::min(end, DivideUp(call.input.RunEnd(y * geometry_.y.stride), geometry_.y.stride));
     const Interval chunk = {at, std::min(positions.end, end * line_)};
     RunChunk(call, {y, end}, chunk, units);
     at = chunk.end;
@@ -338,8 +346,8 @@ void ConvStage::Run(const StageCall& whole) const {
 
 }  // namespace
 
-StagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
-                       const Tail& tail) {
+FloatStagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
+                            const Tail& tail) {
   return std::make_unique<ConvStage>(isa, geometry, layout, tail);
 }
 

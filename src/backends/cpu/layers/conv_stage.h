@@ -1,7 +1,7 @@
 // Convolution as a matrix product whose rows are the windows of the input.
 #pragma once
 
-#include "backends/cpu/layers/stage.h"
+#include "backends/cpu/layers/float_stage.h"
 
 namespace circlet::cpu::f32 {
 
@@ -17,11 +17,11 @@ struct FilterLayout {
 
   Order order = kOutputMajor;
   Index groups = 1;
-  Slide y = {};  // kPhases: the transposed convolution's own size and step.
+  Slide y = {};  // kPhases: the transposed convolution's own size and stride.
   Slide x = {};
 };
 
-StagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
-                       const Tail& tail);
+FloatStagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
+                            const Tail& tail);
 
 }  // namespace circlet::cpu::f32

@@ -1,5 +1,6 @@
 #include "backends/cpu/layers/int8_conv.h"
 
+#include <optional>
 #include <utility>
 
 namespace circlet::cpu {
@@ -19,52 +20,86 @@ ConvWeights::ConvWeights(Isa isa, const FilterSource& source, Index group_count,
   }
 }
 
-ConvLayer::ConvLayer(Isa isa, const ImageWindow& window, const ConvWeights& weights)
-    : isa_(isa),
-      window_(window),
-      weights_(weights),
-      convolver_(isa, window, weights.input.is_signed, shape(), window.channels * group_count()) {}
+namespace {
 
-LayerPlan ConvLayer::plan() const {
-  return {.y = window_.y,
-          .input_row_bytes = window_.x.input * window_.channels * group_count(),
-          .output_width = window_.x.output,
-          .output_channels = shape().columns * group_count(),
-          .block_channels = group_count() > 1 ? shape().columns : shape().layout.panel_columns(),
-          .weight_bytes = shape().bytes() * group_count(),
-          .scratch_bytes = convolver_.scratch_bytes(),
-          .row_cycles = convolver_.PixelCycles() * window_.x.output * group_count()};
-}
-
-std::unique_ptr<RowLayer> ConvLayer::Flattened(Index batches) const {
-  if (!window_.pointwise() || batches * window_.x.output == 1) return nullptr;
-  const Index pixels = batches * window_.y.output * window_.x.output;
-  return std::make_unique<ConvLayer>(isa_, ImageWindow::OfMatrix(pixels, window_.channels),
-                                     weights_);
-}
-
-void ConvLayer::RunGroup(const LayerCall& call, Index group, Interval panels) const {
-  const ConvWeights::Group& weights = weights_.groups[group];
-  const auto store_bytes = convolver_.kernels().store_bytes;
-  uint8_t* const output = call.output + group * shape().columns;
-  const size_t stride = shape().columns * group_count();
-  convolver_.Run(
-      {.input = {call.input.data + group * window_.channels, call.input.first},
-       .padding = weights_.input.zero_byte(),
-       .weights = weights.filter.data(),
-       .column_terms = weights.constants.terms(),
-       .rows = call.rows,
-       .panels = panels,
-       .scratch = call.scratch,
-       .same_rows = call.same_rows && group_count() == 1},
-      [&](const SumTile& tile) { store_bytes(tile, weights.constants.scales(), output, stride); });
-}
-
-void ConvLayer::Run(const LayerCall& call) const {
-  if (group_count() == 1) return RunGroup(call, 0, call.blocks);
-  for (Index group = call.blocks.begin; group < call.blocks.end; ++group) {
-    RunGroup(call, group, {0, shape().panels()});
+class ByteConvStage final : public ByteStage {
+ public:
+  ByteConvStage(Isa isa, const Geometry& geometry, const ConvWeights& weights, const ByteTail& tail)
+      : ByteStage(isa, geometry, tail,
+                  weights.groups.size() > 1 ? weights.shape().columns
+                                            : weights.shape().layout.panel_columns()),
+        isa_(isa),
+        weights_(weights),
+        groups_(std::ssize(weights.groups)) {
+    MakeConvolver();
+    const double pixel_cycles = convolver_->PixelCycles() * groups_;
+    traits_.name = window().pointwise() ? "gemm" : "conv";
+    traits_.cycles = pixel_cycles * geometry.output.pixels() + TailCycles();
+    // A strip ends with a part of a register tile, and stages the rows around it again.
+    traits_.call_cycles = 300 + 6 * pixel_cycles;
+    traits_.weight_bytes = static_cast<Index>(weights.shape().bytes()) * groups_;
   }
+
+ private:
+  ImageWindow window() const {
+    return {geometry_.y, geometry_.x, geometry_.input.channels / groups_};
+  }
+
+  void MakeConvolver() {
+    convolver_.emplace(isa_, window(), weights_.input.is_signed, weights_.shape(),
+                       geometry_.input.channels);
+    traits_.scratch_bytes = static_cast<Index>(convolver_->scratch_bytes());
+  }
+
+  bool Flatten() override {
+    if (!window().pointwise() || geometry_.output.width == 1) return false;
+    geometry_ = Flat();
+    MakeConvolver();
+    return true;
+  }
+
+  void ComputeGroup(const StageCall& call, const Tile& tile, Index group, Interval panels) const {
+    const ConvWeights::Group& weights = weights_.groups[group];
+    const auto store_bytes = convolver_->kernels().store_bytes;
+    uint8_t* const output = call.output.Row(tile.rows.begin) + group * weights_.shape().columns;
+    convolver_->Run({.input = {call.input.data + group * window().channels, call.input.origin},
+                     .padding = weights_.input.zero_byte(),
+                     .weights = weights.filter.data(),
+                     .column_terms = weights.constants.terms(),
+                     .rows = tile.rows,
+                     .panels = panels,
+                     .scratch = reinterpret_cast<std::byte*>(call.scratch),
+                     .same_rows = tile.same_rows && groups_ == 1},
+                    [&](const SumTile& sums) {
+                      store_bytes(sums, weights.constants.scales(), output,
+                                  call.output.pixel_stride);
+                    });
+  }
+
+  const Image& Compute(const StageCall& call, const Tile& tile) const override {
+    const FilterShape& shape = weights_.shape();
+    const auto [begin, end] = tile.channels;
+    if (groups_ == 1) {
+      const Index width = shape.layout.panel_columns();
+      ComputeGroup(call, tile, 0, {begin / width, DivideUp(end, width)});
+    } else {
+      for (Index group = begin / shape.columns; group < end / shape.columns; ++group)
+        ComputeGroup(call, tile, group, {0, shape.panels()});
+    }
+    return call.output;
+  }
+
+  const Isa isa_;
+  const ConvWeights& weights_;
+  const Index groups_;
+  std::optional<Convolver> convolver_;
+};
+
+}  // namespace
+
+StagePtr MakeByteConvStage(Isa isa, const Geometry& geometry, const ConvWeights& weights,
+                           const ByteTail& tail) {
+  return std::make_unique<ByteConvStage>(isa, geometry, weights, tail);
 }
 
 }  // namespace circlet::cpu

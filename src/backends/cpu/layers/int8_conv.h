@@ -5,7 +5,7 @@
 
 #include "backends/cpu/gemm/channel_constants.h"
 #include "backends/cpu/gemm/convolver.h"
-#include "backends/cpu/layers/row_layer.h"
+#include "backends/cpu/layers/byte_stage.h"
 
 namespace circlet::cpu {
 
@@ -15,6 +15,8 @@ struct ConvWeights {
   ConvWeights(Isa isa, const FilterSource& source, Index group_count,
               const LayerArithmetic& arithmetic);
 
+  const FilterShape& shape() const { return groups[0].filter.shape; }
+
   struct Group {
     PackedFilter filter;
     ChannelConstants constants;
@@ -23,24 +25,8 @@ struct ConvWeights {
   ByteFormat input;
 };
 
-class ConvLayer final : public RowLayer {
- public:
-  // The window's channels are those of one group. `weights` must outlive the layer.
-  ConvLayer(Isa isa, const ImageWindow& window, const ConvWeights& weights);
-
-  LayerPlan plan() const override;
-  void Run(const LayerCall& call) const override;
-  std::unique_ptr<RowLayer> Flattened(Index batches) const override;
-
- private:
-  const FilterShape& shape() const { return weights_.groups[0].filter.shape; }
-  Index group_count() const { return static_cast<Index>(weights_.groups.size()); }
-  void RunGroup(const LayerCall& call, Index group, Interval panels) const;
-
-  Isa isa_;
-  ImageWindow window_;
-  const ConvWeights& weights_;
-  Convolver convolver_;
-};
+// `weights` must outlive the stage.
+StagePtr MakeByteConvStage(Isa isa, const Geometry& geometry, const ConvWeights& weights,
+                           const ByteTail& tail);
 
 }  // namespace circlet::cpu

@@ -16,6 +16,10 @@ namespace {
 constexpr Index kMaxUnblockedChannels = 96;
 constexpr Index kBlockChannels = 64;
 
+Index BlockChannels(Index channels) {
+  return channels > kMaxUnblockedChannels ? kBlockChannels : channels;
+}
+
 // The weights less their zero point, as [y taps, x taps, channels].
 std::vector<int16_t> CenterWeights(const ImageWindow& window, const uint8_t* data,
                                    ByteFormat format) {
@@ -109,13 +113,16 @@ DepthwiseWeights::DepthwiseWeights(Isa isa, const ImageWindow& window, const uin
   }
 }
 
-DepthwiseLayer::DepthwiseLayer(Isa isa, const ImageWindow& window, const DepthwiseWeights& weights)
-    : kernels_(DotKernels<DepthwiseKernels>(isa)),
+ByteDepthwiseStage::ByteDepthwiseStage(Isa isa, const Geometry& geometry,
+                                       const DepthwiseWeights& weights, const ByteTail& tail)
+    : ByteStage(isa, geometry, tail, BlockChannels(geometry.output.channels)),
+      kernels_(DotKernels<DepthwiseKernels>(isa)),
       layout_(DotLayoutOf(isa)),
-      window_(window),
+      window_{geometry.y, geometry.x, geometry.output.channels},
       weights_(weights),
-      block_channels_(window.channels > kMaxUnblockedChannels ? kBlockChannels : window.channels),
-      padding_row_(window.x.input * window.channels) {
+      block_channels_(BlockChannels(window_.channels)),
+      padding_row_(window_.x.input * window_.channels) {
+  const ImageWindow& window = window_;
   const Index width = window.x.Span(window.x.output);
   // Offsets within a tile are 32 bits wide.
   RequireSupported(1.0 * width * window.channels * window.y.Span(8) < 0x1p28,
@@ -128,9 +135,17 @@ DepthwiseLayer::DepthwiseLayer(Isa isa, const ImageWindow& window, const Depthwi
   tile_rows_ = std::min(std::max(2 * fitting_bands / window.y.stride, least_rows), window.y.output);
   std::fill(padding_row_.begin(), padding_row_.end(), weights.input.zero_byte());
   ListSites();
+  const double vectors = 1.0 * window.x.output * window.channels / layout_.lanes;
+  const double row_cycles = vectors * (5 + 0.7 * std::ssize(tap_offsets_[0]));
+  traits_ = {.name = "depthwise",
+             .cycles = row_cycles * window.y.output + TailCycles(),
+             .call_cycles = 300 + row_cycles,  // The rows around a strip are interleaved again.
+             .weight_bytes = static_cast<Index>(
+                 4 * (weights.sets[0].lanes.size() + weights.sets[1].lanes.size())),
+             .scratch_bytes = 4 * (Bands(tile_rows_) * band_lanes_ + layout_.lanes)};
 }
 
-Index DepthwiseLayer::Bands(Index output_rows) const {
+Index ByteDepthwiseStage::Bands(Index output_rows) const {
   Index bands = 0;
   for (Index row = std::max<Index>(output_rows - 2, 0); row < output_rows; ++row) {
     const Index top = row * window_.y.stride;
@@ -139,7 +154,7 @@ Index DepthwiseLayer::Bands(Index output_rows) const {
   return bands;
 }
 
-void DepthwiseLayer::ListSites() {
+void ByteDepthwiseStage::ListSites() {
   const auto& [y, x, channels] = window_;
   for (Index parity = 0; parity <= y.stride % 2; ++parity) {
     for (const DepthwiseWeights::Tap& tap : weights_.sets[parity].taps) {
@@ -160,19 +175,7 @@ void DepthwiseLayer::ListSites() {
   }
 }
 
-LayerPlan DepthwiseLayer::plan() const {
-  const double vectors = 1.0 * window_.x.output * window_.channels / layout_.lanes;
-  return {.y = window_.y,
-          .input_row_bytes = window_.x.input * window_.channels,
-          .output_width = window_.x.output,
-          .output_channels = window_.channels,
-          .block_channels = block_channels_,
-          .weight_bytes = 4 * (weights_.sets[0].lanes.size() + weights_.sets[1].lanes.size()),
-          .scratch_bytes = 4 * static_cast<size_t>(Bands(tile_rows_) * band_lanes_ + layout_.lanes),
-          .row_cycles = vectors * (5 + 0.7 * std::ssize(tap_offsets_[0]))};
-}
-
-void DepthwiseLayer::PadSides(int32_t* bands, Index count) const {
+void ByteDepthwiseStage::PadSides(int32_t* bands, Index count) const {
   const Slide& x = window_.x;
   const uint32_t byte = weights_.input.zero_byte() ^ layout_.Flip(weights_.input.is_signed);
   const auto lane = static_cast<int32_t>(byte * (layout_.group == 4 ? 0x01010101u : 0x00010001u));
@@ -184,7 +187,7 @@ void DepthwiseLayer::PadSides(int32_t* bands, Index count) const {
   }
 }
 
-void DepthwiseLayer::Interleave(const LayerCall& call, Interval rows, Interval channels) const {
+void ByteDepthwiseStage::Interleave(const StageCall& call, Interval rows, Interval channels) const {
   const Slide& x = window_.x;
   const auto pixels = static_cast<int>(x.Inputs({0, x.output}).size());
   if (pixels == 0) return;
@@ -196,13 +199,12 @@ void DepthwiseLayer::Interleave(const LayerCall& call, Interval rows, Interval c
                            .flip = layout_.Flip(weights_.input.is_signed)};
   const Interval present = window_.y.Inputs(rows);
   const Index top = rows.begin * window_.y.stride - window_.y.pad_before;
-  const Index row_bytes = x.input * window_.channels;
   int32_t* to = reinterpret_cast<int32_t*>(call.scratch) + x.pad_before * block_channels_;
   for (Index band = 0, bands = Bands(rows.size()); band < bands; ++band) {
     for (int r = 0; r < layout_.group; ++r) {
       const Index row = top + 2 * band + r;
       from.rows[r] = row >= present.begin && row < present.end
-                         ? call.input.data + (row - call.input.first) * row_bytes + channels.begin
+                         ? call.input.Row(row) + channels.begin
                          : padding_row_.data();
     }
     kernels_.interleave(from, to + band * band_lanes_, block_channels_);
@@ -210,14 +212,13 @@ void DepthwiseLayer::Interleave(const LayerCall& call, Interval rows, Interval c
   }
 }
 
-void DepthwiseLayer::Convolve(const LayerCall& call, Interval rows, Interval channels) const {
+void ByteDepthwiseStage::Convolve(const StageCall& call, Interval rows, Interval channels) const {
   const Index sites_per_row = window_.x.output / weights_.merging;
   const Index odd_rows = window_.y.stride % 2 == 0 ? 0 : rows.size() / 2;
   for (int parity = 0; parity < (odd_rows > 0 ? 2 : 1); ++parity) {
     const Index row_count = parity == 0 ? rows.size() - odd_rows : odd_rows;
     const DepthwisePass pass = {.input = reinterpret_cast<const int32_t*>(call.scratch),
-                                .output = call.output + (rows.begin - call.rows.begin) *
-                                                            window_.x.output * window_.channels,
+                                .output = call.output.Row(rows.begin),
                                 .sites = sites_[parity].data(),
                                 .site_count = static_cast<int>(row_count * sites_per_row),
                                 .tap_offsets = tap_offsets_[parity].data(),
@@ -231,20 +232,20 @@ void DepthwiseLayer::Convolve(const LayerCall& call, Interval rows, Interval cha
   }
 }
 
-void DepthwiseLayer::Run(const LayerCall& call) const {
-  const Index tiles = DivideUp(call.rows.size(), tile_rows_);
+const Image& ByteDepthwiseStage::Compute(const StageCall& call, const Tile& tile) const {
+  const Index parts = DivideUp(tile.rows.size(), tile_rows_);
   if (window_.x.padded()) {
-    PadSides(reinterpret_cast<int32_t*>(call.scratch), Bands(DivideUp(call.rows.size(), tiles)));
+    PadSides(reinterpret_cast<int32_t*>(call.scratch), Bands(DivideUp(tile.rows.size(), parts)));
   }
-  for (Index tile = 0; tile < tiles; ++tile) {
-    const Interval rows = call.rows.Part(tile, tiles);
-    for (Index block = call.blocks.begin; block < call.blocks.end; ++block) {
-      const Interval channels = {block * block_channels_,
-                                 std::min((block + 1) * block_channels_, window_.channels)};
+  for (Index part = 0; part < parts; ++part) {
+    const Interval rows = tile.rows.Part(part, parts);
+    for (Index first = tile.channels.begin; first < tile.channels.end; first += block_channels_) {
+      const Interval channels = {first, std::min(first + block_channels_, tile.channels.end)};
       Interleave(call, rows, channels);
       Convolve(call, rows, channels);
     }
   }
+  return call.output;
 }
 
 }  // namespace circlet::cpu

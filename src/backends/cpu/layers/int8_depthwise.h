@@ -11,7 +11,7 @@
 
 #include "backends/cpu/gemm/channel_constants.h"
 #include "backends/cpu/kernels/int8_depthwise.h"
-#include "backends/cpu/layers/row_layer.h"
+#include "backends/cpu/layers/byte_stage.h"
 
 namespace circlet::cpu {
 
@@ -39,20 +39,19 @@ struct DepthwiseWeights {
   std::array<Set, 2> sets;  // For windows that start on an even and on an odd row.
 };
 
-class DepthwiseLayer final : public RowLayer {
+class ByteDepthwiseStage final : public ByteStage {
  public:
-  // `weights` must outlive the layer.
-  DepthwiseLayer(Isa isa, const ImageWindow& window, const DepthwiseWeights& weights);
-
-  LayerPlan plan() const override;
-  void Run(const LayerCall& call) const override;
+  // `weights` must outlive the stage. The output is dense.
+  ByteDepthwiseStage(Isa isa, const Geometry& geometry, const DepthwiseWeights& weights,
+                     const ByteTail& tail);
 
  private:
+  const Image& Compute(const StageCall& call, const Tile& tile) const override;
   Index Bands(Index output_rows) const;
   void ListSites();
   void PadSides(int32_t* bands, Index count) const;
-  void Interleave(const LayerCall& call, Interval rows, Interval channels) const;
-  void Convolve(const LayerCall& call, Interval rows, Interval channels) const;
+  void Interleave(const StageCall& call, Interval rows, Interval channels) const;
+  void Convolve(const StageCall& call, Interval rows, Interval channels) const;
 
   const DepthwiseKernels& kernels_;
   DotLayout layout_;

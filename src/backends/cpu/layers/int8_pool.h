@@ -1,30 +1,18 @@
-// 8-bit maximum and average pooling.
+// 8-bit pools, and the mean over a whole image.
 #pragma once
 
-#include "backends/cpu/kernels/int8_pool.h"
-#include "backends/cpu/layers/row_layer.h"
+#include "backends/cpu/layers/byte_stage.h"
+#include "graph/bound_node.h"
 
 namespace circlet::cpu {
 
-class PoolLayer final : public RowLayer {
- public:
-  enum class Kind { kMax, kAverage };
+// The stored values to which a MAX_POOL_2D or AVERAGE_POOL_2D clamps.
+Range<int32_t> PoolRange(const BoundNode& pool);
 
-  // Padding takes no part. An average's windows all meet the input.
-  PoolLayer(Isa isa, Kind kind, const ImageWindow& window, bool is_signed, const ByteRange& range);
+// Padding takes no part, and an average's windows all meet the input. The output is dense.
+StagePtr MakeBytePoolStage(Isa isa, const Geometry& geometry, const BoundNode& pool,
+                           const ByteTail& tail);
 
-  LayerPlan plan() const override;
-  void Run(const LayerCall& call) const override;
-
- private:
-  void AverageLargeWindows(const PixelWindows& windows, int32_t* sums, uint8_t* out) const;
-
-  const PoolKernels& kernels_;
-  Kind kind_;
-  ImageWindow window_;
-  bool is_signed_;
-  ByteRange range_;
-  Index lanes_;
-};
+StagePtr MakeByteMeanStage(Isa isa, const Extent& input, const BoundNode& mean);
 
 }  // namespace circlet::cpu

@@ -1,16 +1,22 @@
 #include "backends/cpu/layers/layer.h"
 
+#include <utility>
+
+#include "backends/cpu/gemm/cells.h"
+#include "backends/cpu/gemm/operands.h"
+#include "ops/math/binary.h"
 #include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 #include "ops/nn/pool.h"
 #include "ops/nn/resize.h"
 
-namespace circlet::cpu::f32 {
+namespace circlet::cpu {
 namespace {
 
-Layer Start(Layer::Kind kind, const BoundNode& node, const Operand& input,
-            circlet::Activation activation) {
+constexpr Index kMostStackedPixels = 64;
+
+Layer Start(Layer::Kind kind, const BoundNode& node, const Operand& input, Activation activation) {
   const Range<float> range = FloatRange(activation);
   return {.kind = kind,
           .head = &node,
@@ -22,12 +28,20 @@ Layer Start(Layer::Kind kind, const BoundNode& node, const Operand& input,
 
 std::optional<Layer> WithWindow(Layer layer, const WindowGeometry& window) {
   const bool transposed = layer.kind == Layer::kTransposeConv;
-  if (!InProportion(window.height, transposed) || !InProportion(window.width, transposed))
-    return std::nullopt;
+  const bool suits = layer.is_float() ? InProportion(window.height, transposed) &&
+                                            InProportion(window.width, transposed)
+                                      : !transposed || SupportsCells(*layer.head);
+  if (!suits) return std::nullopt;
   layer.batch = window.batches;
-  layer.geometry = {ExtentOf(*layer.input), ExtentOf(*layer.output), SlideOf(window.height),
-                    SlideOf(window.width)};
-  if (layer.kind == Layer::kConv) layer.groups = window.groups;
+  layer.geometry = {ExtentOf(*layer.input), ExtentOf(*layer.output), window.height, window.width};
+  if (layer.kind != Layer::kConv) return layer;
+  layer.groups = window.groups;
+  // A batch of small images makes one pass over the weights, as a single tall image.
+  auto [input, output, y, x] = layer.geometry;
+  if (y.identity() && x.identity() && input.pixels() <= kMostStackedPixels) {
+    input.height = output.height *= std::exchange(layer.batch, 1);
+    layer.geometry = {input, output};
+  }
   return layer;
 }
 
@@ -38,7 +52,10 @@ std::optional<Layer> StartWeighted(Layer::Kind kind, const BoundNode& node,
       operands.arithmetic() == Arithmetic::kDecodedWeights &&
       TypeSet{DataType::kFloat16, DataType::kBFloat16}.Contains(operands.weights.dtype) &&
       operands.weights.constant() && (!operands.bias || operands.bias->constant());
-  if (operands.arithmetic() != Arithmetic::kFloat && !widened) return std::nullopt;
+  const bool suits = Is8Bit(operands.input)
+                         ? static_cast<bool>(SupportsPacking(operands))
+                         : operands.arithmetic() == Arithmetic::kFloat || widened;
+  if (!suits) return std::nullopt;
   Layer layer = Start(kind, node, operands.input, operands.activation);
   layer.filter = &operands.weights;
   layer.bias = operands.bias;
@@ -83,7 +100,7 @@ std::optional<Layer> DescribeMatMul(const BatchMatMul& op, const BoundNode& node
 }
 
 Layer MeanLayer(const BoundNode& node) {
-  Layer layer = Start(Layer::kMean, node, node.Input(0), circlet::Activation::kNone);
+  Layer layer = Start(Layer::kMean, node, node.Input(0), Activation::kNone);
   layer.batch = layer.input->shape[0];
   layer.geometry = {ExtentOf(*layer.input), {1, 1, layer.input->shape[3]}};
   return layer;
@@ -94,7 +111,7 @@ std::optional<Layer> DescribePool(Layer::Kind kind, const Pool2D& op, const Boun
   const auto covers = [](const WindowAxis& axis) {
     return axis.output == 1 && axis.TapsWithin(0, axis.input).count() == axis.input;
   };
-  if (kind == Layer::kAveragePool && op.activation == circlet::Activation::kNone &&
+  if (kind == Layer::kAveragePool && op.activation == Activation::kNone && !Is8Bit(node.Input(0)) &&
       covers(window.height) && covers(window.width)) {
     return MeanLayer(node);
   }
@@ -104,36 +121,22 @@ std::optional<Layer> DescribePool(Layer::Kind kind, const Pool2D& op, const Boun
 std::optional<Layer> DescribeMean(const BoundNode& node) {
   const Operand& input = node.Input(0);
   if (input.rank() != 4 || !node.Input(1).constant()) return std::nullopt;
+  // The sums of 8-bit values must fit 32 bits.
+  if (Is8Bit(input) && (!IsQuantized(node) || ReducedCount(node) > INT32_MAX / UINT8_MAX))
+    return std::nullopt;
   const auto reduced = ReducedAxes(node);
   if (reduced[0] || !reduced[1] || !reduced[2] || reduced[3]) return std::nullopt;
   return MeanLayer(node);
 }
 
-Layer DescribeResize(const BoundNode& node) {
-  Layer layer = Start(Layer::kResize, node, node.Input(0), circlet::Activation::kNone);
+Layer DescribeResize(Layer::Kind kind, const BoundNode& node) {
+  Layer layer = Start(kind, node, node.Input(0), Activation::kNone);
   layer.batch = layer.input->shape[0];
   layer.geometry = {ExtentOf(*layer.input), ExtentOf(*layer.output)};
   return layer;
 }
 
-// Whether the layer reads only every so many pixels of `image`, from the first to the end.
-bool Samples(const Layer& layer, const Extent& image) {
-  const Geometry& geometry = layer.geometry;
-  const auto samples = [](const Slide& slide, Index inputs, Index outputs) {
-    return slide.size == 1 && slide.pad == 0 && slide.step <= inputs &&
-           outputs == DivideUp(inputs, slide.step);
-  };
-  return layer.kind == Layer::kConv && geometry.input == image &&
-         geometry.y.step * geometry.x.step > 1 &&
-         samples(geometry.y, image.height, geometry.output.height) &&
-         samples(geometry.x, image.width, geometry.output.width);
-}
-
 }  // namespace
-
-Slide SlideOf(const WindowAxis& axis) {
-  return {axis.size, axis.stride, axis.dilation, axis.pad_before};
-}
 
 bool InProportion(const WindowAxis& axis, bool transposed) {
   constexpr int64_t kSlack = 64;
@@ -146,41 +149,15 @@ bool InProportion(const WindowAxis& axis, bool transposed) {
          std::max({axis.extent(), axis.stride, axis.pad_before, axis.pad_after()}) <= limit;
 }
 
-void SkipUnreadPixels(std::vector<Layer>& layers) {
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if ((layer->kind != Layer::kConv && layer->kind != Layer::kDepthwise) ||
-        layer->first_channel >= 0)
-      continue;
-    std::vector<Geometry*> readers;
-    for (auto later = layer.base(); later != layers.end(); ++later) {
-      if (later->input == layer->output && Samples(*later, layer->geometry.output))
-        readers.push_back(&later->geometry);
-    }
-    if (readers.empty() || std::ssize(readers) != layer->output->readers) continue;
-    const Geometry first = *readers.front();
-    const auto alike = [&](const Geometry* other) {
-      return other->y.step == first.y.step && other->x.step == first.x.step;
-    };
-    if (!std::all_of(readers.begin(), readers.end(), alike)) continue;
-
-    Geometry& geometry = layer->geometry;
-    const Extent kept = {first.output.height, first.output.width, geometry.output.channels};
-    if (layer->addend) {
-      Geometry& sampling =
-          layer->addend_sampling.emplace(Geometry{geometry.output, kept, first.y, first.x});
-      sampling.input.channels = sampling.output.channels = layer->tail.addend_channels;
-    }
-    geometry.output = kept;
-    geometry.y.step *= first.y.step;
-    geometry.x.step *= first.x.step;
-    for (Geometry* reader : readers) *reader = {kept, reader->output};
-  }
-}
-
 Extent ExtentOf(const Operand& image) { return {image.shape[1], image.shape[2], image.shape[3]}; }
 
 std::optional<Layer> DescribeLayer(const BoundNode& node) {
-  if (node.output_count() != 1 || node.Output().dtype != DataType::kFloat32) return std::nullopt;
+  if (node.output_count() != 1) return std::nullopt;
+  const DataType type = node.Output().dtype;
+  if (!TypeSet{DataType::kFloat32, kQuantizedTypes}.Contains(type)) return std::nullopt;
+  if (node.Is<ResizeBilinear>()) return DescribeResize(Layer::kResize, node);
+  if (node.Is<ResizeNearestNeighbor>()) return DescribeResize(Layer::kNearest, node);
+  if (type == DataType::kInt16) return std::nullopt;
   if (node.Is<Conv2D>()) return DescribeConv<Conv2D>(Layer::kConv, node);
   if (node.Is<DepthwiseConv2D>()) return DescribeDepthwise(node);
   if (node.Is<TransposeConv>()) return DescribeConv<TransposeConv>(Layer::kTransposeConv, node);
@@ -194,9 +171,8 @@ std::optional<Layer> DescribeLayer(const BoundNode& node) {
   if (const auto* op = node.As<MaxPool2D>()) return DescribePool(Layer::kMaxPool, *op, node);
   if (const auto* op = node.As<AveragePool2D>())
     return DescribePool(Layer::kAveragePool, *op, node);
-  if (node.Is<ResizeBilinear>()) return DescribeResize(node);
   if (node.Is<Mean>()) return DescribeMean(node);
   return std::nullopt;
 }
 
-}  // namespace circlet::cpu::f32
+}  // namespace circlet::cpu

@@ -4,15 +4,26 @@
 #include <optional>
 #include <vector>
 
-#include "backends/cpu/layers/stage.h"
+#include "backends/cpu/layers/byte_stage.h"
+#include "backends/cpu/layers/float_stage.h"
 #include "graph/bound_node.h"
 #include "ops/nn/window.h"
 
-namespace circlet::cpu::f32 {
+namespace circlet::cpu {
 
 struct Layer {
   // Matrix products are kConv, over an image that is one pixel wide.
-  enum Kind { kConv, kDepthwise, kTransposeConv, kMaxPool, kAveragePool, kResize, kMean, kMap };
+  enum Kind {
+    kConv,
+    kDepthwise,
+    kTransposeConv,
+    kMaxPool,
+    kAveragePool,
+    kResize,
+    kNearest,
+    kMean,
+    kMap
+  };
 
   // An average pool or a resize that has a filter applies that first, to each pixel.
   Kind kind = kMap;
@@ -20,14 +31,15 @@ struct Layer {
   std::vector<const BoundNode*> nodes = {};
   Index batch = 1;
   Geometry geometry = {};
-  Tail tail = {};
+  f32::Tail tail = {};  // Of which 8-bit layers use only the number of the addend's channels.
+  ByteTail byte_tail = {};
 
   const Operand* input = nullptr;
   const Operand* output = nullptr;
   const Operand* filter = nullptr;  // This and the next three are optional.
   const Operand* bias = nullptr;
   const Operand* addend = nullptr;
-  const Operand* scale = nullptr;  // kMap: for each channel, and perhaps for each image.
+  const Operand* scale = nullptr;  // For each channel, and perhaps for each image.
 
   // If not negative, the layer writes only the channels of `output` from this one on.
   Index first_channel = -1;
@@ -40,20 +52,30 @@ struct Layer {
   // Set by SkipUnreadPixels: from the addend to those of its pixels that are still needed.
   std::optional<Geometry> addend_sampling = {};
 
+  // Which of its 8-bit tensors are stored with their top bits inverted.
+  bool flipped_input = false;
+  bool flipped_output = false;
+
+  DataType type() const { return input->dtype; }
+  Index element_bytes() const { return static_cast<Index>(ElementSize(type())); }
+  bool is_float() const { return type() == DataType::kFloat32; }
   bool has_constant_weights() const { return filter->constant() && (!bias || bias->constant()); }
 };
 
-Slide SlideOf(const WindowAxis& axis);
+// A layer's stages. Only one of them has weights, and only the main one has a tail.
+struct Stages {
+  StagePtr main = nullptr;
+  StagePtr before = nullptr;
+  StagePtr after = nullptr;
+};
+
 // Kernels work on a padded copy, or on every phase of a stride, so both must stay in proportion.
 bool InProportion(const WindowAxis& axis, bool transposed = false);
 
 Extent ExtentOf(const Operand& image);  // Of rank 4.
 
-// The layer of this node alone, if it is one of the family and in float32 throughout.
+// The layer of this node alone, if it is one of the family, in float32 or in 8 bits throughout.
+// Resizes may also be of int16.
 std::optional<Layer> DescribeLayer(const BoundNode& node);
 
-// Where all readers of a layer's output skip pixels, as at the start of each stage of a ResNet,
-// moves their stride into that layer, so that those pixels are never computed.
-void SkipUnreadPixels(std::vector<Layer>& layers);
-
-}  // namespace circlet::cpu::f32
+}  // namespace circlet::cpu

@@ -16,10 +16,10 @@ AlignedArray<Blend> BlendsOf(const ResizeBilinear& op, Index inputs, Index outpu
 }
 
 // Blends two input rows, and then stretches the result.
-class ResizeStage final : public Stage {
+class ResizeStage final : public FloatStage {
  public:
   ResizeStage(Isa isa, const Geometry& geometry, const ResizeBilinear& op, const Tail& tail)
-      : Stage(geometry),
+      : FloatStage(geometry),
         kernels_(SimdKernels<PixelKernels>(isa)),
         tail_(tail),
         rows_(BlendsOf(op, geometry.input.height, geometry.output.height)),
@@ -28,14 +28,15 @@ class ResizeStage final : public Stage {
     traits_ = {.name = "resize",
                .cycles = 2.0 * geometry.output.height *
                          (geometry.input.width + geometry.output.width) * vectors,
-               .scratch_floats = geometry.input.width * WidestPixelStride(geometry.input.channels)};
+               .scratch_bytes = kFloatBytes * (geometry.input.width *
+                                               WidestPixelStride(geometry.input.channels))};
   }
 
   Interval InputRows(Interval rows) const override {
     return {rows_[rows.begin].lower, rows_[rows.end - 1].upper + 1};
   }
 
-  void Run(const StageCall& call) const override {
+  void Compute(const FloatCall& call) const override {
     const Interval rows = call.Share(call.rows);
     const auto [height, width, channels] = geometry_.output;
     const Index stride = call.output.pixel_stride;
@@ -60,8 +61,8 @@ class ResizeStage final : public Stage {
 
 }  // namespace
 
-StagePtr MakeResizeStage(Isa isa, const Geometry& geometry, const ResizeBilinear& op,
-                         const Tail& tail) {
+FloatStagePtr MakeResizeStage(Isa isa, const Geometry& geometry, const ResizeBilinear& op,
+                              const Tail& tail) {
   return std::make_unique<ResizeStage>(isa, geometry, op, tail);
 }
 

@@ -9,37 +9,38 @@
 namespace circlet::cpu::f32 {
 namespace {
 
-Geometry OneRow(Geometry geometry) {
-  geometry.input.height = geometry.output.height = 1;
-  geometry.y = {};
-  return geometry;
+Geometry OneRow(const Geometry& geometry) {
+  const auto& [input, output, y, x] = geometry;
+  return {{1, input.width, input.channels}, {1, output.width, output.channels}, {}, x};
 }
 
-class RowWinogradStage final : public Stage {
+class RowWinogradStage final : public FloatStage {
  public:
   RowWinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
                    const Tail& tail)
-      : Stage(geometry),
+      : FloatStage(geometry),
         variant_(variant),
         tail_(tail),
         pixel_kernels_(SimdKernels<PixelKernels>(isa)),
         row_(MakeConvStage(isa, OneRow(geometry), {}, {})),
         points_(variant.vertical.points()),
-        point_weights_(RoundUp(row_->traits().packed_floats, kLineFloats)),
+        point_weights_(RoundUp(row_->packed_floats(), kLineFloats)),
         input_floats_(RoundUp(geometry.input.width * WidestPixelStride(geometry.input.channels),
                               kLineFloats)),
         output_floats_(RoundUp(geometry.output.width * geometry.output.channels, kLineFloats)) {
     constexpr double kTransformCycles = 4;  // For one vector at one point.
     const Index floats = geometry.input.width * geometry.input.channels + output_floats_;
     const double transforms = kTransformCycles * floats * kFloatBytes / VectorBytes(isa);
-    traits_ = {.name = "row_winograd",
-               .cycles = tiles() * points_ * (row_->traits().cycles + transforms),
-               .packed_floats = points_ * point_weights_ + geometry.output.channels,
-               .packing = kRowWinogradPacking + row_->traits().packing,
-               .scratch_floats = (points_ + 1) * input_floats_ +
-                                 (points_ + variant.vertical.outputs + 1) * output_floats_ +
-                                 row_->traits().scratch_floats,
-               .chains = false};
+    traits_ = {
+        .name = "row_winograd",
+        .cycles = tiles() * points_ * (row_->traits().cycles + transforms),
+        .weight_bytes = kFloatBytes * (points_ * point_weights_ + geometry.output.channels),
+        .packs = true,
+        .packing = kRowWinogradPacking + row_->traits().packing,
+        .scratch_bytes = kFloatBytes * ((points_ + 1) * input_floats_ +
+                                        (points_ + variant.vertical.outputs + 1) * output_floats_ +
+                                        row_->scratch_floats()),
+        .chains = false};
   }
 
   // The weights of each point, and then the bias. Packing only moves weights, so the transform
@@ -59,7 +60,7 @@ class RowWinogradStage final : public Stage {
     for (Index o = 0; o < outputs; ++o) packed[points_ * point_weights_ + o] = bias ? bias[o] : 0;
   }
 
-  void Run(const StageCall& call) const override {
+  void Compute(const FloatCall& call) const override {
     Scratch scratch = {.inputs = call.scratch};
     scratch.zeros = scratch.inputs + points_ * input_floats_;
     scratch.products = scratch.zeros + input_floats_;
@@ -90,26 +91,26 @@ class RowWinogradStage final : public Stage {
 
   Index tiles() const { return DivideUp(geometry_.output.height, variant_.vertical.outputs); }
 
-  void Multiply(const StageCall& call, Index top, const Scratch& scratch) const {
+  void Multiply(const FloatCall& call, Index top, const Scratch& scratch) const {
     const float* rows[WinogradVariant::kMaxPoints];
     for (Index point = 0; point < points_; ++point) {
-      const Index y = top + point - geometry_.y.pad;
+      const Index y = top + point - geometry_.y.pad_before;
       rows[point] = y >= 0 && y < geometry_.input.height ? call.input.Row(y) : scratch.zeros;
     }
     variant_.transform_input(rows, call.input.row_stride, scratch.inputs, input_floats_);
     const Index channels = geometry_.output.channels;
     for (Index point = 0; point < points_; ++point) {
-      row_->Run({.input = {scratch.inputs + point * input_floats_, call.input.pixel_stride,
-                           call.input.row_stride},
-                 .output = {scratch.products + point * output_floats_, channels,
-                            geometry_.output.width * channels},
-                 .weights = call.weights + point * point_weights_,
-                 .scratch = scratch.bias + output_floats_,
-                 .rows = {0, 1}});
+      row_->Compute({.input = {scratch.inputs + point * input_floats_, call.input.pixel_stride,
+                               call.input.row_stride},
+                     .output = {scratch.products + point * output_floats_, channels,
+                                geometry_.output.width * channels},
+                     .weights = call.weights + point * point_weights_,
+                     .scratch = scratch.bias + output_floats_,
+                     .rows = {0, 1}});
     }
   }
 
-  void Finish(const StageCall& call, Interval rows, const Scratch& scratch) const {
+  void Finish(const FloatCall& call, Interval rows, const Scratch& scratch) const {
     const auto [height, width, channels] = geometry_.output;
     variant_.transform_output(scratch.products, output_floats_,
                               {.data = scratch.results,
@@ -131,7 +132,7 @@ class RowWinogradStage final : public Stage {
   const WinogradVariant& variant_;
   const Tail tail_;
   const PixelKernels& pixel_kernels_;
-  const StagePtr row_;
+  const FloatStagePtr row_;
   const Index points_;
   const Index point_weights_;
   const Index input_floats_;  // Of one row, like the next.
@@ -140,12 +141,12 @@ class RowWinogradStage final : public Stage {
 
 }  // namespace
 
-StagePtr MakeRowWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail) {
+FloatStagePtr MakeRowWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail) {
   // Transformed weights are stored, and all are read for each few rows.
   constexpr Index kMostWeights = 32768;
   constexpr Index kLeastWidth = 32;
   const Slide& y = geometry.y;
-  if (y.step != 1 || y.dilation != 1 ||
+  if (y.stride != 1 || y.dilation != 1 ||
       std::min(geometry.input.width, geometry.output.width) < kLeastWidth ||
       y.size * geometry.x.size * geometry.input.channels * geometry.output.channels >
           kMostWeights) {

@@ -3,11 +3,11 @@
 // convolution of one row.
 #pragma once
 
-#include "backends/cpu/layers/stage.h"
+#include "backends/cpu/layers/float_stage.h"
 
 namespace circlet::cpu::f32 {
 
 // For one group and a constant filter in output-major order. Null if it does not suit the geometry.
-StagePtr MakeRowWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail);
+FloatStagePtr MakeRowWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail);
 
 }  // namespace circlet::cpu::f32

@@ -8,11 +8,11 @@
 namespace circlet::cpu::f32 {
 namespace {
 
-class WindowStage : public Stage {
+class WindowStage : public FloatStage {
  public:
   WindowStage(Isa isa, const Geometry& geometry, const Tail& tail, std::string_view name,
               bool pad_counts, WindowKernel kernel)
-      : Stage(geometry),
+      : FloatStage(geometry),
         kernel_(kernel),
         pixel_kernels_(SimdKernels<PixelKernels>(isa)),
         rest_(tail) {
@@ -24,9 +24,9 @@ class WindowStage : public Stage {
     args_ = {.window_rows = geometry.y.size,
              .input_width = geometry.input.width,
              .window = geometry.x.size,
-             .step = geometry.x.step,
+             .step = geometry.x.stride,
              .dilation = geometry.x.dilation,
-             .pad = geometry.x.pad,
+             .pad = geometry.x.pad_before,
              .output_width = geometry.output.width,
              .channels = geometry.output.channels,
              .clamp = clamp.clamps(),
@@ -35,14 +35,14 @@ class WindowStage : public Stage {
              .pad_counts = pad_counts};
     constexpr double kCyclesPerTap = 0.9;
     const Index vectors = DivideUp(geometry.output.channels, VectorBytes(isa) / kFloatBytes);
-    traits_ = {.name = name,
-               .cycles = kCyclesPerTap * geometry.output.pixels() * vectors * geometry.y.size *
-                         geometry.x.size,
-               .scratch_floats = std::min(geometry.y.size, geometry.input.height) *
-                                 Index{sizeof(float*)} / kFloatBytes};
+    traits_ = {
+        .name = name,
+        .cycles =
+            kCyclesPerTap * geometry.output.pixels() * vectors * geometry.y.size * geometry.x.size,
+        .scratch_bytes = std::min(geometry.y.size, geometry.input.height) * Index{sizeof(float*)}};
   }
 
-  void Run(const StageCall& call) const final {
+  void Compute(const FloatCall& call) const final {
     const auto rows = reinterpret_cast<const float**>(call.scratch);
     WindowArgs args = args_;
     args.rows = rows;
@@ -73,7 +73,7 @@ class WindowStage : public Stage {
   WindowKernel kernel_;
 
  private:
-  void Finish(const StageCall& call, Index y, float* row) const {
+  void Finish(const FloatCall& call, Index y, float* row) const {
     if (rest_.empty()) return;
     pixel_kernels_.map(FinishPixels(call, rest_, y, 0, args_.output_width, args_.channels, row,
                                     call.output.pixel_stride));
@@ -89,13 +89,14 @@ class DepthwiseStage final : public WindowStage {
       : WindowStage(isa, geometry, tail, "depthwise", true, nullptr),
         kernels_(SimdKernels<WindowKernels>(isa)) {
     kernel_ = kernels_.choose_depthwise(args_);
-    traits_.packed_floats = RoundUp(args_.channels, kernels_.lanes) * (1 + taps());
+    traits_.weight_bytes = kFloatBytes * RoundUp(args_.channels, kernels_.lanes) * (1 + taps());
+    traits_.packs = true;
   }
 
   void Pack(const float* filter, const float* bias, float* packed) const override {
     const Index channels = args_.channels;
     const Index lanes = kernels_.lanes;
-    std::fill_n(packed, traits_.packed_floats, 0.0f);
+    std::fill_n(packed, packed_floats(), 0.0f);
     for (Index next = 0; next < channels; next += lanes) {
       const Index first = kernels_.overlaps ? std::clamp<Index>(channels - lanes, 0, next) : next;
       const Index count = std::min(lanes, channels - first);
@@ -115,17 +116,18 @@ class DepthwiseStage final : public WindowStage {
 
 }  // namespace
 
-StagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail) {
+FloatStagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail) {
   return std::make_unique<DepthwiseStage>(isa, geometry, tail);
 }
 
-StagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail) {
+FloatStagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+                               const Tail& tail) {
   return std::make_unique<WindowStage>(isa, geometry, tail, "max_pool", pad_counts,
                                        SimdKernels<WindowKernels>(isa).max_pool);
 }
 
-StagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
-                              const Tail& tail) {
+FloatStagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+                                   const Tail& tail) {
   return std::make_unique<WindowStage>(isa, geometry, tail, "average_pool", pad_counts,
                                        SimdKernels<WindowKernels>(isa).average_pool);
 }

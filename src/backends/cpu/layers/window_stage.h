@@ -1,15 +1,17 @@
 // Stages that slide a window over each channel by itself.
 #pragma once
 
-#include "backends/cpu/layers/stage.h"
+#include "backends/cpu/layers/float_stage.h"
 
 namespace circlet::cpu::f32 {
 
 // The filter is [y][x][channel].
-StagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail);
+FloatStagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail);
 
 // With `pad_counts` the padding is zeros; without, it is left out of the window.
-StagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail);
-StagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts, const Tail& tail);
+FloatStagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+                               const Tail& tail);
+FloatStagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+                                   const Tail& tail);
 
 }  // namespace circlet::cpu::f32

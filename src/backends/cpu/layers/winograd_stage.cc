@@ -11,14 +11,14 @@ namespace {
 // An odd number of cache lines, so that what lies this far apart spreads over all cache sets.
 Index Spread(Index floats) { return (DivideUp(floats, kLineFloats) | 1) * kLineFloats; }
 
-class WinogradStage final : public Stage {
+class WinogradStage final : public FloatStage {
  public:
   WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant, const Tail& tail,
                 Index parts);
 
   void Pack(const float* filter, const float* bias, float* packed) const override;
   Index Divide(Index parts) override;
-  void Run(const StageCall& call) const override;
+  void Compute(const FloatCall& call) const override;
 
  private:
   // Each of the first three holds a matrix for each point.
@@ -33,10 +33,10 @@ class WinogradStage final : public Stage {
   Index taps() const { return geometry_.y.size * geometry_.x.size; }
   double Cycles(Split split) const;
   Split Share(Index parts) const;
-  void TransformInputs(const Image& input, Interval tiles, const Scratch& scratch) const;
+  void TransformInputs(const FloatImage& input, Interval tiles, const Scratch& scratch) const;
   void Multiply(const float* panel, const float* next_panel, Index width, Index tiles,
                 const Scratch& scratch) const;
-  void TransformOutputs(const StageCall& call, Interval tiles, Interval cols,
+  void TransformOutputs(const FloatCall& call, Interval tiles, Interval cols,
                         const float* products) const;
 
   const WinogradVariant& variant_;
@@ -59,7 +59,7 @@ class WinogradStage final : public Stage {
 
 WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
                              const Tail& tail, Index parts)
-    : Stage(geometry),
+    : FloatStage(geometry),
       variant_(variant),
       tail_(tail),
       gemm_(isa, geometry.y.size * geometry.x.size * inputs(), geometry.output.channels, parts),
@@ -83,10 +83,11 @@ WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVa
   filter_stride_ = Spread(piece_ * width);
   traits_ = {.name = "winograd",
              .cycles = Cycles(Share(parts)) * parts,
-             .packed_floats = gemm_.padded_cols() + gemm_.packed_floats(),
+             .weight_bytes = kFloatBytes * (gemm_.padded_cols() + gemm_.packed_floats()),
+             .packs = true,
              .packing = kWinogradPacking + gemm_.panels().size(),
-             .scratch_floats = points_ * (input_stride_ + product_stride_) +
-                               row_points_ * filter_stride_ + inputs(),
+             .scratch_bytes = kFloatBytes * (points_ * (input_stride_ + product_stride_) +
+                                             row_points_ * filter_stride_ + inputs()),
              .chains = false};
 }
 
@@ -130,19 +131,18 @@ Index WinogradStage::Divide(Index parts) {
          (gemm_.panels().size() / split_.col_parts);
 }
 
-void WinogradStage::TransformInputs(const Image& input, Interval tiles,
+void WinogradStage::TransformInputs(const FloatImage& input, Interval tiles,
                                     const Scratch& scratch) const {
   for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Index top = tile / tiles_across_ * variant_.vertical.outputs - geometry_.y.pad;
-    const Index left = tile % tiles_across_ * variant_.horizontal.outputs - geometry_.x.pad;
+    const Index top = tile / tiles_across_ * variant_.vertical.outputs - geometry_.y.pad_before;
+    const Index left = tile % tiles_across_ * variant_.horizontal.outputs - geometry_.x.pad_before;
     const float* pixels[WinogradVariant::kMaxPoints];
     const float** pixel = pixels;
     for (Index y = top; y < top + variant_.vertical.points(); ++y) {
       for (Index x = left; x < left + variant_.horizontal.points(); ++x) {
         const bool inside =
             y >= 0 && y < geometry_.input.height && x >= 0 && x < geometry_.input.width;
-        *pixel++ =
-            inside ? input.data + y * input.row_stride + x * input.pixel_stride : scratch.zeros;
+        *pixel++ = inside ? input.Row(y) + x * input.pixel_stride : scratch.zeros;
       }
     }
     variant_.transform_input(pixels, inputs(), scratch.inputs + (tile - tiles.begin) * tile_stride_,
@@ -185,7 +185,7 @@ void WinogradStage::Multiply(const float* panel, const float* next_panel, Index 
   }
 }
 
-void WinogradStage::TransformOutputs(const StageCall& call, Interval tiles, Interval cols,
+void WinogradStage::TransformOutputs(const FloatCall& call, Interval tiles, Interval cols,
                                      const float* products) const {
   const Index width = RoundUp(cols.size(), gemm_.lanes());
   const bool adds = tail_.addend_channels > cols.begin;
@@ -225,7 +225,7 @@ void WinogradStage::TransformOutputs(const StageCall& call, Interval tiles, Inte
   }
 }
 
-void WinogradStage::Run(const StageCall& call) const {
+void WinogradStage::Compute(const FloatCall& call) const {
   if (call.part >= split_.row_parts * split_.col_parts) return;
   Scratch scratch = {
       .inputs = call.scratch, .products = nullptr, .filters = nullptr, .zeros = nullptr};
@@ -254,14 +254,14 @@ void WinogradStage::Run(const StageCall& call) const {
 }
 
 bool Suits(const WinogradAxis& axis, const Slide& slide) {
-  return axis.taps == slide.size && slide.step == 1 && slide.dilation == 1;
+  return axis.taps == slide.size && slide.stride == 1 && slide.dilation == 1;
 }
 
 }  // namespace
 
-StagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail, Index parts) {
+FloatStagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail, Index parts) {
   if (geometry.input.channels < VectorBytes(isa) / kFloatBytes) return nullptr;
-  StagePtr best;
+  FloatStagePtr best;
   for (const WinogradVariant& variant : SimdKernels<WinogradKernels>(isa).variants) {
     if (!Suits(variant.vertical, geometry.y) || !Suits(variant.horizontal, geometry.x)) continue;
     auto stage = std::make_unique<WinogradStage>(isa, geometry, variant, tail, parts);

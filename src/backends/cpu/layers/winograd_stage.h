@@ -6,12 +6,12 @@
 // and slower to fetch from memory than to compute.
 #pragma once
 
-#include "backends/cpu/layers/stage.h"
+#include "backends/cpu/layers/float_stage.h"
 
 namespace circlet::cpu::f32 {
 
 // For one group and a filter in output-major order. Null if no variant suits the geometry.
 // Its estimate of cycles includes what is lost by sharing it among `parts` tasks.
-StagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail, Index parts);
+FloatStagePtr MakeWinogradStage(Isa isa, const Geometry& geometry, const Tail& tail, Index parts);
 
 }  // namespace circlet::cpu::f32

@@ -43,7 +43,7 @@ void AddGather(const BoundNode& node, const Operand& table, const Operand& indic
         const Index row = i / sizes.picks, first = i % sizes.picks;
         count = std::min(sizes.picks - first, items.end - i);
         pick(source.data() + row * sizes.choices * size,
-             picks + row / sizes.outer * sizes.picks + first, count, size,
+             picks + row / sizes.outer * sizes.picks + first, {count, size, size}, size,
              output.data() + i * size);
       }
     });

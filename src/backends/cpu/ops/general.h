@@ -12,7 +12,6 @@ void RegisterReductions(KernelRegistry& registry);
 void RegisterArgExtremes(KernelRegistry& registry);
 void RegisterLstms(KernelRegistry& registry);
 void RegisterNormalizations(KernelRegistry& registry);
-void RegisterResizes(KernelRegistry& registry);
 void RegisterConv3D(KernelRegistry& registry);
 void RegisterFourier(KernelRegistry& registry);
 void RegisterSvdf(KernelRegistry& registry);

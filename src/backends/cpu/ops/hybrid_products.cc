@@ -61,8 +61,8 @@ template <typename Conv>
 Support SupportsWindow(const BoundNode& node, Isa) {
   const Conv& op = *node.As<Conv>();
   const WindowGeometry geometry = op.Geometry(node);
-  const bool suits = CanPackWithBias(op.Operands(node)) && f32::InProportion(geometry.height) &&
-                     f32::InProportion(geometry.width);
+  const bool suits = CanPackWithBias(op.Operands(node)) && InProportion(geometry.height) &&
+                     InProportion(geometry.width);
   return suits ? Support::Yes() : Refusal();
 }
 

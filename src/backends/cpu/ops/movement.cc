@@ -139,7 +139,7 @@ Buffer RescalePiece(const Operand& piece, const BoundNode& node, Planner& planne
   AddStep(builder, "rescale", node, [=](StepContext& context) {
     tasks.Run(context, [&](Interval mine, Index) {
       look_up(table.data(), input.data<uint8_t>() + mine.begin, output.data<uint8_t>() + mine.begin,
-              mine.size());
+              {mine.size()});
     });
   });
   return converted;

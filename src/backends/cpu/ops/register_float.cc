@@ -1,6 +1,6 @@
-#include "backends/cpu/fusion/chain.h"
 #include "backends/cpu/fusion/matcher.h"
 #include "backends/cpu/gemm/batch_matmul.h"
+#include "backends/cpu/layers/layer.h"
 #include "backends/cpu/planning/registry.h"
 #include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
@@ -11,13 +11,8 @@ namespace circlet::cpu {
 namespace {
 
 Support IsLayer(const BoundNode& node, Isa /*isa*/) {
-  if (f32::DescribeLayer(node)) return Support::Yes();
+  if (DescribeLayer(node)) return Support::Yes();
   return Support::No("it has no float32 kernel for these weights, axes or window");
-}
-
-// The matcher normally claims such a node first.
-void BuildLayer(const BoundNode& node, Planner& planner) {
-  f32::PlanLayers({*f32::DescribeLayer(node)}, planner.isa(), planner.builder());
 }
 
 Support HasFloatOperands(const BoundNode& node, Isa /*isa*/) {
@@ -29,14 +24,14 @@ Support HasFloatOperands(const BoundNode& node, Isa /*isa*/) {
 template <typename... Ops>
 void AddLayers(KernelRegistry& registry) {
   (registry.Add<Ops, BuildLayer>(DataType::kFloat32, IsLayer), ...);
-  registry.AddMatcher<f32::MatchLayers, Ops...>();
+  registry.AddMatcher<MatchLayers, Ops...>();
 }
 
 }  // namespace
 
 void RegisterFloatKernels(KernelRegistry& registry) {
   AddLayers<Conv2D, DepthwiseConv2D, TransposeConv, TransposeConvBias, FullyConnected, BatchMatMul,
-            MaxPool2D, AveragePool2D, ResizeBilinear, Mean>(registry);
+            MaxPool2D, AveragePool2D, ResizeBilinear, ResizeNearestNeighbor, Mean>(registry);
   registry.Add<BatchMatMul, f32::BuildBatchMatMul>(DataType::kFloat32, HasFloatOperands);
   registry.Add<BatchMatMulV2, f32::BuildBatchMatMul>(DataType::kFloat32, HasFloatOperands);
 }

@@ -15,7 +15,6 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterArgExtremes(registry);
   general::RegisterLstms(registry);
   general::RegisterNormalizations(registry);
-  general::RegisterResizes(registry);
   general::RegisterConv3D(registry);
   general::RegisterFourier(registry);
   general::RegisterSvdf(registry);

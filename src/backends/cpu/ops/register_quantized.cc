@@ -1,11 +1,11 @@
-#include "backends/cpu/fusion/int8_layers.h"
+#include "backends/cpu/fusion/matcher.h"
 #include "backends/cpu/gemm/int8_matmul.h"
 #include "backends/cpu/gemm/wide_conv.h"
 #include "backends/cpu/layers/byte_function.h"
 #include "backends/cpu/layers/int8_binary.h"
 #include "backends/cpu/layers/int8_conversion.h"
+#include "backends/cpu/layers/int8_layer.h"
 #include "backends/cpu/ops/integer.h"
-#include "backends/cpu/ops/quantized.h"
 #include "backends/cpu/planning/registry.h"
 #include "ops/math/binary.h"
 #include "ops/math/conversion.h"
@@ -24,12 +24,6 @@ void AddAll(KernelRegistry& registry, TypeSet types, KernelCondition condition) 
 }
 
 template <typename... Ops>
-void AddLayers(KernelRegistry& registry) {
-  AddAll<BuildLayer, Ops...>(registry, k8BitTypes, SupportsLayer);
-  registry.AddMatcher<MatchLayers, Ops...>();
-}
-
-template <typename... Ops>
 void AddByteFunctions(KernelRegistry& registry) {
   AddAll<BuildByteFunction, Ops...>(registry, k8BitTypes, SupportsByteFunction);
   registry.AddMatcher<MatchByteFunctions, Ops...>();
@@ -38,13 +32,14 @@ void AddByteFunctions(KernelRegistry& registry) {
 }  // namespace
 
 void RegisterQuantizedKernels(KernelRegistry& registry) {
-  AddLayers<Conv2D, DepthwiseConv2D, FullyConnected, BatchMatMul, MaxPool2D, AveragePool2D>(
-      registry);
+  AddAll<BuildLayer, Conv2D, DepthwiseConv2D, TransposeConv, FullyConnected, BatchMatMul>(
+      registry, k8BitTypes, SupportsQuantizedLayer);
+  AddAll<BuildLayer, MaxPool2D, AveragePool2D>(registry, k8BitTypes, nullptr);
+  AddAll<BuildLayer, ResizeBilinear, ResizeNearestNeighbor>(registry, kQuantizedTypes, nullptr);
   integer::RegisterWindows(registry);
   AddAll<BuildWideConv, Conv2D, DepthwiseConv2D, FullyConnected, BatchMatMul>(
-      registry, DataType::kInt16, SupportsLayer);
-  registry.Add<TransposeConv, BuildQuantizedTransposeConv>(kQuantizedTypes,
-                                                           SupportsQuantizedTransposeConv);
+      registry, DataType::kInt16, SupportsQuantizedLayer);
+  registry.Add<TransposeConv, BuildWideTransposeConv>(DataType::kInt16, SupportsQuantizedLayer);
   AddAll<BuildQuantizedMatMul, BatchMatMul, FullyConnected>(registry, k8BitTypes,
                                                             SupportsQuantizedMatMul);
 
@@ -56,7 +51,6 @@ void RegisterQuantizedKernels(KernelRegistry& registry) {
 
   integer::RegisterReductions(registry);
   integer::RegisterSoftmax(registry);
-  registry.Add<ResizeBilinear, BuildQuantizedResize>(kQuantizedTypes);
 }
 
 }  // namespace circlet::cpu

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "backend_api/backend.h"
@@ -39,10 +38,6 @@ class Planner {
   // Whether `tensor` has its value by the time that `node` runs.
   bool Ready(const Operand& tensor, const BoundNode& node) const;
 
-  // For steps: that a tensor's buffer holds only the pixels that its strided readers take.
-  void NoteSampled(const Operand& tensor) { sampled_.insert(tensor.id); }
-  bool IsSampled(const Operand& tensor) const { return sampled_.contains(tensor.id); }
-
   void PlanAll();
 
  private:
@@ -53,7 +48,6 @@ class Planner {
   const Sequence& sequence_;
   PlanBuilder& builder_;
   std::vector<bool> claimed_;
-  std::set<TensorId> sampled_;
   std::vector<UniqueFunction<void(Planner&)>> group_plans_;  // By position.
 };
 

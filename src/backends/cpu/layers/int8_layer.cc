@@ -1,0 +1,122 @@
+#include "backends/cpu/layers/int8_layer.h"
+
+#include "backends/cpu/gemm/cells.h"
+#include "backends/cpu/gemm/operands.h"
+#include "backends/cpu/layers/copy_stage.h"
+#include "backends/cpu/layers/int8_conv.h"
+#include "backends/cpu/layers/int8_depthwise.h"
+#include "backends/cpu/layers/int8_pool.h"
+#include "backends/cpu/layers/quantized_resize.h"
+#include "kernel_list.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/matmul.h"
+
+namespace circlet::cpu {
+namespace {
+
+// Packs with `pack(weights, arithmetic)`, once for each variant.
+template <typename Pack>
+const auto& PackLayer(const Layer& layer, Planner& planner, uint64_t variant, const Pack& pack) {
+  variant = variant << 2 | layer.flipped_input << 1 | layer.flipped_output;
+  return planner.builder().Packed(*layer.head, variant, [&] {
+    const WeightedOperands operands = WeightedOperandsOf(*layer.head);
+    const Requantization requantization = RequantizationOf(operands);
+    LayerArithmetic arithmetic = ArithmeticOf(operands, requantization);
+    if (layer.flipped_input) arithmetic.input = arithmetic.input.Flipped();
+    if (layer.flipped_output) arithmetic.output = arithmetic.output.Flipped();
+    return pack(WeightBytes(operands.weights).data(), arithmetic);
+  });
+}
+
+Stages DepthwiseStages(const Layer& layer, Planner& planner) {
+  const Isa isa = planner.isa();
+  Geometry geometry = layer.geometry;
+  const Index multiplier = geometry.output.channels / geometry.input.channels;
+  StagePtr repeat = multiplier > 1 ? MakeRepeatStage(isa, 1, geometry.input, multiplier) : nullptr;
+  geometry.input.channels = geometry.output.channels;
+  const ImageWindow window = {geometry.y, geometry.x, geometry.output.channels};
+  const auto& weights =
+      PackLayer(layer, planner, DepthwiseMerging(isa, window) * 2 + window.y.stride % 2,
+                [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
+                  return DepthwiseWeights(isa, window, data, FormatOf(*layer.filter), arithmetic);
+                });
+  return {.main = std::make_unique<ByteDepthwiseStage>(isa, geometry, weights, layer.byte_tail),
+          .before = std::move(repeat)};
+}
+
+Stages ConvStages(const Layer& layer, Planner& planner) {
+  const Isa isa = planner.isa();
+  const Geometry& geometry = layer.geometry;
+  const ImageWindow window = {geometry.y, geometry.x, geometry.input.channels / layer.groups};
+  const auto& weights = PackLayer(layer, planner, layer.groups,
+                                  [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
+                                    FilterSource source = FilterSourceOf(*layer.head, window, data);
+                                    source.signed_input = arithmetic.input.is_signed;
+                                    return ConvWeights(isa, source, layer.groups, arithmetic);
+                                  });
+  return {MakeByteConvStage(isa, geometry, weights, layer.byte_tail)};
+}
+
+Stages TransposeConvStages(const Layer& layer, Planner& planner) {
+  const Isa isa = planner.isa();
+  const Cells cells(*layer.head);
+  const auto& weights =
+      PackLayer(layer, planner, 0, [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
+        const ByteFormat format = FormatOf(*layer.filter);
+        const AlignedArray<uint8_t> moved = cells.Weights(data, format.zero_byte());
+        return ConvWeights(isa, FilterSource::Of(moved.data(), format, cells.columns, cells.window),
+                           1, arithmetic);
+      });
+  const auto& [input, output, y, x] = layer.geometry;
+  const Extent phases = {cells.window.y.output, cells.window.x.output, cells.columns};
+  return {.main = MakeByteConvStage(isa, {input, phases, cells.window.y, cells.window.x}, weights,
+                                    layer.byte_tail),
+          .after = MakeSpreadStage(isa, 1, {phases, output, y, x})};
+}
+
+}  // namespace
+
+Support SupportsQuantizedLayer(const BoundNode& node, Isa /*isa*/) {
+  if (node.Is<TransposeConv>()) {
+    if (Support support = SupportsCells(node); !support) return support;
+  }
+  const auto* connected = node.As<FullyConnected>();
+  if (connected != nullptr && connected->weights_format != FullyConnected::Format::kDefault) {
+    return Support::No("the weights are shuffled");
+  }
+  if (const auto* product = node.As<BatchMatMul>()) {
+    const MatrixSizes sizes = product->Sizes(node);
+    if (product->adj_x || node.Input(1).elements() != sizes.depth * sizes.columns) {
+      return Support::No("it is not a product of rows by one matrix");
+    }
+  }
+  return SupportsPacking(WeightedOperandsOf(node));
+}
+
+bool WritesBetweenChannels(const Layer& layer) {
+  return layer.kind == Layer::kConv || layer.kind == Layer::kTransposeConv ||
+         layer.kind == Layer::kNearest || layer.kind == Layer::kMap;
+}
+
+Stages MakeQuantizedStages(const Layer& layer, Planner& planner) {
+  const Isa isa = planner.isa();
+  const Geometry& geometry = layer.geometry;
+  if constexpr (IsBuilt(DepthwiseConv2D::kName)) {
+    if (layer.kind == Layer::kDepthwise) return DepthwiseStages(layer, planner);
+  }
+  if constexpr (IsBuilt(TransposeConv::kName)) {
+    if (layer.kind == Layer::kTransposeConv) return TransposeConvStages(layer, planner);
+  }
+  if constexpr (IsBuilt(ResizeBilinear::kName)) {
+    if (layer.kind == Layer::kResize)
+      return {MakeQuantizedResizeStage(isa, geometry, *layer.head, layer.byte_tail)};
+  }
+  if (layer.kind == Layer::kConv) return ConvStages(layer, planner);
+  if (layer.kind == Layer::kMean) return {MakeByteMeanStage(isa, geometry.input, *layer.head)};
+  if (layer.kind != Layer::kMap)
+    return {MakeBytePoolStage(isa, geometry, *layer.head, layer.byte_tail)};
+  if (layer.byte_tail.empty()) return {MakeCopyStage(isa, layer.element_bytes(), geometry)};
+  return {MakeByteMapStage(isa, geometry.input, layer.byte_tail)};
+}
+
+}  // namespace circlet::cpu
