@@ -36,7 +36,8 @@ ChannelConstants::ChannelConstants(const DotLayout& layout, const LayerArithmeti
       scales_{.multipliers = multipliers_.data(),
               .exponents = exponents_.data(),
               .range = arithmetic.output,
-              .rectified = arithmetic.output.min == arithmetic.output.zero_point} {
+              .rectified = arithmetic.output.min == arithmetic.output.zero_point,
+              .shifts_right = true} {
   const int64_t zero =
       layout.Multiplicand(arithmetic.input.zero_byte(), arithmetic.input.is_signed);
   const Index channels = std::ssize(arithmetic.multipliers);
@@ -52,6 +53,7 @@ ChannelConstants::ChannelConstants(const DotLayout& layout, const LayerArithmeti
     multipliers_[i] = multiplier.mantissa;
     exponents_[i] = multiplier.shift;
     scales_.rectified &= multiplier.shift <= 0;
+    scales_.shifts_right &= multiplier.shift < 0 || multiplier.mantissa == 0;
   }
   if (layout.scales_by_floats()) PrepareFloatScaling(largest_sums);
 }

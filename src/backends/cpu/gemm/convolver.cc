@@ -39,7 +39,7 @@ struct Convolver::Block {
 Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
                      const FilterShape& filter, Index pixel_stride)
     : kernels_(DotKernels<GemmKernels>(isa)),
-      group_kernels_(filter.layout.group == 4 ? kernels_.bytes : kernels_.words),
+      loops_(*filter.loops),
       window_(window),
       filter_(filter),
       pixel_stride_(std::max(pixel_stride, window.channels)),
@@ -134,7 +134,9 @@ Convolver::Scratch Convolver::LayOutScratch() const {
   Scratch scratch;
   scratch.block = take(sizeof(Block));
   const bool widens = layout.group == 2 && !filter_.widened;
-  scratch.panel = take(widens ? layout.panel_columns() * filter_.column_groups * 4 : 0);
+  scratch.panel = take(widens             ? 2 * filter_.panel_bytes()
+                       : filter_.bits < 8 ? filter_.panel_bytes() * 8 / filter_.bits
+                                          : 0);
   scratch.row_terms = take(pixels * 4);
   scratch.sums = take((kMaxChunkRows + 3) * layout.panel_columns() * 4);
   scratch.cursors = take(layout.clips ? filter_.segments * 4 : 0);
@@ -161,8 +163,8 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
   auto* to = reinterpret_cast<uint8_t*>(call.scratch);
   Index row = rows.begin * y.stride - y.pad_before;
   if (window_.pointwise() && pixel_stride_ == channels) {
-    return group_kernels_.stage(call.input.data + (row - call.input.first) * in_row_bytes,
-                                rows.size() * in_row_bytes, flip_, to);
+    return loops_.stage(call.input.data + (row - call.input.first) * in_row_bytes,
+                        rows.size() * in_row_bytes, flip_, to);
   }
   const Index pixels = x.Inputs({0, x.output}).size();
   const Index run = pixel_stride_ == channels ? pixels : 1;
@@ -172,8 +174,8 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
     } else {
       const uint8_t* from = call.input.data + (row - call.input.first) * in_row_bytes;
       for (Index p = 0; p < pixels; p += run) {
-        group_kernels_.stage(from + p * pixel_stride_, run * channels, flip_,
-                             to + (x.pad_before + p) * pixel_bytes);
+        loops_.stage(from + p * pixel_stride_, run * channels, flip_,
+                     to + (x.pad_before + p) * pixel_bytes);
       }
     }
     row += y.size == 1 ? y.stride : 1;
@@ -184,16 +186,21 @@ WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int 
   const DotLayout& layout = filter_.layout;
   const Index first = panel * layout.panel_columns();
   const Index columns = std::min<Index>(filter_.padded_columns() - first, layout.panel_columns());
-  const int8_t* data = call.weights + first * filter_.column_bytes();
-  WeightPanel prepared = {.data = data,
-                          .vectors = static_cast<int>(columns) / layout.lanes,
-                          .widened = filter_.widened,
-                          .zero_point = filter_.zero_point,
-                          .upcoming = data + columns * filter_.column_bytes()};
-  if (layout.group == 2 && !filter_.widened && pixels > kMaxRowsWithoutWidening) {
-    auto* widened = reinterpret_cast<int8_t*>(call.scratch + scratch_.panel);
-    kernels_.widen(data, prepared.vectors * filter_.column_groups, filter_.zero_point, widened);
-    prepared.data = widened;
+  const int8_t* data = call.weights + panel * filter_.panel_bytes();
+  WeightPanel prepared = {
+      .data = data,
+      .vectors = static_cast<int>(columns) / layout.lanes,
+      .widened = filter_.widened,
+      .zero_point = filter_.zero_point,
+      .upcoming = data + filter_.panel_bytes(),
+      .has_minimum = layout.joins_products && call.weights[filter_.weight_bytes()] != 0};
+  auto* const decoded = reinterpret_cast<int8_t*>(call.scratch + scratch_.panel);
+  if (filter_.bits < 8) {
+    kernels_.expand(data, filter_.bits, columns * filter_.column_bytes(), decoded);
+    prepared.data = decoded;
+  } else if (layout.group == 2 && !filter_.widened && pixels > kMaxRowsWithoutWidening) {
+    loops_.widen(data, prepared.vectors * filter_.column_groups, filter_.zero_point, decoded);
+    prepared.data = decoded;
     prepared.widened = true;
   }
   return prepared;
@@ -203,8 +210,8 @@ void Convolver::ClipBlock(Block& block, Index output_rows, std::byte* scratch) c
   auto* excesses = reinterpret_cast<Excess*>(scratch + scratch_.excesses);
   auto* runs = reinterpret_cast<ExcessRun*>(scratch + scratch_.excess_runs);
   const int count =
-      kernels_.clipping->clip(reinterpret_cast<uint8_t*>(scratch),
-                              static_cast<int>(StagedRows(output_rows) * row_pitch_), excesses);
+      loops_.clipping->clip(reinterpret_cast<uint8_t*>(scratch),
+                            static_cast<int>(StagedRows(output_rows) * row_pitch_), excesses);
   if (count == 0) return;
   ListExcessRuns(block.patches, excesses, count,
                  reinterpret_cast<int32_t*>(scratch + scratch_.cursors), runs);
@@ -236,24 +243,33 @@ Convolver::Block Convolver::PrepareBlock(const ConvolverCall& call, Interval row
 }
 
 void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Index index,
-                              Store store) const {
+                              Store store, const ByteOutput* output) const {
   auto* sums = reinterpret_cast<int32_t*>(call.scratch + scratch_.sums);
   const int pixels = block.patches.rows;
   const int panel_columns = filter_.layout.panel_columns();
   const int column = static_cast<int>(index) * panel_columns;
   const int columns = std::min(static_cast<int>(filter_.columns) - column, panel_columns);
-  WeightPanel panel = PreparePanel(call, index, pixels);
+  PanelProduct product = {block.patches, PreparePanel(call, index, pixels),
+                          call.column_terms + column, block.row_terms};
+  const WeightPanel& panel = product.panel;
+  PatchRows& chunk = product.rows;
+  int row = 0;
+  if (output != nullptr && loops_.multiply_to_bytes != nullptr) {
+    row = loops_.multiply_to_bytes(
+        product,
+        {output->scales, output->data + block.first_pixel * output->stride, output->stride},
+        {column, column + columns});
+    CountWork(Index{row} * panel_columns * filter_.column_bytes());
+  }
   const ExcessRun* runs = block.excess_runs;
-  PatchRows chunk = block.patches;
-  for (int row = 0; row < pixels; row += chunk.rows) {
+  for (; row < pixels; row += chunk.rows) {
     chunk.row_offsets = block.patches.row_offsets + row;
     chunk.rows = pixels - row <= kMaxChunkRows ? pixels - row : kChunkRows;
     CountWork(Index{chunk.rows} * panel_columns * filter_.column_bytes());
-    const int32_t* row_terms = block.row_terms ? block.row_terms + row : nullptr;
-    group_kernels_.multiply(chunk, panel, call.column_terms + column, row_terms, sums);
+    product.row_terms = block.row_terms ? block.row_terms + row : nullptr;
+    loops_.multiply(product, sums);
     if (runs != nullptr) {
-      runs =
-          kernels_.clipping->add_excess(runs, block.excesses, panel, row, row + chunk.rows, sums);
+      runs = loops_.clipping->add_excess(runs, block.excesses, panel, row, row + chunk.rows, sums);
     }
     store({sums, block.first_pixel + row, chunk.rows, column, columns});
   }
@@ -274,55 +290,66 @@ void Convolver::MultiplyPixel(const ConvolverCall& call, const Block& block, Sto
     for (Index at = 0; at < columns; at += width, panel.data += panel_bytes) {
       if (columns - at < width)
         panel.vectors = static_cast<int>(DivideUp(columns - at, layout.lanes));
-      group_kernels_.multiply(block.patches, panel, call.column_terms + first + at, block.row_terms,
-                              sums + at);
+      loops_.multiply({block.patches, panel, call.column_terms + first + at, block.row_terms},
+                      sums + at);
       if (block.excess_runs != nullptr)
-        kernels_.clipping->add_excess(block.excess_runs, block.excesses, panel, 0, 1, sums + at);
+        loops_.clipping->add_excess(block.excess_runs, block.excesses, panel, 0, 1, sums + at);
     }
     store({sums, block.first_pixel, 1, static_cast<int>(first), static_cast<int>(columns)});
   }
 }
 
-void Convolver::MultiplyOnTiles(const ConvolverCall& call, const Block& block, Store store) const {
+void Convolver::MultiplyOnTiles(const ConvolverCall& call, const Block& block, Interval panels,
+                                Store store) const {
   const Index panel_columns = filter_.layout.panel_columns();
-  const Interval columns = {call.panels.begin * panel_columns,
-                            std::min(call.panels.end * panel_columns, filter_.columns)};
+  const Interval columns = {panels.begin * panel_columns,
+                            std::min(panels.end * panel_columns, filter_.columns)};
   CountWork(block.patches.rows * columns.size() * filter_.column_bytes());
-  kernels_.tiles->multiply({.rows = block.patches,
-                            .tiles = tiles_.data(),
-                            .row_step = static_cast<size_t>(PixelStep()),
-                            .signed_inputs = filter_.layout.signed_inputs,
-                            .in_place = !block.staged,
-                            .weights = call.weights,
-                            .column_terms = call.column_terms,
-                            .row_terms = block.row_terms,
-                            .first_pixel = block.first_pixel,
-                            .columns = columns,
-                            .sums = reinterpret_cast<int32_t*>(call.scratch + scratch_.sums)},
-                           store);
+  loops_.tiles->multiply({.rows = block.patches,
+                          .tiles = tiles_.data(),
+                          .row_step = static_cast<size_t>(PixelStep()),
+                          .signed_inputs = filter_.layout.signed_inputs,
+                          .in_place = !block.staged,
+                          .weights = PreparePanel(call, panels.begin, block.patches.rows).data,
+                          .column_terms = call.column_terms,
+                          .row_terms = block.row_terms,
+                          .first_pixel = block.first_pixel,
+                          .columns = columns,
+                          .sums = reinterpret_cast<int32_t*>(call.scratch + scratch_.sums)},
+                         store);
 }
 
-void Convolver::Run(const ConvolverCall& call, Store store) const {
+void Convolver::Run(const ConvolverCall& call, const ByteOutput& output) const {
+  const auto store = [&](const SumTile& tile) {
+    kernels_.store_bytes(tile, output.scales, output.data, output.stride);
+  };
+  Run(call, store, &output);
+}
+
+void Convolver::Run(const ConvolverCall& call, Store store, const ByteOutput* output) const {
   const Index blocks = DivideUp(call.rows.size(), block_rows_);
   const bool prepared = call.same_rows && blocks == 1;
   if (window_.x.padded() && !prepared) {
     Pad(call.padding, reinterpret_cast<uint8_t*>(call.scratch),
         StagedRows(DivideUp(call.rows.size(), blocks)) * row_pitch_);
   }
-  if (filter_.layout.tiles) kernels_.tiles->configure();
+  if (filter_.layout.tiles) loops_.tiles->configure();
   for (Index b = 0; b < blocks; ++b) {
     Block& block = *reinterpret_cast<Block*>(call.scratch + scratch_.block);
     if (!prepared) block = PrepareBlock(call, call.rows.Part(b, blocks));
-    if (filter_.layout.tiles) {
-      MultiplyOnTiles(call, block, store);
-    } else if (block.patches.rows == 1) {
+    // Panels that need no expanding can go together.
+    if (filter_.bits == 8 && filter_.layout.tiles) {
+      MultiplyOnTiles(call, block, call.panels, store);
+    } else if (filter_.bits == 8 && block.patches.rows == 1) {
       MultiplyPixel(call, block, store);
     } else {
-      for (Index p = call.panels.begin; p < call.panels.end; ++p)
-        MultiplyPanel(call, block, p, store);
+      for (Index p = call.panels.begin; p < call.panels.end; ++p) {
+        filter_.layout.tiles ? MultiplyOnTiles(call, block, {p, p + 1}, store)
+                             : MultiplyPanel(call, block, p, store, output);
+      }
     }
   }
-  if (filter_.layout.tiles) kernels_.tiles->release();
+  if (filter_.layout.tiles) loops_.tiles->release();
 }
 
 }  // namespace circlet::cpu

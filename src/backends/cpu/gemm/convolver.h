@@ -3,14 +3,7 @@
 // It works on a block of output rows at a time. The input under the block is first "staged":
 // copied to scratch memory with its padding, in the sign and width that the dot product takes.
 // That costs one pass over the input, and leaves the kernels without edge cases. The sums go to
-// the caller a small tile at a time, while they are in L1. For a product with float results:
-//
-//   const auto window = ImageWindow::OfMatrix(rows, depth);
-//   const PackedFilter filter(isa, FilterSource::Of(weights, {true, 0}, columns, window));
-//   const Convolver convolver(isa, window, /*signed_input=*/true, filter.shape);
-//   convolver.Run({.input = {quantized}, .weights = filter.data(), .column_terms = zeros,
-//                  .rows = {0, rows}, .panels = {0, filter.shape.panels()}, .scratch = scratch},
-//                 [&](const SumTile& tile) { kernels.store_floats(tile, scales, out, columns); });
+// the caller a small tile at a time, while they are in L1.
 #pragma once
 
 #include <cstddef>
@@ -51,7 +44,9 @@ class Convolver {
   // A rough cost of one output pixel, for deciding how to split work.
   double PixelCycles() const;
 
-  void Run(const ConvolverCall& call, Store store) const;
+  void Run(const ConvolverCall& call, Store store) const { Run(call, store, nullptr); }
+  // Requantizes the sums, in registers where the micro-kernel can.
+  void Run(const ConvolverCall& call, const ByteOutput& output) const;
 
  private:
   // Offsets of the parts of scratch memory, which starts with the staged rows.
@@ -61,6 +56,7 @@ class Convolver {
 
   struct Block;
 
+  void Run(const ConvolverCall& call, Store store, const ByteOutput* output) const;
   Index ChooseBlockRows() const;
   void ListOffsets();
   void ListTiles();
@@ -72,13 +68,15 @@ class Convolver {
   void StageRows(const ConvolverCall& call, Interval rows) const;
   void ClipBlock(Block& block, Index output_rows, std::byte* scratch) const;
   Block PrepareBlock(const ConvolverCall& call, Interval rows) const;
-  void MultiplyPanel(const ConvolverCall& call, const Block& block, Index panel, Store store) const;
+  void MultiplyPanel(const ConvolverCall& call, const Block& block, Index panel, Store store,
+                     const ByteOutput* output) const;
   void MultiplyPixel(const ConvolverCall& call, const Block& block, Store store) const;
-  void MultiplyOnTiles(const ConvolverCall& call, const Block& block, Store store) const;
+  void MultiplyOnTiles(const ConvolverCall& call, const Block& block, Interval panels,
+                       Store store) const;
   WeightPanel PreparePanel(const ConvolverCall& call, Index panel, int pixels) const;
 
   const GemmKernels& kernels_;
-  const GemmKernels::ForGroup& group_kernels_;
+  const Int8Loops& loops_;
   ImageWindow window_;
   FilterShape filter_;
   Index pixel_stride_;

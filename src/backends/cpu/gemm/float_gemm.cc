@@ -1,6 +1,7 @@
 #include "backends/cpu/gemm/float_gemm.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/cpu/machine/dispatch.h"
 #include "base/work_meter.h"
@@ -20,16 +21,30 @@ Index BlockFloats() { return MachineCaches().l2 / 8 / kFloat; }
 // An activation function runs faster on long rows, so it waits for this many results.
 constexpr Index kFunctionFloats = 8192;
 
+// A block of decoded weights leaves room in L1 for the input. It may start and end within a word.
+constexpr Index kDecodedFloats = 8192;
+constexpr Index kMaxWordWeights = 16, kMaxPanelCols = 64;
+constexpr Index kDecodingRoom = kDecodedFloats + 2 * kMaxWordWeights * kMaxPanelCols;
+
+// Blocks of 16-bit operands are whole AMX tiles where they can be.
+constexpr Index kTileWords = 16;
+
 }  // namespace
 
 Gemm::Gemm(Isa isa, Index depth, Index cols, Index least_panels)
-    : kernels_(&SimdKernels<GemmKernels>(isa)),
+    : Gemm(isa, *FindMicroKernel(isa, DataType::kFloat32, DataType::kFloat32), depth, cols,
+           least_panels) {}
+
+Gemm::Gemm(Isa isa, const MicroKernel& kernel, Index depth, Index cols, Index least_panels)
+    : loops_(&kernel.floats()),
+      kernels_(&SimdKernels<GemmKernels>(isa)),
       pixel_kernels_(&SimdKernels<PixelKernels>(isa)),
       depth_(depth),
-      cols_(cols) {
+      words_(depth / loops_->weights_per_word),
+      cols_(cols),
+      scaled_(loops_->weights_per_word > 2) {
   const Index vectors = DivideUp(cols, lanes());
-  panels_ =
-      std::max(vectors / kernels_->panel_vectors, DivideUp(vectors, kernels_->max_panel_vectors));
+  panels_ = std::max(vectors / loops_->panel_vectors, DivideUp(vectors, loops_->max_panel_vectors));
   panels_ = std::max(panels_, std::min(least_panels, vectors / 2));
   narrow_cols_ = vectors / panels_ * lanes();
   wide_panels_ = vectors % panels_;
@@ -41,7 +56,13 @@ Gemm::Gemm(Isa isa, Index depth, Index cols, Index least_panels)
   const Index block_bytes = panels_stay ? caches.l1 / 2 : caches.l2 / 2;
   block_rows_ = RoundUp(std::max<Index>(1, block_bytes / (depth * kFloat)), kMinBlockRows);
   streams_ = packed_floats() * kFloat > caches.l2 / 2;
-  block_depth_ = std::max<Index>(BlockFloats() / narrow_cols_, 1);
+  block_depth_ = std::clamp<Index>(BlockFloats() / narrow_cols_, 1, loops_->max_block_depth);
+  if (loops_->decode != nullptr) {
+    block_depth_ = std::min<Index>(kDecodedFloats, caches.l1 / 2 / kFloat) /
+                   RoundUp(PanelCols(0).size(), lanes());
+    // Each block of rows decodes the weights again.
+    block_rows_ = std::max(block_rows_, 4 * kMinBlockRows);
+  }
 }
 
 Interval Gemm::PanelCols(Index panel) const {
@@ -56,15 +77,20 @@ void Gemm::Pack(const float* source, Index depth_stride, Index col_stride, float
   for (Index panel = panels.begin; panel < panels.end; ++panel) {
     const Interval cols = PanelCols(panel);
     const float* from = source + cols.begin * col_stride;
-    float* to = packed + cols.begin * depth_;
+    float* to = packed + cols.begin * words_;
     if (col_stride == 1) {
-      kernels_->pack_rows(from, depth_stride, depth_, cols.size(), to,
+      kernels_->pack_rows(from, depth_stride, words_, cols.size(), to,
                           RoundUp(cols.size(), lanes()));
     } else {
-      kernels_->pack_columns(from, col_stride, depth_, cols.size(), to,
+      kernels_->pack_columns(from, col_stride, words_, cols.size(), to,
                              RoundUp(cols.size(), lanes()));
     }
   }
+}
+
+void Gemm::PackScale(Index col, float scale, int32_t zero_point, float* packed) const {
+  packed[words_ * padded_cols() + col] = scale;
+  packed[(words_ + 1) * padded_cols() + col] = std::bit_cast<float>(zero_point);
 }
 
 void Gemm::Run(const GemmArgs& args, Interval panels) const {
@@ -93,7 +119,7 @@ void Gemm::Run(const GemmArgs& args, Interval panels) const {
       RunPanel(args, block, rows,
                last && row + rows == args.rows
                    ? args.upcoming
-                   : std::span(args.b + next.begin * depth_, next.size() * depth_));
+                   : std::span(args.b + next.begin * words_, next.size() * words_));
       if (last || rows * (cols.end - unfinished) >= kFunctionFloats) {
         ApplyFunction(*pixel_kernels_, args.activation, c + unfinished, args.c_stride, rows,
                       unfinished, cols.end - unfinished);
@@ -105,7 +131,11 @@ void Gemm::Run(const GemmArgs& args, Interval panels) const {
 }
 
 void Gemm::SelectPanel(const GemmArgs& args, Index row, Interval cols, PanelArgs& panel) const {
-  panel.b = args.b + cols.begin * depth_;
+  panel.b = args.b + cols.begin * words_;
+  if (scaled_) {
+    panel.scales = args.b + words_ * padded_cols() + cols.begin;
+    panel.zero_points = reinterpret_cast<const int32_t*>(panel.scales + padded_cols());
+  }
   panel.cols = cols.size();
   panel.bias = args.bias ? args.bias + cols.begin : nullptr;
   panel.addend_stride = args.addend_stride;
@@ -123,10 +153,10 @@ void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
   panel.segment_length = segments == 1 ? depth_ : depth_ / segments;
   panel.upcoming = next.data();
   panel.upcoming_bytes = std::min(std::ssize(next), block_depth_ * narrow_cols_) * kFloat;
-  if (args.rows == 1 && segments == 1 && args.may_be_vector) {
-    kernels_->multiply_vector(panel, streams_);
-  } else if (depth_ <= block_depth_) {
-    kernels_->multiply(panel, rows);
+  if (args.rows == 1 && segments == 1 && args.may_be_vector && loops_->multiply_vector) {
+    loops_->multiply_vector(panel, streams_);
+  } else if (depth_ <= block_depth_ && loops_->decode == nullptr) {
+    loops_->multiply(panel, rows);
   } else {
     RunDeepPanel(panel, rows);
   }
@@ -137,7 +167,8 @@ void Gemm::RunDeepPanel(const PanelArgs& whole, Index rows) const {
   const Index width = RoundUp(whole.cols, lanes());
   const Index segments = whole.a.segment_count;
   const Index length = whole.segment_length;
-  const Index piece = DivideUp(length, DivideUp(length, block_depth_));
+  const Index piece =
+      RoundUp(DivideUp(length, DivideUp(length, block_depth_)), loops_->narrow ? kTileWords : 1);
   const Index group = std::max<Index>(1, block_depth_ / length);
   PanelArgs block = whole;
   for (Index segment = 0; segment < segments; segment += group) {
@@ -148,17 +179,31 @@ void Gemm::RunDeepPanel(const PanelArgs& whole, Index rows) const {
       block.a.segment_count = std::min(group, segments - segment);
       block.segment_length = std::min(piece, length - k);
       block.clamp = last && whole.clamp;
-      const Index floats = block.a.segment_count * block.segment_length * width;
-      block.upcoming = last ? whole.upcoming : block.b + floats;
-      block.upcoming_bytes = last ? whole.upcoming_bytes : floats * kFloat;
-      kernels_->multiply(block, rows);
-      block.b += floats;
+      const Index first = segment * length + k;
+      const Index count = block.a.segment_count * block.segment_length;
+      const Index per_word = loops_->weights_per_word;
+      block.b = whole.b + first / per_word * width;
+      block.upcoming = last ? whole.upcoming : whole.b + (first + count) / per_word * width;
+      block.upcoming_bytes = last ? whole.upcoming_bytes : count * width * kFloat / per_word;
+      if (loops_->decode != nullptr) {
+        DecodeAndMultiply(block, first % per_word, count, rows);
+      } else {
+        loops_->multiply(block, rows);
+      }
       block.bias = nullptr;
       block.addend = block.c;
       block.addend_stride = block.c_stride;
       block.addend_cols = block.cols;
     }
   }
+}
+
+// Of `count` steps of the depth, the first of which is weight `first` of the block's first words.
+void Gemm::DecodeAndMultiply(PanelArgs block, Index first, Index count, Index rows) const {
+  alignas(64) float decoded[kDecodingRoom];
+  loops_->decode(block, DivideUp(first + count, loops_->weights_per_word), decoded);
+  block.b = decoded + first * RoundUp(block.cols, lanes());
+  loops_->multiply(block, rows);
 }
 
 }  // namespace circlet::cpu::f32

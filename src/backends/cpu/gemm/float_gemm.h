@@ -2,6 +2,9 @@
 //
 // The right operand is packed into panels a few vectors wide. The left is read where it lies, one
 // broadcast at a time, so it needs no packing and may be the windows of a convolution.
+//
+// Weights of fewer than 32 bits stay so in the panels. One row multiplies them as it decodes them.
+// For more rows they are decoded once, a block that fits L1 at a time.
 #pragma once
 
 #include <span>
@@ -9,6 +12,7 @@
 #include "backends/cpu/kernels/activation.h"
 #include "backends/cpu/kernels/float_gemm.h"
 #include "backends/cpu/kernels/float_pixel.h"
+#include "backends/cpu/kernels/micro_kernels.h"
 #include "backends/cpu/machine/isa.h"
 
 namespace circlet::cpu::f32 {
@@ -35,22 +39,27 @@ class Gemm {
  public:
   // Panels are narrowed, to no less than two vectors, if there would be under `least_panels`.
   Gemm(Isa isa, Index depth, Index cols, Index least_panels = 1);
+  // For another of the float micro-kernels. The depth is a whole number of its words.
+  Gemm(Isa isa, const MicroKernel& kernel, Index depth, Index cols, Index least_panels = 1);
 
   Index depth() const { return depth_; }
   Index cols() const { return cols_; }
-  Index lanes() const { return kernels_->lanes; }
+  Index lanes() const { return loops_->lanes; }
   Index padded_cols() const { return RoundUp(cols_, lanes()); }
-  Index packed_floats() const { return depth_ * padded_cols(); }
+  Index words() const { return words_; }  // Of a packed column.
+  Index packed_floats() const { return (words_ + (scaled_ ? 2 : 0)) * padded_cols(); }
 
   // Threads can share out the panels, when packing and when multiplying.
   Interval panels() const { return {0, panels_}; }
-  // A panel starts at `begin * depth()` in the packed operand.
+  // A panel starts at `begin * words()` in the packed operand.
   Interval PanelCols(Index panel) const;
 
   // Packs source[k * depth_stride + col * col_stride]; one of the strides is 1. `packed` is
-  // aligned to 64 bytes.
+  // aligned to 64 bytes. The source is words, like the panels.
   void Pack(const float* source, Index depth_stride, Index col_stride, float* packed,
             Interval panels) const;
+  // What the stored integers of a column stand for.
+  void PackScale(Index col, float scale, int32_t zero_point, float* packed) const;
 
   void Run(const GemmArgs& args, Interval panels) const;
   void Run(const GemmArgs& args) const { Run(args, panels()); }
@@ -60,16 +69,20 @@ class Gemm {
   void RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
                 std::span<const float> next) const;
   void RunDeepPanel(const PanelArgs& whole, Index rows) const;
+  void DecodeAndMultiply(PanelArgs block, Index first, Index count, Index rows) const;
 
+  const FloatLoops* loops_;
   const GemmKernels* kernels_;
   const PixelKernels* pixel_kernels_;
   Index depth_;
+  Index words_;
   Index cols_;
   Index panels_;
   Index narrow_cols_;  // The first `wide_panels_` are one vector wider than this.
   Index wide_panels_;
   Index block_rows_;
   Index block_depth_;
+  bool scaled_;   // Whether scales and zero points follow the panels.
   bool streams_;  // Whether the right operand is too large to stay in L2.
 };
 

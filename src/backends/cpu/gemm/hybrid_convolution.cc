@@ -26,9 +26,9 @@ struct Weights {
       : filter(isa, SourceOf(operands, data, columns, layout.window), layout.window, layout.groups),
         scales(ChannelScalesOf(operands, columns)),
         zeros(filter.shape().padded_columns()) {
-    if (columns == operands.channels() || operands.bias == nullptr) return;
+    bias = AlignedArray<float>(columns + kAlignment);
+    if (operands.bias == nullptr || !operands.bias->constant()) return;
     const auto values = operands.bias->Values<float>();
-    bias = AlignedArray<float>(columns);
     for (Index i = 0; i < columns; ++i) bias[i] = values[i % values.size()];
   }
 
@@ -95,14 +95,14 @@ class ConvolutionStep {
                 std::byte* scratch) const {
     const PackedFilter& filter = weights_.filter.groups[group];
     const Index column = group * shape_.columns, columns = weights_.filter.columns();
-    const float* bias = weights_.bias.size() > 0 ? weights_.bias.data() : bias_.data<float>();
+    const float* bias = weights_.bias.data();
     const Index entry = layout_.scales_rows ? rows.begin : image;
     const FloatScales scales = {.row_scales = quantizer_.scales() + entry,
                                 .row_zero_points = quantizer_.zero_points() + entry,
                                 .rows_per_scale = layout_.scales_rows ? 1 : INT32_MAX,
                                 .weight_sums = filter.weight_sums.data(),
                                 .column_scales = weights_.scales.data() + column,
-                                .bias = bias != nullptr ? bias + column : nullptr,
+                                .bias = bias + column,
                                 .min = range_.min,
                                 .max = range_.max};
     const int padding = *scales.row_zero_points - shape_.layout.Multiplicand(0, false);
@@ -116,7 +116,8 @@ class ConvolutionStep {
                     .panels = panels,
                     .scratch = scratch},
                    [&](const SumTile& tile) {
-                     convolver_.kernels().store_floats(tile, scales, out, columns);
+                     convolver_.kernels().store_floats(
+                         tile, scales, out + tile.first_row * columns + tile.first_column, columns);
                    });
   }
 

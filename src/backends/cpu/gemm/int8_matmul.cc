@@ -109,10 +109,7 @@ class MatMulStep {
                     .rows = rows,
                     .panels = {0, filter_.panels()},
                     .scratch = scratch_.For(task)},
-                   [&](const SumTile& tile) {
-                     convolver_.kernels().store_bytes(tile, constants_.scales(), output,
-                                                      sizes_.columns);
-                   });
+                   ByteOutput{constants_.scales(), output, static_cast<size_t>(sizes_.columns)});
   }
 
   MatrixSizes sizes_;

@@ -10,6 +10,9 @@ namespace {
 // are kept widened instead, since they belong to the layers where that would show.
 constexpr Index kMaxWidenedWeights = 16 * 1024;
 
+// A smaller filter stays in the cache anyway, and would only lose time by being expanded.
+constexpr Index kLeastCompressedWeights = 32 * 1024;
+
 // Source columns are transposed this many groups at a time, so that the target stays in L1.
 constexpr Index kGroupsAtOnce = 64;
 
@@ -157,21 +160,38 @@ bool SuitsTiles(const FilterSource& source) {
          source.segments * (groups * kDot - DivideUp(groups, kTileGroups) * kTileStep) > kTileSums;
 }
 
-DotLayout ChooseLayout(Isa isa, const FilterSource& source) {
-  DotLayout layout = DotLayoutOf(isa);
+bool Suits(const MicroKernel& kernel, const FilterSource& source) {
+  if (kernel.input != DataType::kInt8) return false;
+  if (kernel.weights == DataType::kInt4) return source.bits <= 4;
+  const DotLayout& layout = kernel.bytes().layout;
   // Clipping an input costs about as much as it saves in this many products.
   constexpr Index kLeastUses = 40;
-  layout.clips = layout.group == 2 && source.favors_clipping &&
-                 1.0 * source.columns * source.segments * source.segments >= kLeastUses;
-  if (layout.clips) layout.group = 4;
-  layout.tiles = isa == Isa::kAmx && SuitsTiles(source);
-  if (layout.tiles) {
-    // A panel is what one square of tiles reads, so that it is dense in L1.
-    layout.panel_vectors = 2;
-    // Weights with a zero point need the sums of the rows, which are taken of unsigned bytes.
-    layout.signed_inputs = source.signed_input && SignedZeroPoint(source) == 0;
+  if (layout.clips) {
+    return source.favors_clipping &&
+           1.0 * source.columns * source.segments * source.segments >= kLeastUses;
   }
-  return layout;
+  return !layout.tiles || SuitsTiles(source);
+}
+
+bool HasMinimum(const int8_t* weights, Index count) {
+  return std::memchr(weights, INT8_MIN, count) != nullptr;
+}
+
+// The inverse of GemmKernels::expand, for `bytes` of output.
+void Compress(const int8_t* from, int bits, Index bytes, int8_t* to) {
+  constexpr uint32_t kEachByte = 0x01010101;
+  const uint32_t half = kEachByte << (bits - 1), mask = kEachByte * ((1 << bits) - 1);
+  for (Index at = 0; at < bytes; at += kBlockBytes) {
+    const int8_t* field =
+        from + at / kCompressedLine * kCompressedLine * (8 / bits) + at % kCompressedLine;
+    Groups4 packed = {};
+    for (int shift = 0; shift < 8; shift += bits, field += kCompressedLine) {
+      Groups4 block;
+      std::memcpy(&block, field, kBlockBytes);
+      packed |= ((block & mask) ^ half) << shift;
+    }
+    std::memcpy(to + at, &packed, kBlockBytes);
+  }
 }
 
 }  // namespace
@@ -190,21 +210,42 @@ FilterSource FilterSource::Of(const void* data, ByteFormat format, Index columns
 }
 
 FilterShape::FilterShape(Isa isa, const FilterSource& source)
-    : layout(ChooseLayout(isa, source)),
+    : FilterShape(*FindMicroKernel(isa, [&](const MicroKernel& row) { return Suits(row, source); }),
+                  source) {}
+
+FilterShape::FilterShape(const MicroKernel& kernel, const FilterSource& source)
+    : loops(&kernel.bytes()),
+      layout(loops->layout),
       columns(source.columns),
       segments(source.segments),
       segment_groups(
-          RoundUp(DivideUp(source.segment_length, layout.group), layout.tiles ? kTileGroups : 1)),
+          RoundUp(DivideUp(source.segment_length, layout.group), layout.groups_per_step)),
       column_groups(segments * segment_groups),
       zero_point(SignedZeroPoint(source)),
-      widened(layout.group == 2 && 2 * column_groups * columns <= kMaxWidenedWeights) {}
+      widened(layout.group == 2 && 2 * column_groups * columns <= kMaxWidenedWeights),
+      bits(layout.group == 4 && 4 * column_groups * columns >= kLeastCompressedWeights ? source.bits
+                                                                                       : 8) {
+  // AMX takes either sign. Weights with a zero point need the sums of the rows, which are taken of
+  // unsigned bytes.
+  if (layout.tiles) layout.signed_inputs = source.signed_input && zero_point == 0;
+}
 
 void PackFilter(const FilterShape& shape, const FilterSource& source, int8_t* packed,
                 int32_t* weight_sums) {
-  for (Index first = 0; first < shape.columns; first += shape.layout.panel_columns()) {
-    const Interval columns = {first, std::min(first + shape.layout.panel_columns(), shape.columns)};
-    PackPanel(shape, source, columns, packed + first * shape.column_bytes());
+  const Index width = shape.layout.panel_columns();
+  const AlignedArray<int8_t> expanded(shape.bits < 8 ? shape.panel_bytes() * 8 / shape.bits : 0);
+  for (Index panel = 0; panel < shape.panels(); ++panel) {
+    const Interval columns = {panel * width, std::min((panel + 1) * width, shape.columns)};
+    int8_t* const stored = packed + panel * shape.panel_bytes();
+    int8_t* const bytes = shape.bits < 8 ? expanded.data() : stored;
+    PackPanel(shape, source, columns, bytes);
+    if (const auto arrange = shape.loops->arrange)
+      arrange(bytes, DivideUp(columns.size(), shape.layout.lanes), shape.column_groups);
+    if (shape.bits < 8) Compress(bytes, shape.bits, shape.panel_bytes(), stored);
     for (Index c = columns.begin; c < columns.end; ++c) weight_sums[c] = SumColumn(source, c);
+  }
+  if (shape.layout.joins_products) {
+    packed[shape.weight_bytes()] = source.bits == 8 && HasMinimum(packed, shape.weight_bytes());
   }
 }
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "backends/cpu/gemm/image.h"
-#include "backends/cpu/kernels/layout.h"
+#include "backends/cpu/kernels/micro_kernels.h"
 #include "base/memory.h"
 
 namespace circlet::cpu {
@@ -26,6 +26,8 @@ struct FilterSource {
   bool signed_input = false;
   // Whether the image is expected to fill little of an AMX tile. Any image still gives exact sums.
   bool few_pixels = false;
+  // Each of the bytes is a signed number that fits this many bits: 8, 4 or 2.
+  int bits = 8;
 
   // Weights of shape [columns, y taps, x taps, channels], for a Convolver over `window`.
   static FilterSource Of(const void* data, ByteFormat format, Index columns,
@@ -34,13 +36,25 @@ struct FilterSource {
 
 // The sizes of a packed filter, which follow from those of its source.
 struct FilterShape {
+  // For the fastest micro-kernel that suits the source, or for the one given.
   FilterShape(Isa isa, const FilterSource& source);
+  FilterShape(const MicroKernel& kernel, const FilterSource& source);
 
   Index panels() const { return DivideUp(columns, layout.panel_columns()); }
   Index padded_columns() const { return RoundUp(columns, layout.lanes); }
   Index column_bytes() const { return column_groups * (widened ? 4 : layout.group); }
-  size_t bytes() const { return padded_columns() * column_bytes(); }
+  // From one stored panel to the next.
+  Index panel_bytes() const {
+    const Index bytes = layout.panel_columns() * column_bytes();
+    return bits == 8 ? bytes : RoundUp(bytes * bits / 8, kCompressedLine);
+  }
+  Index weight_bytes() const {
+    return bits == 8 ? padded_columns() * column_bytes() : panels() * panel_bytes();
+  }
+  // Where the layout joins products, the byte after the weights is WeightPanel::has_minimum.
+  size_t bytes() const { return weight_bytes() + (layout.joins_products ? kAlignment : 0); }
 
+  const Int8Loops* loops;
   DotLayout layout;
   Index columns;
   Index segments;
@@ -48,6 +62,7 @@ struct FilterShape {
   Index column_groups;
   int zero_point;  // Of the weights taken as int8.
   bool widened;    // See WeightPanel.
+  int bits;        // Of a stored weight. Below 8, each panel is expanded just before it is used.
 };
 
 // Fills shape.bytes() of `packed`, and each column's sum of weights less their zero point.

@@ -12,7 +12,7 @@ Int8Weights::Int8Weights(const Operand& weights) : data_(weights.Values<int8_t>(
 }
 
 AlignedArray<float> ChannelScalesOf(const WeightedOperands& operands, Index columns) {
-  AlignedArray<float> scales(columns);
+  AlignedArray<float> scales(columns + kAlignment);
   const Index channels = operands.channels();
   for (Index i = 0; i < columns; ++i) scales[i] = operands.weights.scale(i % channels);
   return scales;

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/kernels/intrinsics.h"
 #include "backends/cpu/kernels/matrix_vector.h"
+#include "backends/cpu/simd/halves.h"
 #include "backends/cpu/simd/loops.h"
 #include "backends/cpu/simd/math.h"
 #include "base/half.h"
@@ -91,18 +92,6 @@ HWY_INLINE uint16_t HalfAt(const std::byte* from) {
   uint16_t bits;
   std::memcpy(&bits, from, sizeof(bits));
   return bits;
-}
-
-HWY_INLINE VF32 WidenHalves(hn::Vec<hn::FixedTag<uint16_t, kLanes>> halves) {
-#if HWY_TARGET == HWY_SSE4  // There Highway takes infinity and NaN for numbers.
-  uint16_t bits[kLanes];
-  float values[kLanes];
-  hn::StoreU(halves, hn::FixedTag<uint16_t, kLanes>(), bits);
-  std::transform(bits, bits + kLanes, values, HalfToFloat);
-  return hn::LoadU(kF32, values);
-#else
-  return hn::PromoteTo(kF32, hn::BitCast(hn::FixedTag<hwy::float16_t, kLanes>(), halves));
-#endif
 }
 
 CIRCLET_SIMD_END

@@ -1,5 +1,7 @@
-// The inner loops of the float matrix product. gemm.h is the interface to use.
+// The inner loops of the float matrix product. gemm/float_gemm.h is the interface to use.
 #pragma once
+
+#include <cstdint>
 
 #include "backends/cpu/machine/index.h"
 
@@ -34,6 +36,9 @@ struct PanelArgs {
   Rows a;
   Index segment_length = 0;
   const float* b = nullptr;  // Aligned to a vector.
+  // For integer weights, padded like b: a weight stands for (stored - zero point) * scale.
+  const float* scales = nullptr;
+  const int32_t* zero_points = nullptr;
   Index cols = 0;
   float* c = nullptr;
   Index c_stride = 0;
@@ -54,14 +59,29 @@ struct PanelArgs {
   Index c_step = 0;  // Also of the addend.
 };
 
-struct GemmKernels {
-  int lanes;
-  int panel_vectors;      // The best width of a panel.
-  int max_panel_vectors;  // The widest.
-  void (*multiply)(const PanelArgs& args, Index rows);
-  // For one row with one segment. Its sums are taken in another order.
+// A row of micro_kernels.h.
+//
+// A panel is made of 32-bit words, each with one or more consecutive weights of one column. Where
+// the input has 16 bits too, its words are pairs, and every depth and stride counts words.
+struct FloatLoops {
+  int lanes = 0;
+  int panel_vectors = 0;      // The best width of a panel.
+  int max_panel_vectors = 0;  // The widest.
+  int weights_per_word = 1;   // For each word of the input.
+  double speedup = 1;         // Roughly, over float32.
+  Index max_block_depth = PTRDIFF_MAX;
+  // If there is a `decode`, this takes the panel that it gives.
+  void (*multiply)(const PanelArgs& args, Index rows) = nullptr;
+  // Optional, for one row with one segment. Its sums are taken in another order.
   // `prefetch` is for weights that come from beyond L2, and slows down those that do not.
-  void (*multiply_vector)(const PanelArgs& args, bool prefetch);
+  void (*multiply_vector)(const PanelArgs& args, bool prefetch) = nullptr;
+  // Writes the floats that `words` words of each column of args.b stand for.
+  void (*decode)(const PanelArgs& args, Index words, float* panel) = nullptr;
+  // For a 16-bit input: rounds an even number of floats to pairs.
+  void (*narrow)(const float* from, Index count, float* words) = nullptr;
+};
+
+struct GemmKernels {
   // Write a panel, with rows `width` apart, from source[col * stride + k] or source[k * stride +
   // col].
   using Pack = void (*)(const float* source, Index stride, Index depth, Index cols, float* panel,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/kernels/arm/int8_depthwise.h"
 #include "backends/cpu/kernels/scaling.h"
 #include "backends/cpu/simd/registers.h"
 
@@ -91,6 +92,10 @@ HWY_NOINLINE void InterleaveRuns(const RowsToInterleave& from, int32_t* to, size
 
 void Interleave(const RowsToInterleave& from, int32_t* to, size_t to_stride) {
   if (from.count < kLanes) return InterleaveShort(from, to, to_stride);
+#if HWY_ARCH_ARM
+  if (from.count >= kVectorBytes)
+    return (from.flip ? ZipRuns<true> : ZipRuns<false>)(from, to, to_stride);
+#endif
   if constexpr (kGroup == 4) {
     if (from.lanes_to_previous != 0) {
       return (from.flip ? InterleaveRuns<2, true> : InterleaveRuns<2, false>)(from, to, to_stride);
@@ -157,7 +162,12 @@ void Convolve(const DepthwisePass& pass, const ChannelScales& scales) {
     repeated.site_count = 4;
     return Convolve(repeated, scales);
   }
-  for (int offset = 0; offset < pass.channels; offset += kLanes) {
+  int offset = 0;
+#if HWY_ARCH_ARM
+  offset = pass.channels & -(2 * kLanes);
+  WithScaling<ConvolveVectorPairs>(scales, pass.first_channel, pass, scales, offset);
+#endif
+  for (; offset < pass.channels; offset += kLanes) {
     WithScaling<ConvolveVector>(scales, pass.first_channel + offset, pass, scales, offset);
   }
 }

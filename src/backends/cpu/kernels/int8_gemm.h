@@ -30,7 +30,27 @@ struct WeightPanel {
   int zero_point;
   // Weights that will be needed next, to prefetch.
   const int8_t* upcoming;
+  bool has_minimum;  // Whether a weight may be -128; see DotLayout::joins_products.
 };
+
+// rows * panel + column_terms + row_terms, modulo 2^32.
+struct PanelProduct {
+  PatchRows rows;
+  WeightPanel panel;
+  const int32_t* column_terms;
+  const int32_t* row_terms;  // May be null.
+};
+
+// Element (row, column) of a requantized product goes to data[row * stride + column].
+struct ByteOutput {
+  const ChannelScales& scales;
+  uint8_t* data;
+  size_t stride;
+};
+
+// Weights of 4 or 2 bits are held in lines of this many bytes. Field f of a line's bytes is line f
+// of the weights that it stands for, plus half the field's range.
+inline constexpr int kCompressedLine = 64;
 
 // A part of the product. A row of it is `columns` rounded up to whole vectors.
 struct SumTile {
@@ -48,9 +68,10 @@ struct FloatScales {
   const int32_t* row_zero_points;
   // How many consecutive rows share an entry of those two.
   int rows_per_scale;
+  // These three are padded to whole vectors.
   const int32_t* weight_sums;
   const float* column_scales;
-  const float* bias;  // May be null.
+  const float* bias;
   float min;
   float max;
 };
@@ -73,9 +94,9 @@ struct TileProduct {
   bool signed_inputs;
   // Nothing may be read beyond the last row. Then the rows are evenly spaced, and fill a tile.
   bool in_place;
-  const int8_t* weights;  // Of column 0, like the next.
-  const int32_t* column_terms;
-  const int32_t* row_terms;  // May be null.
+  const int8_t* weights;        // Of the first of `columns`.
+  const int32_t* column_terms;  // Of column 0.
+  const int32_t* row_terms;     // May be null.
   int first_pixel;
   Interval columns;
   int32_t* sums;  // Room for two tiles of rows of a panel.
@@ -92,27 +113,33 @@ struct TileKernels {
 
 struct ClippingKernels;
 
-struct GemmKernels {
-  // The kernels that depend on DotLayout::group.
-  struct ForGroup {
-    // Copies `count` input bytes, xored with `flip` and widened as the layout asks.
-    void (*stage)(const uint8_t* from, size_t count, uint8_t flip, uint8_t* to);
-    // sums = rows * panel + column_terms + row_terms, modulo 2^32. `row_terms` may be null.
-    void (*multiply)(const PatchRows& rows, const WeightPanel& panel, const int32_t* column_terms,
-                     const int32_t* row_terms, int32_t* sums);
-  };
-  ForGroup bytes;
-  ForGroup words;
-  // Makes a widened panel of `vectors` vectors in all.
+// A row of micro_kernels.h. Those that follow `multiply` are optional.
+struct Int8Loops {
+  DotLayout layout;
+  // If not null, reorders a panel in which each vector holds one group of its columns.
+  void (*arrange)(int8_t* panel, Index vectors, Index groups);
+  // Copies `count` input bytes, xored with `flip` and widened as the layout asks.
+  void (*stage)(const uint8_t* from, size_t count, uint8_t flip, uint8_t* to);
+  // If the layout multiplies words, makes a widened panel of `vectors` vectors in all.
   void (*widen)(const int8_t* from, size_t vectors, int zero_point, int8_t* to);
+  void (*multiply)(const PanelProduct& product, int32_t* sums);
+  // Requantizes in registers. Returns how many rows it did, from the first on: perhaps none.
+  int (*multiply_to_bytes)(const PanelProduct& product, const ByteOutput& output, Interval columns);
+  const TileKernels* tiles;  // In place of `multiply`.
+  const ClippingKernels* clipping;
+};
+
+// What all micro-kernels of an instruction set share.
+struct GemmKernels {
+  // Turns weights of `bits` bits into at least `bytes` bytes, a whole line at a time.
+  void (*expand)(const int8_t* from, int bits, Index bytes, int8_t* to);
   // terms[row] = factor * (the sum of that row). Only for layouts that multiply bytes.
   void (*sum_rows)(const PatchRows& rows, int32_t factor, int32_t* terms);
-  // Both write element (row, column) of the product at out[row * stride + column].
+  // Writes element (row, column) of the product at out[row * stride + column].
   void (*store_bytes)(const SumTile& tile, const ChannelScales& scales, uint8_t* out,
                       size_t stride);
+  // Writes the tile's own first element at out[0], which may be its sums.
   void (*store_floats)(const SumTile& tile, const FloatScales& scales, float* out, size_t stride);
-  const TileKernels* tiles;         // Null without AMX.
-  const ClippingKernels* clipping;  // Null where bytes are multiplied exactly.
 };
 
 }  // namespace circlet::cpu

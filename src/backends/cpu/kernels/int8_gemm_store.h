@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/cpu/kernels/int8_gemm.h"
 #include "backends/cpu/kernels/scaling.h"
@@ -106,31 +107,65 @@ void StoreBytes(const SumTile& tile, const ChannelScales& scales, uint8_t* out, 
   WithScaling<StoreAllColumns>(scales, tile.first_column, tile, scales, out, stride);
 }
 
-void StoreFloats(const SumTile& tile, const FloatScales& scales, float* out, size_t stride) {
-  const VF32 min = Splat(scales.min);
-  const VF32 max = Splat(scales.max);
-  const int sum_stride = SumStride(tile);
-  for (int i = 0; i < tile.columns; i += kLanes) {
-    const int column = tile.first_column + i;
-    const size_t count = tile.columns - i;
-    const VI32 weight_sum = LoadUpTo(kI32, scales.weight_sums + column, count);
-    const VF32 column_scale = LoadUpTo(kF32, scales.column_scales + column, count);
-    const VF32 bias = scales.bias ? LoadUpTo(kF32, scales.bias + column, count) : hn::Zero(kF32);
-    int entry = tile.first_row / scales.rows_per_scale;
-    int rows_left = scales.rows_per_scale - tile.first_row % scales.rows_per_scale;
-    for (int row = 0; row < tile.rows; ++row) {
-      const VI32 sum = hn::Load(kI32, tile.sums + row * sum_stride + i) -
-                       weight_sum * hn::Set(kI32, scales.row_zero_points[entry]);
-      const VF32 scale = column_scale * Splat(scales.row_scales[entry]);
-      const VF32 result = hn::MulAdd(hn::ConvertTo(kF32, sum), scale, bias);
-      StoreUpTo(Clamp(result, min, max), kF32, out + (tile.first_row + row) * stride + column,
-                count);
-      if (--rows_left == 0) {
-        rows_left = scales.rows_per_scale;
-        ++entry;
+// kVectors vectors of columns from `column` of the tile on. The last may be short.
+template <int kVectors, bool kClamps>
+HWY_NOINLINE void StoreFloatColumns(const SumTile& tile, int column, const FloatScales& scales,
+                                    float* out, size_t stride) {
+  const VF32 min = Splat(scales.min), max = Splat(scales.max);
+  VI32 weight_sums[kVectors];
+  VF32 column_scales[kVectors], bias[kVectors];
+  CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const int at = tile.first_column + column + v * kLanes;
+    weight_sums[v] = hn::LoadU(kI32, scales.weight_sums + at);
+    column_scales[v] = hn::LoadU(kF32, scales.column_scales + at);
+    bias[v] = hn::LoadU(kF32, scales.bias + at);
+  }
+  const size_t last_count = tile.columns - column - (kVectors - 1) * kLanes;
+  const size_t sum_stride = SumStride(tile);
+  const int32_t* sums = tile.sums + column;
+  const int rows_per_scale = scales.rows_per_scale;
+  const float* row_scale = scales.row_scales + tile.first_row / rows_per_scale;
+  const int32_t* zero_point = scales.row_zero_points + tile.first_row / rows_per_scale;
+  out += column;
+  for (int left = tile.rows, run = rows_per_scale - tile.first_row % rows_per_scale; left > 0;
+       run = rows_per_scale) {
+    VI32 offsets[kVectors];
+    VF32 factors[kVectors];
+    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+      offsets[v] = weight_sums[v] * hn::Set(kI32, *zero_point);
+      factors[v] = column_scales[v] * Splat(*row_scale);
+    }
+    ++row_scale, ++zero_point;
+    run = std::min(run, left);
+    for (left -= run; run > 0; --run, Advance(sums, sum_stride), Advance(out, stride)) {
+      VF32 results[kVectors];
+      CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const VF32 sum = hn::ConvertTo(kF32, hn::Load(kI32, sums + v * kLanes) - offsets[v]);
+        results[v] = hn::MulAdd(sum, factors[v], bias[v]);
+        if constexpr (kClamps) results[v] = Clamp(results[v], min, max);
+      }
+      CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+        StoreUpTo(results[v], kF32, out + v * kLanes, v + 1 < kVectors ? kLanes : last_count);
       }
     }
   }
+}
+
+template <bool kClamps>
+void StoreAllFloats(const SumTile& tile, const FloatScales& scales, float* out, size_t stride) {
+  constexpr int kVectors = DotLayoutOf(kTargetIsa).panel_vectors;
+  int column = 0;
+  for (; column + kVectors * kLanes <= SumStride(tile); column += kVectors * kLanes) {
+    StoreFloatColumns<kVectors, kClamps>(tile, column, scales, out, stride);
+  }
+  for (; column < tile.columns; column += kLanes) {
+    StoreFloatColumns<1, kClamps>(tile, column, scales, out, stride);
+  }
+}
+
+void StoreFloats(const SumTile& tile, const FloatScales& scales, float* out, size_t stride) {
+  const bool clamps = scales.min > -INFINITY || scales.max < INFINITY;
+  (clamps ? StoreAllFloats<true> : StoreAllFloats<false>)(tile, scales, out, stride);
 }
 
 CIRCLET_SIMD_END

@@ -29,8 +29,6 @@ using VU64 = hn::Vec<decltype(kU64)>;
 //   MultiplyPairs(a, b)     each 32-bit lane is the sum of its two 16-bit products
 //   Dot(sum, input, w)      adds to each lane the kGroup products of that lane, exactly;
 //                           Dot<4> where kGroup is 2 is exact only for inputs that clipping.h left
-//   MultiplyAddEven(a,b,c)  c + a * b in 64 bits, of the even lanes taken as unsigned
-//   HighHalves(even, odd)   in each block, the high halves of `even` and then those of `odd`
 //   TruncateToInt(v)        of floats that are known to be in range
 //   PackWords(a, b)         in each block, that block of a and of b, saturated to int16
 //   PackBytes(a, b)         the same from int16 to uint8
@@ -73,10 +71,12 @@ HWY_INLINE VI32 Dot(VI32 sum, VI32 input, VI32 weights) {
   return sum;
 }
 
+// c + a * b in 64 bits, of the even lanes taken as unsigned.
 HWY_INLINE VU64 MultiplyAddEven(VI32 a, VI32 b, VU64 c) {
   return hn::MulEven(hn::BitCast(kU32, a), hn::BitCast(kU32, b)) + c;
 }
 
+// In each block, the high halves of `even` and then those of `odd`.
 HWY_INLINE VI32 HighHalves(VU64 even, VU64 odd) {
   return hn::BitCast(kI32, VF32{CIRCLET_MM(shuffle_ps)(hn::BitCast(kF32, even).raw,
                                                        hn::BitCast(kF32, odd).raw, 0xDD)});
@@ -130,14 +130,6 @@ HWY_INLINE VI32 MultiplyPairs(VI16 a, VI16 b) {
                          vmull_high_s16(a.raw, b.raw)));
 }
 
-#if defined(CIRCLET_ISA_NEON_I8MM)
-// Adds the 2 x 2 products of two rows and two columns, each of eight signed bytes.
-HWY_INLINE VI32 DotMatrices(VI32 sums, VU8 rows, VI32 columns) {
-  return VI32(
-      vmmlaq_s32(sums.raw, vreinterpretq_s8_u8(rows.raw), vreinterpretq_s8_s32(columns.raw)));
-}
-#endif
-
 template <int kGroupSize = kGroup>
 HWY_INLINE VI32 Dot(VI32 sum, VI32 input, VI32 weights) {
   const int8x16_t a = vreinterpretq_s8_s32(input.raw);
@@ -148,15 +140,6 @@ HWY_INLINE VI32 Dot(VI32 sum, VI32 input, VI32 weights) {
 #else
   return VI32(vdotq_s32(sum.raw, a, b));
 #endif
-}
-
-HWY_INLINE VU64 MultiplyAddEven(VI32 a, VI32 b, VU64 c) {
-  return VU64(vmlal_u32(c.raw, vmovn_u64(vreinterpretq_u64_s32(a.raw)),
-                        vmovn_u64(vreinterpretq_u64_s32(b.raw))));
-}
-
-HWY_INLINE VI32 HighHalves(VU64 even, VU64 odd) {
-  return VI32(vuzp2q_s32(vreinterpretq_s32_u64(even.raw), vreinterpretq_s32_u64(odd.raw)));
 }
 
 HWY_INLINE VI16 PackWords(VI32 a, VI32 b) {

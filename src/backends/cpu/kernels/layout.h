@@ -20,9 +20,13 @@ struct DotLayout {
   int panel_vectors;
   // Whether inputs are multiplied as signed numbers. Weights always are.
   bool signed_inputs;
+  // Each segment of the depth is padded to a multiple of this many groups.
+  int groups_per_step = 1;
+  // Whether it adds two products in 16 bits, as plain NEON does. A weight of -128 then needs care.
+  bool joins_products = false;
   // Whether it multiplies bytes with pmaddubsw after all, in the way of clipping.h.
   bool clips = false;
-  // Whether it multiplies on AMX tiles. Then each segment is padded to whole tiles.
+  // Whether it multiplies on AMX tiles.
   bool tiles = false;
 
   // The size of an input element as it is multiplied.
@@ -40,11 +44,13 @@ struct DotLayout {
 };
 
 constexpr DotLayout DotLayoutOf(Isa isa) {
-  const bool words = isa == Isa::kSse4 || isa == Isa::kAvx2 || isa == Isa::kAvx512;
+  const bool arm = Has(isa, Feature::kNeon);
+  const bool bytes = arm || Has(isa, Feature::kAvxVnni) || Has(isa, Feature::kAvx512Vnni);
   return {.lanes = VectorBytes(isa) / 4,
-          .group = words ? 2 : 4,
-          .panel_vectors = isa >= Isa::kAvx512 ? 4 : 2,
-          .signed_inputs = isa >= Isa::kNeon};
+          .group = bytes ? 4 : 2,
+          .panel_vectors = VectorRegisters(isa) / 8,
+          .signed_inputs = arm,
+          .joins_products = arm && !Has(isa, Feature::kDotProd)};
 }
 
 // An AMX tile holds this many rows of this many groups.
@@ -87,10 +93,14 @@ struct ChannelScales {
   ByteRange range;
   // No exponent is positive and the range starts at the zero point, as after a ReLU.
   bool rectified;
+  bool shifts_right;  // Every exponent is negative.
 };
 inline constexpr int kFloatScalingBlock = 64;
 
-// Scaling multiplies unsigned numbers, so every sum that it is given must include this.
-constexpr uint32_t SumOffset(int exponent) { return 0x80000000u >> std::max(exponent, 0); }
+// What every sum must include when it is given to Scaling, which on x86 multiplies unsigned
+// numbers.
+constexpr uint32_t SumOffset(int exponent) {
+  return IsNative(Isa::kNeon) ? 0 : 0x80000000u >> std::max(exponent, 0);
+}
 
 }  // namespace circlet::cpu

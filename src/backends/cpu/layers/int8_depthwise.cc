@@ -44,11 +44,10 @@ std::vector<int32_t> SumWeights(const ImageWindow& window, const uint8_t* data, 
 // Moves as much of each weight as fits into the place of row `row` of its lane, and returns whether
 // anything is left.
 template <typename Part>
-bool TakeWeights(int16_t* weights, Index count, Index row, uint32_t* lanes) {
+bool TakeWeights(int16_t* weights, Index count, Index row, int lowest, uint32_t* lanes) {
   int left_over = 0;
   for (Index c = 0; c < count; ++c) {
-    const int part = std::clamp<int>(weights[c], std::numeric_limits<Part>::min(),
-                                     std::numeric_limits<Part>::max());
+    const int part = std::clamp<int>(weights[c], lowest, std::numeric_limits<Part>::max());
     lanes[c] |= uint32_t{static_cast<std::make_unsigned_t<Part>>(part)} << 8 * sizeof(Part) * row;
     weights[c] = static_cast<int16_t>(weights[c] - part);
     left_over |= weights[c];
@@ -60,6 +59,7 @@ bool TakeWeights(int16_t* weights, Index count, Index row, uint32_t* lanes) {
 DepthwiseWeights::Set PackSet(const DotLayout& layout, const ImageWindow& window,
                               std::vector<int16_t> weights, Index parity, Index merging) {
   const auto& [y, x, channels] = window;
+  const int lowest = layout.group == 2 ? INT16_MIN : layout.joins_products ? -INT8_MAX : INT8_MIN;
   DepthwiseWeights::Set set;
   std::vector<uint32_t> lanes;  // As [tap, channel].
   for (Index top = 0, bottom = 0; top < y.size; top = bottom) {
@@ -76,7 +76,7 @@ DepthwiseWeights::Set PackSet(const DotLayout& layout, const ImageWindow& window
               (layout.group == 4
                    ? TakeWeights<int8_t>
                    : TakeWeights<int16_t>)(&weights[(row * x.size + column) * channels], channels,
-                                           parity + row * y.dilation - 2 * band, lane);
+                                           parity + row * y.dilation - 2 * band, lowest, lane);
         }
       }
     }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <iterator>
 
 #include "backends/cpu/machine/isa.h"
 
@@ -17,32 +18,30 @@ namespace circlet::cpu {
 template <typename Table, Isa kIsa>
 const Table& KernelsAt();
 
+// Goes through the instruction sets that `Table` was compiled for.
+template <typename Table, bool kPerWidth, size_t kIndex = 0>
+const Table& FindKernels([[maybe_unused]] Isa isa) {
+  if constexpr (kIndex == std::size(InstructionSet::kAll)) {
+    std::abort();
+  } else {
+    constexpr auto kIsa = static_cast<Isa>(kIndex);
+    if constexpr (IsNative(kIsa) && (!kPerWidth || SetOf(kIsa).vectors == kIsa)) {
+      if (isa == kIsa) return KernelsAt<Table, kIsa>();
+    }
+    return FindKernels<Table, kPerWidth, kIndex + 1>(isa);
+  }
+}
+
 // The table of a NAME.simd.cc. `isa` is not kNone.
 template <typename Table>
-const Table& SimdKernels([[maybe_unused]] Isa isa) {
-#if defined(__x86_64__)
-  if (isa >= Isa::kAvx512) return KernelsAt<Table, Isa::kAvx512>();
-  if (isa >= Isa::kAvx2) return KernelsAt<Table, Isa::kAvx2>();
-  return KernelsAt<Table, Isa::kSse4>();
-#elif defined(__aarch64__)
-  return KernelsAt<Table, Isa::kNeon>();
-#else
-  std::abort();
-#endif
+const Table& SimdKernels(Isa isa) {
+  return FindKernels<Table, true>(SetOf(isa).vectors);
 }
 
 // The table of a NAME.dot.cc. `isa` is not kNone.
 template <typename Table>
 const Table& DotKernels(Isa isa) {
-#if defined(__x86_64__)
-  if (isa == Isa::kAmx) return KernelsAt<Table, Isa::kAmx>();
-  if (isa == Isa::kAvx512Vnni) return KernelsAt<Table, Isa::kAvx512Vnni>();
-  if (isa == Isa::kAvxVnni) return KernelsAt<Table, Isa::kAvxVnni>();
-#elif defined(__aarch64__)
-  if (isa == Isa::kNeonI8mm) return KernelsAt<Table, Isa::kNeonI8mm>();
-  if (isa == Isa::kNeonDot) return KernelsAt<Table, Isa::kNeonDot>();
-#endif
-  return SimdKernels<Table>(isa);
+  return FindKernels<Table, false>(isa);
 }
 
 }  // namespace circlet::cpu

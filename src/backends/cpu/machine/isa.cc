@@ -2,9 +2,8 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdlib>
+#include <iterator>
 #include <string>
 
 #include "base/error.h"
@@ -20,10 +19,11 @@
 namespace circlet::cpu {
 namespace {
 
-#if defined(__x86_64__)
+[[maybe_unused]] constexpr Features If(bool present, Features feature) {
+  return present ? feature : 0;
+}
 
-constexpr std::array kArchitectureIsas = {Isa::kNone,   Isa::kSse4,       Isa::kAvx2, Isa::kAvxVnni,
-                                          Isa::kAvx512, Isa::kAvx512Vnni, Isa::kAmx};
+#if defined(__x86_64__)
 
 struct CpuidLeaf {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
@@ -36,62 +36,67 @@ CpuidLeaf Cpuid(unsigned leaf, unsigned subleaf) {
 }
 
 // Linux faults on the first tile instruction of a process that has not asked for the tile state.
-bool AcquireAmx() {
-  constexpr unsigned kTileAndInt8Bits = 3u << 24;
+bool AcquireTiles() {
   constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM
   constexpr int kTileData = 18;               // XFEATURE_XTILEDATA
-  return (Cpuid(7, 0).edx & kTileAndInt8Bits) == kTileAndInt8Bits &&
-         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
 }
 
 // __builtin_cpu_supports also checks that the system saves the registers. It lacks some names in
 // clang 14, so those bits are read directly.
-std::vector<Isa> Detect() {
-  std::vector<Isa> found;
-  if (!__builtin_cpu_supports("sse4.2")) return found;
-  found.push_back(Isa::kSse4);
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("bmi2") || (Cpuid(1, 0).ecx & bit_F16C) == 0) {
-    return found;
-  }
-  found.push_back(Isa::kAvx2);
-  if ((Cpuid(7, 1).eax & bit_AVXVNNI) != 0) found.push_back(Isa::kAvxVnni);
-  if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512vl") ||
-      !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512bw")) {
-    return found;
-  }
-  found.push_back(Isa::kAvx512);
-  if (!__builtin_cpu_supports("avx512vnni")) return found;
-  found.push_back(Isa::kAvx512Vnni);
-  if (AcquireAmx()) found.push_back(Isa::kAmx);
-  return found;
+Features Detect() {
+  constexpr unsigned kAmxBf16Bit = 1u << 22, kAmxTileBit = 1u << 24, kAmxInt8Bit = 1u << 25;
+  const unsigned amx = Cpuid(7, 0).edx, extensions = Cpuid(7, 1).eax;
+  const bool tiles = (amx & kAmxTileBit) != 0 && AcquireTiles();
+  return If(__builtin_cpu_supports("sse4.2"), Feature::kSse42) |
+         If(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                __builtin_cpu_supports("bmi2") && (Cpuid(1, 0).ecx & bit_F16C) != 0,
+            Feature::kAvx2) |
+         If((extensions & bit_AVXVNNI) != 0, Feature::kAvxVnni) |
+         If(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"),
+            Feature::kAvx512) |
+         If(__builtin_cpu_supports("avx512vnni"), Feature::kAvx512Vnni) |
+         If((extensions & bit_AVX512BF16) != 0, Feature::kAvx512Bf16) |
+         If(tiles && (amx & kAmxInt8Bit) != 0, Feature::kAmxInt8) |
+         If(tiles && (amx & kAmxBf16Bit) != 0, Feature::kAmxBf16);
 }
 
 #elif defined(__aarch64__)
 
-constexpr std::array kArchitectureIsas = {Isa::kNone, Isa::kNeon, Isa::kNeonDot, Isa::kNeonI8mm};
-
-std::vector<Isa> Detect() {
-  std::vector<Isa> found = {Isa::kNeon};
-  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return found;
-  found.push_back(Isa::kNeonDot);
-  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) found.push_back(Isa::kNeonI8mm);
-  return found;
+Features Detect() {
+  const unsigned long first = getauxval(AT_HWCAP), second = getauxval(AT_HWCAP2);
+  return Feature::kNeon | If((first & HWCAP_ASIMDDP) != 0, Feature::kDotProd) |
+         If((first & HWCAP_ASIMDHP) != 0, Feature::kFp16) |
+         If((second & HWCAP2_I8MM) != 0, Feature::kI8mm);
 }
 
 #else
 
-constexpr std::array kArchitectureIsas = {Isa::kNone};
-
-std::vector<Isa> Detect() { return {}; }
+Features Detect() { return 0; }
 
 #endif
 
+Features MachineFeatures() {
+  static const Features kFeatures = Detect();
+  return kFeatures;
+}
+
+std::vector<Isa> NativeIsasWithin(Features features) {
+  std::vector<Isa> found;
+  for (size_t i = 0; i < std::size(InstructionSet::kAll); ++i) {
+    const auto isa = static_cast<Isa>(i);
+    if (IsNative(isa) && (SetOf(isa).needed & ~features) == 0) found.push_back(isa);
+  }
+  return found;
+}
+
 Isa ParseCap(std::string_view name) {
-  std::string known;
-  for (const Isa isa : kArchitectureIsas) {
+  std::string known(IsaName(Isa::kNone));
+  if (name == known) return Isa::kNone;
+  for (const Isa isa : NativeIsas()) {
     if (IsaName(isa) == name) return isa;
-    known.append(known.empty() ? "" : ", ").append(IsaName(isa));
+    known.append(", ").append(IsaName(isa));
   }
   Fail(ErrorCode::kInvalidArgument, "CIRCLET_MAX_ISA is '{}'; expected one of {}", name, known);
 }
@@ -104,24 +109,27 @@ int CacheBytes(int name, int typical) {
 
 }  // namespace
 
-std::string_view IsaName(Isa isa) {
-  constexpr std::array<std::string_view, 10> kNames = {"none",     "sse4",       "avx2", "avxvnni",
-                                                       "avx512",   "avx512vnni", "amx",  "neon",
-                                                       "neon_dot", "neon_i8mm"};
-  return kNames[static_cast<size_t>(isa)];
+bool MayUse(Isa isa, Features features) {
+  return (features & ~(MachineFeatures() & (SetOf(isa).needed | SetOf(isa).optional))) == 0;
+}
+
+const std::vector<Isa>& NativeIsas() {
+  static const std::vector<Isa> kIsas = NativeIsasWithin(~Features{0});
+  return kIsas;
 }
 
 const std::vector<Isa>& MachineIsas() {
-  static const std::vector<Isa> kIsas = Detect();
+  static const std::vector<Isa> kIsas = NativeIsasWithin(MachineFeatures());
   return kIsas;
 }
 
 Isa SelectIsa() {
   const char* name = std::getenv("CIRCLET_MAX_ISA");
-  const Isa cap = name != nullptr && *name != '\0' ? ParseCap(name) : kArchitectureIsas.back();
+  const bool capped = name != nullptr && *name != '\0';
+  const Isa cap = capped ? ParseCap(name) : Isa::kNone;
   Isa best = Isa::kNone;
   for (const Isa isa : MachineIsas()) {
-    if (isa <= cap) best = isa;
+    if (!capped || isa <= cap) best = isa;
   }
   return best;
 }

@@ -22,7 +22,8 @@ std::optional<Product> ProductOf(const BoundNode& node) {
 }
 
 bool CanPack(const WeightedOperands& operands) {
-  return operands.arithmetic() == Arithmetic::kHybrid && operands.weights.constant();
+  return operands.arithmetic() == Arithmetic::kHybrid && operands.weights.constant() &&
+         (!operands.bias || operands.bias->constant());
 }
 
 bool CanPackWithBias(const WeightedOperands& operands) {

@@ -13,8 +13,8 @@
 // internal linkage. With -m flags instead, an AVX-512 copy of some inline library function could
 // be the one that the linker keeps. So include every header before CIRCLET_SIMD_BEGIN.
 //
-// The build defines one of CIRCLET_ISA_SSE4, _AVX2, _AVXVNNI, _AVX512, _AVX512VNNI, _AMX, _NEON,
-// _NEON_DOT and _NEON_I8MM.
+// From a row of machine/instruction_sets.inc, the build defines CIRCLET_ISA, CIRCLET_ISA_ATTRIBUTE,
+// HWY_BASELINE_TARGETS, and a macro of the set's name, such as CIRCLET_ISA_NEON_DOT.
 #pragma once
 
 #include <cstddef>
@@ -22,44 +22,12 @@
 
 #include "backends/cpu/machine/dispatch.h"
 
-#if defined(CIRCLET_ISA_SSE4)
-#define CIRCLET_ISA kSse4
-#define HWY_BASELINE_TARGETS HWY_SSE4
-#define CIRCLET_FEATURES HWY_TARGET_STR
-#elif defined(CIRCLET_ISA_AVX2)
-#define CIRCLET_ISA kAvx2
-#define HWY_BASELINE_TARGETS HWY_AVX2
-#define CIRCLET_FEATURES HWY_TARGET_STR
-#elif defined(CIRCLET_ISA_AVXVNNI)
-#define CIRCLET_ISA kAvxVnni
-#define HWY_BASELINE_TARGETS HWY_AVX2
-#define CIRCLET_FEATURES HWY_TARGET_STR ",avxvnni"
-#elif defined(CIRCLET_ISA_AVX512)
-#define CIRCLET_ISA kAvx512
-#define HWY_BASELINE_TARGETS HWY_AVX3
-#define CIRCLET_FEATURES HWY_TARGET_STR
-#elif defined(CIRCLET_ISA_AVX512VNNI)
-#define CIRCLET_ISA kAvx512Vnni
-#define HWY_BASELINE_TARGETS HWY_AVX3
-#define CIRCLET_FEATURES HWY_TARGET_STR ",avx512vnni"
-#elif defined(CIRCLET_ISA_AMX)
-#define CIRCLET_ISA kAmx
-#define HWY_BASELINE_TARGETS HWY_AVX3
-#define CIRCLET_FEATURES HWY_TARGET_STR ",avx512vnni,amx-tile,amx-int8"
-#elif defined(CIRCLET_ISA_NEON)
-#define CIRCLET_ISA kNeon
-#define HWY_BASELINE_TARGETS HWY_NEON
-#define CIRCLET_FEATURES "+crypto"  // GCC inlines Highway only with this; no kernel uses it.
-#elif defined(CIRCLET_ISA_NEON_DOT)
-#define CIRCLET_ISA kNeonDot
-#define HWY_BASELINE_TARGETS HWY_NEON
-#define CIRCLET_FEATURES "arch=armv8.2-a+crypto+dotprod"
-#elif defined(CIRCLET_ISA_NEON_I8MM)
-#define CIRCLET_ISA kNeonI8mm
-#define HWY_BASELINE_TARGETS HWY_NEON
-#define CIRCLET_FEATURES "arch=armv8.2-a+crypto+dotprod+i8mm"
-#else
+#if !defined(CIRCLET_ISA)
 #error "Only NAME.simd.cc and NAME.dot.cc files may include this header"
+#elif defined(__x86_64__)
+#define CIRCLET_FEATURES HWY_TARGET_STR CIRCLET_ISA_ATTRIBUTE
+#else
+#define CIRCLET_FEATURES CIRCLET_ISA_ATTRIBUTE
 #endif
 
 #define HWY_COMPILE_ONLY_STATIC
@@ -97,7 +65,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr Isa kTargetIsa = Isa::CIRCLET_ISA;
 constexpr int kVectorBytes = VectorBytes(kTargetIsa);
-[[maybe_unused]] constexpr int kVectorRegisters = kTargetIsa >= Isa::kAvx512 ? 32 : 16;
+[[maybe_unused]] constexpr int kVectorRegisters = VectorRegisters(kTargetIsa);
 
 // Whole vectors of 32-bit lanes.
 constexpr int kLanes = kVectorBytes / 4;

@@ -9,27 +9,11 @@
 
 #include "backends/cpu/kernels/int8_gemm.h"
 #include "backends/cpu/kernels/intrinsics.h"
+#include "backends/cpu/kernels/x86/amx.h"
 
 CIRCLET_SIMD_BEGIN
 
 #if defined(CIRCLET_ISA_AMX)
-
-// GCC 12's tile intrinsics do not tell the optimizer which memory they touch.
-template <int kTile>
-HWY_INLINE void LoadTile(const void* from, size_t stride) {
-  asm volatile("tileloadd (%0,%1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(kTile) : "memory");
-}
-
-// For data that should not push the weights out of L1.
-template <int kTile>
-HWY_INLINE void StreamTile(const void* from, size_t stride) {
-  asm volatile("tileloaddt1 (%0,%1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(kTile) : "memory");
-}
-
-template <int kTile>
-HWY_INLINE void StoreTile(void* to, size_t stride) {
-  asm volatile("tilestored %%tmm%c2, (%0,%1)" ::"r"(to), "r"(stride), "i"(kTile) : "memory");
-}
 
 template <bool kSigned, int kSums, int kInputs, int kWeights>
 HWY_INLINE void DotTiles() {
@@ -39,19 +23,6 @@ HWY_INLINE void DotTiles() {
     asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSums), "i"(kInputs), "i"(kWeights));
   }
 }
-
-void ConfigureTiles() {
-  struct alignas(64) Configuration {
-    uint8_t palette[16];
-    uint16_t row_bytes[16];
-    uint8_t rows[16];
-  };
-  static constexpr Configuration kFullTiles = {
-      {1}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
-  asm volatile("ldtilecfg %0" ::"m"(kFullTiles));
-}
-
-void ReleaseTiles() { asm volatile("tilerelease"); }
 
 class TileMultiplier {
  public:
@@ -99,7 +70,7 @@ class TileMultiplier {
     next_tile_ = product_.tiles;
     next_pixel_ = 0;
     const Index panel_bytes = Index{steps_} * 2 * kLanes * kVectorBytes;
-    weights_ = product_.weights + column / (2 * kLanes) * panel_bytes;
+    weights_ = product_.weights + (column - product_.columns.begin) / (2 * kLanes) * panel_bytes;
     upcoming_ = reinterpret_cast<uintptr_t>(weights_) + panel_bytes;
     upcoming_end_ = upcoming_ + (column + 2 * kLanes < product_.columns.end ? panel_bytes : 0);
     upcoming_lines_ = DivideUp(2 * kLanes, DivideUp(product_.rows.rows, 2 * kTileRows));
@@ -201,13 +172,16 @@ void MultiplyOnTiles(const TileProduct& product, StoreSums store) {
   product.signed_inputs ? multiplier.Run<true>() : multiplier.Run<false>();
 }
 
-constexpr TileKernels kAmxKernels = {
+constexpr TileKernels kTileKernels = {
     .configure = ConfigureTiles, .release = ReleaseTiles, .multiply = MultiplyOnTiles};
-constexpr const TileKernels* kTileKernels = &kAmxKernels;
 
-#else
-
-constexpr const TileKernels* kTileKernels = nullptr;
+// A panel is what one square of tiles reads, so that it is dense in L1.
+constexpr DotLayout kTileLayout = {.lanes = kLanes,
+                                   .group = 4,
+                                   .panel_vectors = 2,
+                                   .signed_inputs = false,
+                                   .groups_per_step = kTileGroups,
+                                   .tiles = true};
 
 #endif
 

@@ -61,12 +61,7 @@ const ExcessRun* AddExcess(const ExcessRun* runs, const Excess* excesses, const 
   return kByWidth[panel.vectors - 1](runs, excesses, panel.data, first_row, end_row, sums);
 }
 
-constexpr ClippingKernels kWordClipping = {.clip = Clip, .add_excess = AddExcess};
-constexpr const ClippingKernels* kClippingKernels = &kWordClipping;
-
-#else
-
-constexpr const ClippingKernels* kClippingKernels = nullptr;
+constexpr ClippingKernels kClippingKernels = {.clip = Clip, .add_excess = AddExcess};
 
 #endif
 

@@ -43,12 +43,6 @@ class RegisterTile {
   // Takes the bytes [at, end) of each row.
   HWY_INLINE void Add(const uint8_t* const* rows, ptrdiff_t at, ptrdiff_t end,
                       WeightCursor& cursor) {
-#if defined(CIRCLET_ISA_NEON_I8MM)
-    if constexpr (kRows % 2 == 0) {
-      if (end - at >= 16) at = AddMatrices(rows, at, end, cursor);
-      if (at == end) return;
-    }
-#endif
     if constexpr (kRows == 1) {
       // A second set of sums hides the latency of the dot product.
       RegisterTile other;
@@ -96,45 +90,6 @@ class RegisterTile {
       }
     }
   }
-
-#if defined(CIRCLET_ISA_NEON_I8MM)
-  // Exchanges the upper half of each even row's vector with the lower half of the next row's.
-  // That turns rows of four columns into squares of two, and back.
-  HWY_INLINE void ExchangeHalves() {
-    CIRCLET_UNROLL for (int i = 0; i < kRows / 2 * kVectors; ++i) {
-      VI32& upper = sums_[i / kVectors * 2 * kVectors + i % kVectors];
-      VI32& lower = (&upper)[kVectors];
-      const VI32 left = hn::ConcatLowerLower(kI32, lower, upper);
-      lower = hn::ConcatUpperUpper(kI32, lower, upper);
-      upper = left;
-    }
-  }
-
-  // Two groups at a time, for as long as there are two.
-  HWY_INLINE ptrdiff_t AddMatrices(const uint8_t* const* rows, ptrdiff_t at, ptrdiff_t end,
-                                   WeightCursor& cursor) {
-    ExchangeHalves();
-    for (; at + 8 <= end; at += 8, cursor.weights += 2 * kVectors * kVectorBytes) {
-      VU8 inputs[kRows / 2];
-      CIRCLET_UNROLL for (int r = 0; r < kRows; r += 2) {
-        inputs[r / 2] = VU8(vcombine_u8(vld1_u8(rows[r] + at), vld1_u8(rows[r + 1] + at)));
-      }
-      CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const auto* weights = reinterpret_cast<const int32_t*>(cursor.weights) + v * kLanes;
-        const VI32 first = hn::LoadU(kI32, weights);
-        const VI32 second = hn::LoadU(kI32, weights + kVectors * kLanes);
-        const VI32 columns[2] = {hn::InterleaveLower(kI32, first, second),
-                                 hn::InterleaveUpper(kI32, first, second)};
-        CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) {
-          sums_[r * kVectors + v] =
-              DotMatrices(sums_[r * kVectors + v], inputs[r / 2], columns[r % 2]);
-        }
-      }
-    }
-    ExchangeHalves();
-    return at;
-  }
-#endif
 
   VI32 sums_[kRows * kVectors];
 };
