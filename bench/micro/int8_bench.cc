@@ -1,7 +1,7 @@
 // Whole 8-bit layers, with the staging of their input and the requantization of their output.
 #include <vector>
 
-#include "backends/cpu/layers/int8_conv.h"
+#include "backends/cpu/gemm/grouped_filter.h"
 #include "backends/cpu/layers/int8_depthwise.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "int8_peak.h"
@@ -52,11 +52,33 @@ void MeasureConv(benchmark::State& state, const ImageWindow& window, Index colum
   const Index count = columns * window.y.size * window.x.size * window.channels;
   const std::vector multipliers(columns, QuantizeMultiplier(1e-3));
   const auto bytes = Filled(count);
-  FilterSource source = FilterSource::Of(bytes.data(), kWeights, columns, window);
-  source.favors_clipping = after_relu;
-  source.signed_input = true;
-  const ConvWeights weights(SelectIsa(), source, 1, Arithmetic(multipliers));
-  Measure(state, *MakeByteConvStage(SelectIsa(), GeometryOf(window, columns), weights, {}), count);
+  Operand weights;
+  weights.dtype = DataType::kInt8;
+  weights.shape = {count};
+  weights.data = std::as_bytes(std::span(bytes.data(), count));
+  FilterKey key = FilterKey::Of(SelectIsa(), weights, false, columns, window, 1);
+  key.favors_clipping = after_relu;
+  key.signed_input = true;
+  const GroupedFilter filter(key);
+  const Convolver convolver = filter.MakeConvolver(window, true);
+  const Geometry geometry = GeometryOf(window, columns);
+  const AlignedArray<std::byte> packed(filter.bytes()), scratch(convolver.scratch_bytes());
+  const AlignedArray<int32_t> sums(filter.slots());
+  filter.Pack(weights, packed.data(), sums.data());
+  const ChannelConstants constants(filter.shape().layout, Arithmetic(multipliers),
+                                   std::span(sums.data(), columns), count / columns, 0);
+  const auto input = Filled(geometry.input.elements(), 128);
+  const AlignedArray<uint8_t> output(geometry.output.elements());
+  const ConvolverCall call = {.input = {input.data()},
+                              .weights = filter.Weights(packed.data(), 0),
+                              .column_terms = constants.terms(),
+                              .rows = {0, window.y.output},
+                              .panels = {0, filter.shape().panels()},
+                              .scratch = scratch.data()};
+  const ByteOutput to = {constants.scales(), output.data(), static_cast<size_t>(columns)};
+  MeasureAgainstPeak(state, 1.0 * count * geometry.output.pixels(),
+                     DotKernels<Int8PeakKernels>(SelectIsa()).multiply_add,
+                     [&] { convolver.Run(call, to); });
 }
 
 // From the first arguments: input size, window size, stride, input channels.

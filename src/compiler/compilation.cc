@@ -27,7 +27,7 @@ constexpr int kLayoutRounds = 4;
 CompileOptions WithDefaults(CompileOptions options) {
   RequireArgument(options.threads >= 0 && options.threads <= kMaxThreads,
                   "the thread count is {}; expected 0 to {}", options.threads, kMaxThreads);
-  if (options.threads == 0) options.threads = UsableCores();
+  if (options.threads == 0) options.threads = UsableFastCores();
   if (options.memory_limit == 0) options.memory_limit = UsableMemory();
   return options;
 }
@@ -193,6 +193,10 @@ void Compilation::RunPasses() {
   Evaluator evaluator(*reference.backend, *reference.context);
   for (const int index : RunnableSubgraphs(graph_)) {
     const std::vector<TensorId> results = Results(index);
+    KeepWeightsCompressed(graph_.subgraphs[index], [&](const Node& node) {
+      return backends_[Candidates(index, node).front()].id == "cpu";
+    });
+    RemoveDeadNodes(graph_.subgraphs[index], results);
     UpdateSequencesInPlace(graph_, index);
     int rounds = 0;
     do {

@@ -41,10 +41,10 @@ class CheckedGraph : public FloatGraph {
   std::vector<std::string> Steps() { return StepsOf(Build(), On("cpu")); }
 
   // Every node must be on `cpu`, and agree with `ref`.
-  void Check(double tolerance = 1e-4) {
+  void Check(double tolerance = 1e-4, const Model* truth = nullptr) {
     const Model model = Build();
     EXPECT_EQ(NodesByBackend(model, On("cpu")).count("ref"), 0);
-    EXPECT_EQ(DifferenceOnEveryIsa(model, inputs_, tolerance), "");
+    EXPECT_EQ(DifferenceOnEveryIsa(model, inputs_, tolerance, truth), "");
   }
 
  private:

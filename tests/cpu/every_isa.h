@@ -29,10 +29,10 @@ class IsaCap {
 };
 
 // Where `cpu` first departs from `ref`, at every instruction set of this machine and on 1 to 4
-// threads. Empty if it does not.
+// threads. Empty if it does not. `ref` runs `truth`, if that is given.
 inline std::string DifferenceOnEveryIsa(const Model& model, const std::vector<Value>& inputs,
-                                        double tolerance = 1e-4) {
-  Session reference(CompiledModel(model, On("ref")));
+                                        double tolerance = 1e-4, const Model* truth = nullptr) {
+  Session reference(CompiledModel(truth ? *truth : model, On("ref")));
   const std::vector<Value> expected = RunSession(reference, inputs);
   for (const cpu::Isa isa : cpu::MachineIsas()) {
     const IsaCap cap(isa);

@@ -4,6 +4,8 @@
 
 #include "base/half.h"
 #include "cpu/checked_graph.h"
+#include "ops/math/binary.h"
+#include "ops/math/unary.h"
 #include "ops/nn/matmul.h"
 #include "ops/sequence/lstm.h"
 #include "ops/sequence/rnn.h"
@@ -22,7 +24,24 @@ class HybridGraph : public CheckedGraph {
                     int block = 0) {
     Quantization quantization = {{}, std::vector<int32_t>(count), axis, block};
     for (int64_t i = 0; i < count; ++i) quantization.scales.push_back(rng.Real(0.001f, 0.01f));
-    return Constant(Bytes({dtype, shape, std::make_shared<Quantization>(quantization)}));
+    const Value stored = Bytes({dtype, shape, std::make_shared<Quantization>(quantization)});
+    if (!decodes) return Constant(stored);
+    std::vector<float> real(shape.elements());
+    DecodeWeights(stored.type, stored.bytes.data(), 0, real);
+    return Constant(F32(shape, {real.begin(), real.end()}));
+  }
+
+  // Values that 8 bits with a zero point hold exactly, in any set of whole pixels.
+  TensorId OnGrid(const Shape& shape) {
+    const int64_t lowest = rng.Pick({0, -40, -200}), channels = shape.back();
+    std::vector<double> values(shape.elements());
+    for (int64_t i = 0; i < shape.elements(); ++i) {
+      const int64_t step = channels == 1      ? 255 * rng.Int(0, 1)
+                           : i % channels < 2 ? i % channels * 255
+                                              : rng.Int(0, 255);
+      values[i] = (lowest + step) / 64.0;
+    }
+    return Given(F32(shape, values));
   }
 
   TensorId Bias(int64_t count) { return rng.Chance(0.7) ? Weights({count}, 4) : kAbsent; }
@@ -30,6 +49,8 @@ class HybridGraph : public CheckedGraph {
     return Given(Random(Type(kFloat32, shape), rng, rng.Pick({-3.0, -0.2, 0.5}), 1));
   }
   Activation AnyActivation() { return rng.Pick({Activation::kNone, Activation::kRelu}); }
+
+  bool decodes = false;  // Whether Integers gives the floats that they stand for.
 
  private:
   Value Bytes(const TensorType& type) {
@@ -39,32 +60,83 @@ class HybridGraph : public CheckedGraph {
   }
 };
 
-// The inputs are quantized alike and the sums are exact, so only the last rounding may differ.
-constexpr double kRounding = 1e-6;
+// The inputs lose nothing by being quantized and the sums are exact, so only roundings may differ.
+constexpr double kRounding = 1e-5;
+
+// Compares `cpu` with float arithmetic on the decoded weights.
+template <typename Build>
+void CheckAgainstFloats(uint64_t seed, const Build& build) {
+  HybridGraph quantized(seed), decoded(seed);
+  decoded.decodes = true;
+  build(quantized);
+  build(decoded);
+  const Model truth = decoded.Build();
+  quantized.Check(kRounding, &truth);
+}
+
+// Rounding to 255 steps errs evenly within half a step. So a sum errs by at most half a step times
+// the sum of its weights' magnitudes, and has a variance of step^2 / 12 times that of their
+// squares. Steps that are symmetric about 0, as this node asks for, would be twice as long.
+TEST(CpuHybrid, ErrsNoMoreThanRoundingTheInputToItsOwnRange) {
+  constexpr int64_t kDepth = 640, kColumns = 1000;
+  Rng rng(12);
+  const Value w = Random(Type(kInt8, {kColumns, kDepth}, 1, 0), rng);
+  for (const int64_t rows : {1, 6}) {
+    const Value x = Random(Type(kFloat32, {rows, kDepth}), rng, 0, 255);  // A step of at most 1.
+    GraphBuilder g;
+    g.Output(g.Add(FullyConnected{}, {g.Input(x.type), g.Constant(w)}));
+    const Value y = RunModel(g.Build(), {x}, On("cpu"))[0];
+    double squares = 0, variance = 0;
+    for (int64_t i = 0; i < rows * kColumns; ++i) {
+      double error = y.At(i), bound = 0;
+      for (int64_t k = 0; k < kDepth; ++k) {
+        const double weight = w.At(i % kColumns * kDepth + k);
+        error -= weight * x.At(i / kColumns * kDepth + k);
+        bound += std::abs(weight) / 2;
+        variance += weight * weight / 12;
+      }
+      ASSERT_LE(std::abs(error), bound);
+      squares += error * error;
+    }
+    // A thousand samples of a variance lie within 20% of it by four standard deviations.
+    EXPECT_LE(squares, 1.2 * variance) << rows << " rows";
+  }
+}
+
+TEST(CpuHybrid, ProductsFuseLikeFloatOnes) {
+  CheckAgainstFloats(13, [](HybridGraph& g) {
+    for (const Shape& shape : {Shape{1, 20, 17, 48}, Shape{1, 70, 1, 48}}) {
+      const TensorId x = g.OnGrid(shape);
+      const TensorId y = g.Add(Conv2D{}, {x, g.Integers(kInt8, {48, 1, 1, 48}, 48), g.Bias(48)});
+      g.Output(g.Add(Gelu{}, {g.Add(Add{}, {y, x})}));
+    }
+    EXPECT_EQ(g.Steps().size(), 2);
+  });
+}
 
 TEST(CpuHybrid, MatrixProducts) {
-  HybridGraph g(1);
-  for (int i = 0; i < 70; ++i) {
-    const int64_t rows = g.rng.Pick({1, 1, 2, 3, 5, 17, 101});
-    const int64_t depth = g.rng.Pick({1, 7, 64, 130, 333, 512}),
-                  columns = g.rng.Pick({1, 6, 33, 200});
-    const DataType dtype = g.rng.Pick({kInt8, kInt8, kInt4});
-    const TensorId x = g.Skewed({rows, depth});
-    const bool asymmetric = g.rng.Chance(0.5);
-    if (i % 5 != 0) {
-      const TensorId weights =
-          g.Integers(dtype, {columns, depth}, g.rng.Pick<int64_t>({1, columns}));
-      g.Output(g.Add(
-          FullyConnected{.activation = g.AnyActivation(), .asymmetric_quantize_inputs = asymmetric},
-          {x, weights, g.Bias(columns)}));
-    } else {
-      const bool adjoint = i % 2 == 0;
-      g.Output(g.Add(
-          BatchMatMul{false, adjoint, asymmetric},
-          {x, g.Integers(kInt8, adjoint ? Shape{columns, depth} : Shape{depth, columns}, 1)}));
+  CheckAgainstFloats(1, [](HybridGraph& g) {
+    for (int i = 0; i < 70; ++i) {
+      const int64_t rows = g.rng.Pick({1, 1, 2, 3, 5, 17, 101});
+      const int64_t depth = g.rng.Pick({1, 7, 64, 130, 333, 512}),
+                    columns = g.rng.Pick({1, 6, 33, 200});
+      const DataType dtype = g.rng.Pick({kInt8, kInt8, kInt4, kInt2});
+      const TensorId x = g.OnGrid({rows, depth});
+      const bool asymmetric = g.rng.Chance(0.5);
+      if (i % 5 != 0) {
+        const TensorId weights =
+            g.Integers(dtype, {columns, depth}, g.rng.Pick<int64_t>({1, columns}));
+        g.Output(g.Add(FullyConnected{.activation = g.AnyActivation(),
+                                      .asymmetric_quantize_inputs = asymmetric},
+                       {x, weights, g.Bias(columns)}));
+      } else {
+        const bool adjoint = i % 2 == 0;
+        g.Output(g.Add(
+            BatchMatMul{false, adjoint, asymmetric},
+            {x, g.Integers(kInt8, adjoint ? Shape{columns, depth} : Shape{depth, columns}, 1)}));
+      }
     }
-  }
-  g.Check(kRounding);
+  });
 }
 
 // Rows that are mostly small go through sums of 16 bits on some processors. Weights at their
@@ -87,7 +159,7 @@ TEST(CpuHybrid, SumsAreExactForRowsWithOutliers) {
     for (int64_t at = 0; at < columns * depth; ++at) {
       w[at] = at < depth ? -limit : at < 2 * depth ? limit - 1 : g.rng.Int(-limit, limit - 1);
     }
-    g.Output(g.Add(FullyConnected{.asymmetric_quantize_inputs = i % 4 != 0},
+    g.Output(g.Add(FullyConnected{.asymmetric_quantize_inputs = true},
                    {g.Given(F32({rows, depth}, x)),
                     g.Constant(Make(Type(kInt8, {columns, depth}, 1, 0), w)), g.Bias(columns)}));
   }
@@ -96,73 +168,72 @@ TEST(CpuHybrid, SumsAreExactForRowsWithOutliers) {
 
 TEST(CpuHybrid, RoundsTiesAwayAndSpoilsOnlyRowsThatAreNotFinite) {
   HybridGraph g(2);
-  const std::vector<double> rows = {127,    0.5, -0.5, 2.5,       0.49999997, 0, 0,     0, 0,
+  const std::vector<double> rows = {254.5,  0.5, -0.5, 2.5,       0.49999997, 0, 0,     0, 0,
                                     0,      1,   NAN,  2,         3,          4, 1e-41, 0, 0,
                                     -1e-42, 0,   1,    -INFINITY, 0,          0, 0};
-  for (const bool asymmetric : {false, true}) {
-    const FullyConnected op = {.asymmetric_quantize_inputs = asymmetric};
-    g.Output(g.Add(op, {g.Given(F32({5, 5}, rows)), g.Integers(kInt8, {3, 5}, 3)}));
-    g.Output(g.Add(op, {g.Given(F32({3, 5}, {rows.begin(), rows.begin() + 15})),
-                        g.Integers(kInt8, {3, 5}, 3)}));
-  }
+  const FullyConnected op = {.asymmetric_quantize_inputs = true};
+  g.Output(g.Add(op, {g.Given(F32({5, 5}, rows)), g.Integers(kInt8, {3, 5}, 3)}));
+  g.Output(g.Add(
+      op, {g.Given(F32({3, 6}, {rows.begin(), rows.begin() + 18})), g.Integers(kInt4, {3, 6}, 3)}));
   g.Check(kRounding);
 }
 
 TEST(CpuHybrid, Convolutions) {
-  HybridGraph g(3);
-  for (int i = 0; i < 30; ++i) {
-    const int64_t channels = g.rng.Pick({1, 3, 8, 21}), outputs = g.rng.Pick({1, 10, 40});
-    const Shape image = i == 0
-                            ? Shape{1, 70, 70, 21}
-                            : Shape{g.rng.Int(1, 3), g.rng.Int(5, 14), g.rng.Int(5, 14), channels};
-    const int64_t height = g.rng.Int(1, 3), width = g.rng.Int(1, 3);
-    const Window window = {.padding = g.rng.Pick({Padding::kSame, Padding::kValid}),
-                           .stride_h = g.rng.Pick({1, 2}),
-                           .stride_w = g.rng.Pick({1, 2}),
-                           .dilation_w = g.rng.Pick({1, 1, 2})};
-    const TensorId x = g.Skewed(image);
-    const TensorId filter =
-        g.Integers(kInt8, {outputs, height, width, image[3]}, g.rng.Pick<int64_t>({1, outputs}));
-    g.Output(g.Add(Conv2D{window, g.AnyActivation()}, {x, filter, g.Bias(outputs)}));
-    g.Output(g.Add(Conv2D{{Padding::kValid}},
-                   {x, g.Integers(kInt8, image.With(0, outputs), 1), g.Bias(outputs)}));
-    g.Output(
-        g.Add(DepthwiseConv2D{window, g.AnyActivation()},
-              {x, g.Integers(kInt8, {1, height, width, image[3]}, image[3], 3), g.Bias(image[3])}));
-  }
-  g.Check(kRounding);
+  CheckAgainstFloats(3, [](HybridGraph& g) {
+    for (int i = 0; i < 30; ++i) {
+      const int64_t channels = g.rng.Pick({1, 3, 8, 21}),
+                    outputs = i == 0 ? 300 : g.rng.Pick({1, 10, 40});
+      const Shape image =
+          i == 0 ? Shape{1, 30, 30, 21}
+                 : Shape{g.rng.Int(1, 3), g.rng.Int(5, 14), g.rng.Int(5, 14), channels};
+      const int64_t height = i == 0 ? 3 : g.rng.Int(1, 3), width = g.rng.Int(2 * (i == 0) + 1, 3);
+      const Window window = {.padding = g.rng.Pick({Padding::kSame, Padding::kValid}),
+                             .stride_h = g.rng.Pick({1, 2}),
+                             .stride_w = g.rng.Pick({1, 2}),
+                             .dilation_w = g.rng.Pick({1, 1, 2})};
+      const TensorId x = g.OnGrid(image);
+      const TensorId filter =
+          g.Integers(i % 3 == 0 ? kInt4 : kInt8, {outputs, height, width, image[3]},
+                     g.rng.Pick<int64_t>({1, outputs}));
+      g.Output(g.Add(Conv2D{window, g.AnyActivation()}, {x, filter, g.Bias(outputs)}));
+      g.Output(g.Add(Conv2D{{Padding::kValid}},
+                     {x, g.Integers(kInt8, image.With(0, outputs), 1), g.Bias(outputs)}));
+      g.Output(g.Add(
+          DepthwiseConv2D{window, g.AnyActivation()},
+          {x, g.Integers(kInt8, {1, height, width, image[3]}, image[3], 3), g.Bias(image[3])}));
+    }
+  });
 }
 
 TEST(CpuHybrid, GroupedAndTransposedConvolutions) {
-  HybridGraph g(8);
-  for (int i = 0; i < 24; ++i) {
-    const int64_t groups = g.rng.Int(2, 9), depth = g.rng.Pick({1, 3, 4, 9});
-    const int64_t outputs = groups * g.rng.Pick({1, 2, 4, 19});
-    const Shape image = {g.rng.Int(1, 2), g.rng.Int(3, 12), g.rng.Int(3, 12), groups * depth};
-    const int64_t height = g.rng.Int(1, 3), width = g.rng.Int(2, 3), doubled = 2 * image[3];
-    const Window window = {g.rng.Pick({Padding::kSame, Padding::kValid}), g.rng.Pick({1, 2}),
-                           g.rng.Pick({1, 2, 3})};
-    const TensorId x = g.Skewed(image);
-    g.Output(
-        g.Add(Conv2D{window, g.AnyActivation()},
-              {x, g.Integers(kInt8, {outputs, height, width, depth}, outputs), g.Bias(outputs)}));
-    g.Output(
-        g.Add(DepthwiseConv2D{window},
-              {x, g.Integers(kInt8, {1, height, width, doubled}, doubled, 3), g.Bias(doubled)}));
-    const TensorId size = g.Indices(window.SpreadShape(image, height, width, groups).ToVector());
-    const TensorId filter =
-        g.Integers(kInt8, {groups, height, width, image[3]}, g.rng.Pick<int64_t>({1, groups}));
-    g.Output(g.Add(TransposeConv{window, g.AnyActivation()}, {size, filter, x, g.Bias(groups)},
-                   Type(kFloat32)));
-  }
-  g.Check(kRounding);
+  CheckAgainstFloats(8, [](HybridGraph& g) {
+    for (int i = 0; i < 24; ++i) {
+      const int64_t groups = g.rng.Int(2, 9), depth = g.rng.Pick({1, 3, 4, 9});
+      const int64_t outputs = groups * g.rng.Pick({1, 2, 4, 19});
+      const Shape image = {g.rng.Int(1, 2), g.rng.Int(3, 12), g.rng.Int(3, 12), groups * depth};
+      const int64_t height = g.rng.Int(1, 3), width = g.rng.Int(2, 3), doubled = 2 * image[3];
+      const Window window = {g.rng.Pick({Padding::kSame, Padding::kValid}), g.rng.Pick({1, 2}),
+                             g.rng.Pick({1, 2, 3})};
+      const TensorId x = g.OnGrid(image);
+      g.Output(
+          g.Add(Conv2D{window, g.AnyActivation()},
+                {x, g.Integers(kInt8, {outputs, height, width, depth}, outputs), g.Bias(outputs)}));
+      g.Output(
+          g.Add(DepthwiseConv2D{window},
+                {x, g.Integers(kInt8, {1, height, width, doubled}, doubled, 3), g.Bias(doubled)}));
+      const TensorId size = g.Indices(window.SpreadShape(image, height, width, groups).ToVector());
+      const TensorId filter =
+          g.Integers(kInt8, {groups, height, width, image[3]}, g.rng.Pick<int64_t>({1, groups}));
+      g.Output(g.Add(TransposeConv{window, g.AnyActivation()}, {size, filter, x, g.Bias(groups)},
+                     Type(kFloat32)));
+    }
+  });
 }
 
-// An image of the filter's size is taken as one row, whose weights are packed in another way.
 TEST(CpuHybrid, OneConvolutionServesImagesOfAnySize) {
   HybridGraph g(7);
   const TensorId image = g.Image({5, 3, 3, 3});
-  g.Output(g.Add(Conv2D{{Padding::kValid}}, {image, g.Integers(kInt8, {4, 3, 3, 3}, 1)}));
+  g.Output(g.Add(Conv2D{{Padding::kValid}}, {image, g.Integers(kInt8, {4, 3, 3, 3}, 4)}));
   g.subgraph().tensors[image].shape_signature = {5, -1, -1, 3};
   Session reference(CompiledModel(g.Build(), On("ref"))),
       session(CompiledModel(g.Build(), On("cpu")));

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/function.h"
 #include "circlet/custom_op.h"
 #include "graph/graph.h"
 
@@ -24,6 +25,10 @@ void SettleConstants(Subgraph& subgraph);
 
 // Replaces calls and composites with their bodies, so that back ends can fuse across them.
 void InlineCalls(Graph& graph);
+
+// Where a constant of 16 bits or fewer is widened to be the weights of a product or a lookup, gives
+// it to that node as it is stored. Only nodes for which `decodes` holds are changed.
+void KeepWeightsCompressed(Subgraph& subgraph, FunctionRef<bool(const Node&)> decodes);
 
 void FoldConstants(Graph& graph, int subgraph, std::span<const TensorId> results,
                    Evaluator& evaluator);

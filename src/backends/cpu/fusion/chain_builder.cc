@@ -1,8 +1,8 @@
 #include <string>
 
 #include "backends/cpu/fusion/chain.h"
+#include "backends/cpu/gemm/float_filter.h"
 #include "base/checked.h"
-#include "ops/nn/weights.h"
 
 namespace circlet::cpu {
 namespace {
@@ -12,12 +12,8 @@ const char* PrefixOf(DataType type) {
 }
 
 AlignedBytes PackConstants(const Stage& stage, const Layer& layer) {
-  const Operand& filter = *layer.filter;
-  const bool widen = filter.dtype != DataType::kFloat32;
-  const AlignedArray<float> widened(widen ? filter.elements() : 0);
-  if (widen) DecodeWeights(filter, filter.data.data(), 0, {widened.data(), widened.size()});
   AlignedBytes packed(stage.traits().weight_bytes);
-  stage.Pack(widen ? widened.data() : filter.Values<float>().data(),
+  stage.Pack(f32::FilterValues(*layer.filter).data(),
              layer.bias ? layer.bias->Values<float>().data() : nullptr,
              reinterpret_cast<float*>(packed.data()));
   return packed;
@@ -72,8 +68,14 @@ class ChainBuilder {
   std::span<const uint8_t> PackOnce(const Link& link) {
     const Stage::Traits& traits = link.stage->traits();
     if (!traits.packs || !link.layer->has_constant_weights()) return {};
-    const AlignedBytes& packed = builder_.Packed(
-        *link.layer->head, traits.packing, [&] { return PackConstants(*link.stage, *link.layer); });
+    const Layer& layer = *link.layer;
+    auto packed = link.stage->Store(builder_.weights(), *layer.filter, layer.bias);
+    if (packed.empty()) {
+      packed = builder_
+                   .Packed(*layer.head, traits.packing,
+                           [&] { return PackConstants(*link.stage, layer); })
+                   .span();
+    }
     return {reinterpret_cast<const uint8_t*>(packed.data()), packed.size()};
   }
 

@@ -18,8 +18,7 @@ Stages MakeStages(const Layer& layer, Planner& planner) {
                                *layer.head->As<ResizeNearestNeighbor>())};
     }
   }
-  return layer.is_float() ? f32::MakeStages(planner.isa(), layer, planner.builder().threads())
-                          : MakeQuantizedStages(layer, planner);
+  return layer.is_float() ? f32::MakeStages(layer, planner) : MakeQuantizedStages(layer, planner);
 }
 
 class NetworkBuilder {

@@ -42,11 +42,13 @@ class Gemm {
   // For another of the float micro-kernels. The depth is a whole number of its words.
   Gemm(Isa isa, const MicroKernel& kernel, Index depth, Index cols, Index least_panels = 1);
 
+  const FloatLoops& loops() const { return *loops_; }
   Index depth() const { return depth_; }
   Index cols() const { return cols_; }
   Index lanes() const { return loops_->lanes; }
   Index padded_cols() const { return RoundUp(cols_, lanes()); }
   Index words() const { return words_; }  // Of a packed column.
+  bool scaled() const { return scaled_; }
   Index packed_floats() const { return (words_ + (scaled_ ? 2 : 0)) * padded_cols(); }
 
   // Threads can share out the panels, when packing and when multiplying.

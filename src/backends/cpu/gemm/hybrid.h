@@ -1,10 +1,11 @@
 // Products of float activations and integer weights.
 #pragma once
 
+#include <optional>
+
 #include "backends/cpu/machine/index.h"
 #include "backends/cpu/planning/registry.h"
 #include "ops/nn/weights.h"
-#include "ops/nn/window.h"
 
 namespace circlet::cpu::hybrid {
 
@@ -20,17 +21,14 @@ struct Product {
   bool column_major;  // Whether each column's weights are adjacent.
 };
 
-// For Arithmetic::kHybrid. The first reads the weights where they lie; the others pack them.
+// Of a FULLY_CONNECTED or a BATCH_MATMUL, if it is one.
+std::optional<Product> ProductOf(const BoundNode& node);
+// Whether such a node is faster in a step of its own than as a layer.
+bool HasOwnStep(const BoundNode& node);
+
+// A dynamic-range product that reads the weights where they lie.
 bool SuitsMatrixVector(const Product& product);
 void PlanMatrixVector(const Product& product, Planner& planner);
-void PlanMatrixProduct(const Product& product, Planner& planner);
-bool SuitsShortSums(const Product& product, Isa isa);
-void PlanShortSums(const Product& product, Planner& planner);
-void PlanConvolution(const BoundNode& node, const WeightedOperands& operands,
-                     const WindowGeometry& geometry, Planner& planner);
-void PlanDepthwise(const BoundNode& node, const WeightedOperands& operands,
-                   const WindowGeometry& geometry, Planner& planner);
-void PlanTransposeConv(const BoundNode& node, const WeightedOperands& operands, Planner& planner);
 
 // For weights that have a scale for each block.
 bool SuitsBlockwise(const Product& product);

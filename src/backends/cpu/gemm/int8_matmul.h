@@ -1,4 +1,4 @@
-// BATCH_MATMUL and FULLY_CONNECTED of any two 8-bit operands.
+// BATCH_MATMUL and FULLY_CONNECTED of any two 8-bit operands, and BATCH_MATMUL of int16 ones.
 #pragma once
 
 #include "backends/cpu/planning/planner.h"

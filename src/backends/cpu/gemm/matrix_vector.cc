@@ -5,10 +5,13 @@
 
 #include "backends/cpu/gemm/float_gemm.h"
 #include "backends/cpu/gemm/hybrid.h"
+#include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/gemm/quantizer.h"
 #include "backends/cpu/kernels/matrix_vector.h"
 #include "backends/cpu/machine/dispatch.h"
+#include "backends/cpu/machine/tasks.h"
 #include "base/work_meter.h"
+#include "ops/nn/matmul.h"
 
 namespace circlet::cpu::hybrid {
 namespace {
@@ -135,27 +138,59 @@ BlockFormat BlockFormatOf(DataType type, Isa isa) {
   return type == DataType::kGgmlQ8 ? kernels.ggml_q8 : kernels.block_int8;
 }
 
+std::optional<Product> ProductOf(const BoundNode& node) {
+  if (const auto* op = node.As<FullyConnected>()) {
+    if (op->weights_format != FullyConnected::Format::kDefault) return std::nullopt;
+    const MatrixSizes sizes = op->Sizes(node);
+    return Product{node, op->Operands(node), sizes.rows, sizes.depth, sizes.columns, true};
+  }
+  const BatchMatMul& op = *node.As<BatchMatMul>();
+  const MatrixSizes sizes = op.Sizes(node);
+  if (op.adj_x || node.Input(1).elements() != sizes.depth * sizes.columns) return std::nullopt;
+  return Product{node,        op.Operands(node), node.Input(0).elements() / sizes.depth,
+                 sizes.depth, sizes.columns,     op.adj_y};
+}
+
+bool HasOwnStep(const BoundNode& node) {
+  // With more rows, or with bytes that come from the cache, packed weights are faster.
+  constexpr Index kMaxRows = 3;
+  const std::optional<Product> product = ProductOf(node);
+  if (!product) return false;
+  const Operand& weights = product->operands.weights;
+  if (kGgmlTypes.Contains(weights.dtype) ||
+      (weights.quantized() && weights.quantization->block_size != 0)) {
+    return true;
+  }
+  return SuitsMatrixVector(*product) && product->rows <= kMaxRows &&
+         (WeightBits(weights.dtype) < 8 || weights.elements() > MachineCaches().l2 / 4);
+}
+
 bool SuitsMatrixVector(const Product& product) {
-  return product.operands.arithmetic() == Arithmetic::kHybrid && product.column_major &&
-         (product.operands.weights.dtype != DataType::kInt4 || product.depth % 2 == 0);
+  return QuantizesInput(product.operands) && product.column_major &&
+         product.depth * WeightBits(product.operands.weights.dtype) % 8 == 0;
 }
 
 void PlanMatrixVector(const Product& product, Planner& planner) {
   PlanBuilder& builder = planner.builder();
   const VectorKernels& kernels = DotKernels<VectorKernels>(planner.isa());
-  const IntegerFormat format =
-      product.operands.weights.dtype == DataType::kInt4 ? kernels.int4 : kernels.int8;
+  const QuantizeKernels* quantize = &SimdKernels<QuantizeKernels>(planner.isa());
+  const int bits = WeightBits(product.operands.weights.dtype);
+  const IntegerFormat format = bits == 8 ? kernels.int8 : bits == 4 ? kernels.int4 : kernels.int2;
   const Index rows = product.rows, depth = product.depth;
-  const Quantizer quantizer(product.operands, rows, planner.isa(), builder);
   const StoredWeights weights(product, builder);
+  const Buffer input = builder.Read(product.operands.input);
+  const Buffer bytes = builder.Scratch(depth), scales = builder.Scratch(rows * sizeof(float));
   const TaskScratch prepared(builder, rows, RoundUp(depth, kPreparedGranule) * sizeof(int16_t));
-  AddStep(builder, "hybrid_vector", product.node, [=](StepContext& context) {
-    quantizer.Run(context);
+  AddStep(builder, "dynamic_vector", product.node, [=](StepContext& context) {
     for (Index row = 0; row < rows; ++row) {
-      format.prepare(quantizer.bytes(row), depth, {false, quantizer.zero_points()[row]},
+      const FloatRuns values = {input.data<float>() + row * depth, depth};
+      const RowQuantization chosen = ChooseRowQuantization(quantize->range(values), true);
+      QuantizeToBytes(*quantize, chosen, values, true, bytes.data<uint8_t>());
+      format.prepare(bytes.data<uint8_t>(), depth, {true, chosen.zero_point},
                      prepared.For<int16_t>(row));
+      scales.data<float>()[row] = chosen.scale;
     }
-    weights.Multiply(context, format.multiply, prepared, quantizer.scales());
+    weights.Multiply(context, format.multiply, prepared, scales.data<float>());
   });
 }
 

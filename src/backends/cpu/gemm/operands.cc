@@ -1,16 +1,38 @@
 #include "backends/cpu/gemm/operands.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
 
 namespace circlet::cpu {
+namespace {
+
+template <int kBits>
+void Unpack(const uint8_t* from, size_t count, std::byte* to) {
+  static constexpr auto kFields = [] {
+    constexpr int kHalf = 1 << (kBits - 1);
+    std::array<std::array<int8_t, 8 / kBits>, 256> table{};
+    for (int byte = 0; byte < 256; ++byte) {
+      for (int f = 0; f < 8 / kBits; ++f)
+        table[byte][f] =
+            static_cast<int8_t>(((byte >> f * kBits & (2 * kHalf - 1)) ^ kHalf) - kHalf);
+    }
+    return table;
+  }();
+  for (size_t i = 0; i < count; ++i)
+    std::memcpy(to + i * (8 / kBits), &kFields[from[i]], 8 / kBits);
+}
+
+}  // namespace
 
 WeightedOperands WeightedOperandsOf(const BoundNode& node) {
   if (const auto* op = node.As<Conv2D>()) return op->Operands(node);
   if (const auto* op = node.As<DepthwiseConv2D>()) return op->Operands(node);
   if (const auto* op = node.As<TransposeConv>()) return op->Operands(node);
+  if (const auto* op = node.As<TransposeConvBias>()) return op->Operands(node);
   if (const auto* op = node.As<FullyConnected>()) return op->Operands(node);
   return node.As<BatchMatMul>()->Operands(node);
 }
@@ -38,10 +60,21 @@ Support SupportsPacking(const WeightedOperands& operands) {
   return SupportsProduct(operands);
 }
 
+Support SupportsPhases(const BoundNode& node) {
+  const WindowGeometry geometry = GeometryOf(node);
+  for (const WindowAxis& axis : {geometry.height, geometry.width}) {
+    if (axis.dilation != 1 || axis.pad_before < 0 || axis.stride > 2 * axis.size) {
+      return Support::No("the window is dilated, or much smaller than the stride");
+    }
+  }
+  return Support::Yes();
+}
+
 WeightBytes::WeightBytes(const Operand& weights) : data_(weights.Values<uint8_t>().data()) {
-  if (weights.dtype != DataType::kInt4) return;
-  unpacked_ = AlignedArray<int8_t>(weights.elements());
-  for (Index i = 0; i < weights.elements(); ++i) unpacked_[i] = Int4At(weights.data.data(), i);
+  const int bits = WeightBits(weights.dtype);
+  if (bits == 8) return;
+  unpacked_ = AlignedBytes(weights.bytes() * (8 / bits));
+  (bits == 4 ? Unpack<4> : Unpack<2>)(data_, weights.bytes(), unpacked_.data());
   data_ = reinterpret_cast<const uint8_t*>(unpacked_.data());
 }
 
@@ -53,31 +86,23 @@ LayerArithmetic ArithmeticOf(const WeightedOperands& operands,
           .output = ByteRangeOf(requantization.zero_point, requantization.range)};
 }
 
-Convolution ConvolutionOf(const BoundNode& node) {
-  if (node.Is<FullyConnected>() || node.Is<BatchMatMul>()) {
-    const auto* op = node.As<FullyConnected>();
-    const Index depth = (op ? op->Sizes(node) : node.As<BatchMatMul>()->Sizes(node)).depth;
-    return {ImageWindow::OfMatrix(node.Input(0).elements() / depth, depth)};
-  }
-  const WindowGeometry geometry = GeometryOf(node);
-  return {ImageWindow::Of(geometry), geometry.batches, geometry.groups};
-}
-
-FilterSource FilterSourceOf(const BoundNode& node, const ImageWindow& window,
-                            const uint8_t* weights) {
+FilterKey FilterKeyOf(const BoundNode& node, Isa isa, const ImageWindow& window, Index groups) {
   const WeightedOperands operands = WeightedOperandsOf(node);
-  FilterSource source =
-      FilterSource::Of(weights, FormatOf(operands.weights), operands.channels(), window);
-  if (operands.channel_axis == operands.weights.rank() - 1) {
-    source.column_stride = 1;
-    source.element_stride = operands.channels();
+  FilterKey key =
+      FilterKey::Of(isa, operands.weights, operands.channel_axis == operands.weights.rank() - 1,
+                    operands.channels(), window, groups);
+  if (node.Is<TransposeConv>() || node.Is<TransposeConvBias>()) {
+    const WindowGeometry image = GeometryOf(node);
+    key.y_phases = {image.height.size, image.height.stride};
+    key.x_phases = {image.width.size, image.width.stride};
+    key.columns *= image.height.stride * image.width.stride;
   }
   // Activations such as ReLU and swish leave zero near the bottom of the range. An input of few
   // channels is probably a picture, which has no such skew.
-  source.favors_clipping = Is8Bit(operands.input) && window.channels % 4 == 0 &&
-                           window.channels > 4 &&
-                           operands.input.zero_point() < RangeOf(operands.input.dtype).min + 32;
-  return source;
+  key.favors_clipping = DotLayoutOf(isa).group == 2 && Is8Bit(operands.input) &&
+                        window.channels % 4 == 0 && window.channels > 4 &&
+                        operands.input.zero_point() < RangeOf(operands.input.dtype).min + 32;
+  return key;
 }
 
 }  // namespace circlet::cpu

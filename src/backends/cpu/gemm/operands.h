@@ -5,12 +5,17 @@
 
 #include "backend_api/backend.h"
 #include "backends/cpu/gemm/channel_constants.h"
-#include "backends/cpu/gemm/packed_filter.h"
+#include "backends/cpu/gemm/grouped_filter.h"
 #include "ops/nn/weights.h"
 
 namespace circlet::cpu {
 
 inline bool Is8Bit(const TensorType& tensor) { return k8BitTypes.Contains(tensor.dtype); }
+
+// Of weights of at most 8 bits.
+constexpr int WeightBits(DataType type) {
+  return type == DataType::kInt4 ? 4 : type == DataType::kInt2 ? 2 : 8;
+}
 
 inline ByteFormat FormatOf(const TensorType& tensor) {
   return {tensor.dtype != DataType::kUint8, tensor.zero_point()};
@@ -27,6 +32,8 @@ WeightedOperands WeightedOperandsOf(const BoundNode& node);
 Support SupportsProduct(const WeightedOperands& operands);
 // Whether, besides, the weights and the bias are constant.
 Support SupportsPacking(const WeightedOperands& operands);
+// Whether a transposed convolution can be computed as FilterKey::Phases describes.
+Support SupportsPhases(const BoundNode& node);
 
 // Constant weights as bytes. The format is FormatOf(weights).
 class WeightBytes {
@@ -35,7 +42,7 @@ class WeightBytes {
   const uint8_t* data() const { return data_; }
 
  private:
-  AlignedArray<int8_t> unpacked_;
+  AlignedBytes unpacked_;
   const uint8_t* data_;
 };
 
@@ -43,16 +50,7 @@ class WeightBytes {
 LayerArithmetic ArithmeticOf(const WeightedOperands& operands,
                              const Requantization& requantization);
 
-// A node as a convolution of `batches` images.
-struct Convolution {
-  ImageWindow window;
-  Index batches = 1;
-  Index groups = 1;
-};
-
-// For CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED, and BATCH_MATMUL by one matrix.
-Convolution ConvolutionOf(const BoundNode& node);
-FilterSource FilterSourceOf(const BoundNode& node, const ImageWindow& window,
-                            const uint8_t* weights);
+// `window` is that of the plain convolution that computes the node, over one group.
+FilterKey FilterKeyOf(const BoundNode& node, Isa isa, const ImageWindow& window, Index groups);
 
 }  // namespace circlet::cpu

@@ -196,17 +196,8 @@ void Compress(const int8_t* from, int bits, Index bytes, int8_t* to) {
 
 }  // namespace
 
-FilterSource FilterSource::Of(const void* data, ByteFormat format, Index columns,
-                              const ImageWindow& window) {
-  const Index adjacent = window.x.dilation == 1 ? window.x.size : 1;
-  const Index taps = window.y.size * window.x.size;
-  return {.data = static_cast<const uint8_t*>(data),
-          .format = format,
-          .columns = columns,
-          .segments = taps / adjacent,
-          .segment_length = adjacent * window.channels,
-          .column_stride = taps * window.channels,
-          .few_pixels = window.y.output * window.x.output < kTileRows / 4};
+bool FillsFewTiles(const ImageWindow& window) {
+  return window.y.output * window.x.output < kTileRows / 4;
 }
 
 FilterShape::FilterShape(Isa isa, const FilterSource& source)
@@ -247,11 +238,6 @@ void PackFilter(const FilterShape& shape, const FilterSource& source, int8_t* pa
   if (shape.layout.joins_products) {
     packed[shape.weight_bytes()] = source.bits == 8 && HasMinimum(packed, shape.weight_bytes());
   }
-}
-
-PackedFilter::PackedFilter(Isa isa, const FilterSource& source)
-    : shape(isa, source), bytes(shape.bytes()), weight_sums(shape.padded_columns()) {
-  PackFilter(shape, source, reinterpret_cast<int8_t*>(bytes.data()), weight_sums.data());
 }
 
 }  // namespace circlet::cpu

@@ -28,11 +28,9 @@ struct FilterSource {
   bool few_pixels = false;
   // Each of the bytes is a signed number that fits this many bits: 8, 4 or 2.
   int bits = 8;
-
-  // Weights of shape [columns, y taps, x taps, channels], for a Convolver over `window`.
-  static FilterSource Of(const void* data, ByteFormat format, Index columns,
-                         const ImageWindow& window);
 };
+
+bool FillsFewTiles(const ImageWindow& window);
 
 // The sizes of a packed filter, which follow from those of its source.
 struct FilterShape {
@@ -68,14 +66,5 @@ struct FilterShape {
 // Fills shape.bytes() of `packed`, and each column's sum of weights less their zero point.
 void PackFilter(const FilterShape& shape, const FilterSource& source, int8_t* packed,
                 int32_t* weight_sums);
-
-struct PackedFilter {
-  PackedFilter(Isa isa, const FilterSource& source);
-  const int8_t* data() const { return reinterpret_cast<const int8_t*>(bytes.data()); }
-
-  FilterShape shape;
-  AlignedBytes bytes;
-  AlignedArray<int32_t> weight_sums;  // Padded with zeros to whole vectors.
-};
 
 }  // namespace circlet::cpu

@@ -6,6 +6,11 @@
 
 namespace circlet::cpu::integer {
 
+// An int16 operand is multiplied as two planes of unsigned bytes, those of its values plus 2^15.
+// These are the planes' zero points, and the most terms for which their sums fit 32 bits.
+inline constexpr uint8_t kPlaneZeros[2] = {0, 0x80};
+inline constexpr Index kMaxPlaneDepth = INT32_MAX / (255 * 255) - 1;
+
 // How the sums of an int16 layer become its outputs. The bias is constant.
 class WordScales {
  public:

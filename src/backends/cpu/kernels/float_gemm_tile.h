@@ -163,9 +163,9 @@ HWY_INLINE void AddProduct(VF32& sum, VF32 a, VF32 b) {
   }
 #elif HWY_ARCH_ARM
   if constexpr (kInput == DataType::kFloat16) {
-    asm(".arch_extension fp16\n\tfmla %0.8h, %1.8h, %2.8h"
-        : "+w"(sum.raw)
-        : "w"(a.raw), "w"(b.raw));
+    float32x4_t raw = sum.raw;
+    asm(".arch_extension fp16\n\tfmla %0.8h, %1.8h, %2.8h" : "+w"(raw) : "w"(a.raw), "w"(b.raw));
+    sum = VF32(raw);
     return;
   }
 #endif
@@ -196,6 +196,13 @@ HWY_INLINE void MultiplyStep(const float* const (&rows)[kRows], Index k, const f
 
 #if HWY_ARCH_ARM
 
+template <int kLane>
+HWY_INLINE VF32 MulAddLane(VF32 sum, VF32 b, VF32 a) {
+  float32x4_t raw = sum.raw;
+  asm volatile("fmla %0.4s, %1.4s, %2.s[%c3]" : "+w"(raw) : "w"(b.raw), "w"(a.raw), "i"(kLane));
+  return VF32(raw);
+}
+
 // The asm fixes the order, in which each vector of b is loaded a whole step before it is needed.
 template <int kLane, int kRows, int kVectors>
 HWY_INLINE void MultiplyLanes(const VF32 (&a)[kRows], VF32 (&weights)[kVectors], const float* b,
@@ -204,9 +211,7 @@ HWY_INLINE void MultiplyLanes(const VF32 (&a)[kRows], VF32 (&weights)[kVectors],
   for (int v = 0; v < kVectors; ++v) {
     CIRCLET_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      asm volatile("fmla %0.4s, %1.4s, %2.s[%c3]"
-                   : "+w"(sums[r][v].raw)
-                   : "w"(weights[v].raw), "w"(a[r].raw), "i"(kLane));
+      sums[r][v] = MulAddLane<kLane>(sums[r][v], weights[v], a[r]);
     }
     if (kLane + 1 < kLanes) weights[v] = hn::Load(kF32, b + ((kLane + 1) * kVectors + v) * kLanes);
   }

@@ -54,7 +54,7 @@ inline constexpr int kCompressedLine = 64;
 
 // A part of the product. A row of it is `columns` rounded up to whole vectors.
 struct SumTile {
-  const int32_t* sums;
+  int32_t* sums;  // Whoever stores them may overwrite them.
   int first_row;
   int rows;
   int first_column;

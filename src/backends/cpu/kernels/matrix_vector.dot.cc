@@ -128,9 +128,74 @@ struct Fields {
   static HWY_INLINE VI32 Join(VI32 totals) { return totals; }
 };
 
+// Each field of a byte of weights is made unsigned and multiplied by a vector of the row's signed
+// bytes, for which even pmaddubsw is exact. A last vector of the row holds its zero point.
+template <int kFieldBits>
+struct SmallFields {
+  struct Totals {
+    HWY_INLINE Totals() : inputs(hn::Zero(kI32)), zeros(inputs) {}
+    VI32 inputs, zeros;
+  };
+  static constexpr int kBits = kFieldBits;
+  static constexpr int kCount = 8 / kBits;
+
+  static void Prepare(const uint8_t* bytes, Index depth, ByteFormat format, int16_t* row) {
+    constexpr Index kStep = kCount * kVectorBytes;
+    const uint8_t flip = format.is_signed ? 0 : 0x80;
+    auto* to = reinterpret_cast<uint8_t*>(row);
+    for (Index first = 0; first < depth; first += kStep, to += 2 * kStep) {
+      const Index count = std::min(depth - first, kStep);
+      HWY_ALIGN uint8_t padded[kStep];
+      const uint8_t* from = bytes + first;
+      if (count < kStep) {
+        std::fill(std::copy_n(from, count, padded), padded + kStep, flip);
+        from = padded;
+      }
+      VU8 fields[4];
+      if constexpr (kCount == 2) {
+        hn::LoadInterleaved2(kU8, from, fields[0], fields[1]);
+      } else {
+        hn::LoadInterleaved4(kU8, from, fields[0], fields[1], fields[2], fields[3]);
+      }
+      CIRCLET_UNROLL for (int f = 0; f < kCount; ++f) {
+        hn::Store(fields[f] ^ hn::Set(kU8, flip), kU8, to + f * kVectorBytes);
+      }
+      const VU8 zeros = hn::Set(kU8, static_cast<uint8_t>(format.zero_byte() ^ flip));
+      hn::Store(hn::IfThenElseZero(hn::FirstN(kU8, count / kCount), zeros), kU8, to + kStep);
+    }
+  }
+
+  static HWY_INLINE void Add(Totals& totals, VU8 weights, const int16_t* row) {
+    const auto inputs = [&](int index) CIRCLET_INLINE_LAMBDA {
+      return hn::BitCast(kI32, hn::Load(kI16, row + index * kWords));
+    };
+    VI32 raised = hn::BitCast(kI32, weights ^ hn::Set(kU8, kBits == 4 ? 0x88 : 0xAA));
+    VI32 all = hn::Zero(kI32);
+    CIRCLET_UNROLL for (int f = 0; f < kCount; ++f, raised = hn::ShiftRight<kBits>(raised)) {
+      const VI32 field = raised & hn::Set(kI32, 0x01010101 * ((1 << kBits) - 1));
+      totals.inputs = Dot<4>(totals.inputs, field, inputs(f));
+      all += field;
+    }
+    totals.zeros = Dot<4>(totals.zeros, all, inputs(kCount));
+  }
+
+  static HWY_INLINE VI32 Join(const Totals& totals) { return totals.inputs - totals.zeros; }
+
+  // Takes off what a column of zeros would give.
+  static HWY_INLINE Totals Start(const int16_t* row, Index bytes) {
+    Totals zero, start;
+    for (Index at = 0; at < bytes; at += kVectorBytes) Add(zero, hn::Zero(kU8), row + at * kCount);
+    start.zeros = Join(zero);
+    return start;
+  }
+};
+
 #if defined(CIRCLET_MULTIPLIES_WORDS)
 using Bytes = Fields<8>;
+using Nibbles = Fields<4>;
 #else
+using Nibbles = SmallFields<4>;
+
 // Where bytes can be multiplied, the row is vectors of inputs and of their zero point in turn.
 struct Bytes {
   struct Totals {
@@ -264,7 +329,8 @@ void Decode(const VectorProduct& product) {
 
 constexpr hybrid::VectorKernels kKernels = {
     .int8 = {Bytes::Prepare, MultiplyIntegers<Bytes>},
-    .int4 = {Fields<4>::Prepare, MultiplyIntegers<Fields<4>>},
+    .int4 = {Nibbles::Prepare, MultiplyIntegers<Nibbles>},
+    .int2 = {SmallFields<2>::Prepare, MultiplyIntegers<SmallFields<2>>},
     .block_int8 = {ByteBlocks<false>::Prepare, ByteBlocks<false>::Multiply},
     .ggml_q8 = {ByteBlocks<true>::Prepare, ByteBlocks<true>::Multiply},
     .decode_int8 = Decode<8, false>,

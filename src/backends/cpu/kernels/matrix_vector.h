@@ -29,14 +29,14 @@ struct VectorProduct {
   int32_t* sums;  // An IntegerFormat writes the sums here instead, unless this is null.
 };
 
-// For int8 and int4 weights with a scale for each column. Their sums are exact. A column of int4
-// is a whole number of bytes.
+// For int8, int4 and int2 weights with a scale for each column. Their sums are exact. A column is
+// a whole number of bytes.
 struct IntegerFormat {
   // Writes a word for each byte, in a form of its own, padded to a multiple of kPreparedGranule.
   void (*prepare)(const uint8_t* bytes, Index depth, ByteFormat format, int16_t* row);
   void (*multiply)(const VectorProduct& product);
 };
-inline constexpr Index kPreparedGranule = 128;
+inline constexpr Index kPreparedGranule = 256;
 
 // Blocks are a multiple of this many weights.
 inline constexpr Index kUnit = 32;
@@ -53,7 +53,7 @@ constexpr Index PreparedFloats(Index depth) { return 2 * RoundUp(depth, 16 * kUn
 using BlockDecoder = void (*)(const VectorProduct& product);
 
 struct VectorKernels {
-  IntegerFormat int8, int4;
+  IntegerFormat int8, int4, int2;
   BlockFormat block_int8, ggml_q8;
   BlockDecoder decode_int8, decode_int4, decode_q8, decode_q4;
 };

@@ -1,4 +1,4 @@
-// The loops of Quantizer (quantizer.h). A quantized value q is held as the byte q + 128.
+// The loops that quantize a dynamic-range product's input; see gemm/quantizer.h.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,20 @@
 
 namespace circlet::cpu::hybrid {
 
+// `runs` runs of `count` floats, `stride` apart.
+struct FloatRuns {
+  const float* data;
+  Index count;
+  Index runs = 1;
+  Index stride = 0;
+};
+
 struct QuantizeKernels {
   // Of the values and 0. Its maximum is infinite if one of them is not finite.
-  Range<float> (*range)(const float* values, Index count);
-  // round(value * factor) + zero, with ties away from zero, saturated. No product is huge or NaN.
-  void (*quantize)(const float* values, Index count, float factor, int zero, uint8_t* bytes);
-  // (byte - zero) * scale
-  void (*dequantize)(const uint8_t* bytes, Index count, int zero, float scale, float* values);
+  Range<float> (*range)(const FloatRuns& values);
+  // round(value * factor) + zero, with ties away from zero, saturated to int8, and plus 128 unless
+  // `is_signed`. No product is huge or NaN. The runs of bytes follow each other.
+  void (*quantize)(const FloatRuns& values, float factor, int zero, bool is_signed, uint8_t* bytes);
 };
 
 }  // namespace circlet::cpu::hybrid

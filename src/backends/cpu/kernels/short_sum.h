@@ -14,7 +14,6 @@
 #include <cstdint>
 
 #include "backends/cpu/machine/index.h"
-#include "ops/fixed_point.h"
 
 namespace circlet::cpu::hybrid {
 
@@ -37,9 +36,8 @@ struct ShortSumBlock {
   static constexpr Index kPairsPerLarge = 8;
   static constexpr Index kSpareLarge = 64;
 
-  const uint8_t* bytes;  // As Quantizer gives them, like the next two.
+  const uint8_t* bytes;  // Unsigned.
   const int32_t* zero_points;
-  const float* scales;
   Index rows;
   Index depth;  // A multiple of kChunk.
 
@@ -54,17 +52,6 @@ struct ShortSumBlock {
   }
 };
 
-// One panel's part of the result.
-struct ShortSumPanel {
-  const uint8_t* weights;
-  const float* scales;
-  const float* bias;  // Optional.
-  Index columns;
-  Range<float> range;
-  float* output;
-  Index stride;
-};
-
 // All are null where the processor has a better dot product.
 struct ShortSumKernels {
   // Adds 128 to a panel of int8 weights. Raises each of `norms`, one for each word of each chunk,
@@ -72,7 +59,8 @@ struct ShortSumKernels {
   void (*finish_panel)(uint8_t* weights, Index depth, int32_t* norms);
   // `limits` has, for each pair, the largest sum of squares that its word's inputs may have.
   void (*stage)(ShortSumBlock& block, const uint16_t* limits);
-  void (*multiply)(const ShortSumBlock& block, const ShortSumPanel& panel);
+  // Leaves the block's sums.
+  void (*multiply)(const ShortSumBlock& block, const uint8_t* panel);
 };
 
 }  // namespace circlet::cpu::hybrid

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "backends/cpu/kernels/intrinsics.h"
-#include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/registers.h"
 
 CIRCLET_SIMD_BEGIN
@@ -15,7 +14,6 @@ CIRCLET_SIMD_BEGIN
 using hybrid::kChunk;
 using hybrid::LargePair;
 using hybrid::ShortSumBlock;
-using hybrid::ShortSumPanel;
 
 constexpr hn::FixedTag<int8_t, kVectorBytes> kI8;
 constexpr hn::FixedTag<uint16_t, kVectorBytes / 2> kU16;
@@ -170,23 +168,14 @@ HWY_INLINE void PrefetchAhead(const uint8_t* weights) {
   }
 }
 
-// Processors without the instruction take it as a no-op.
-HWY_INLINE void PrefetchToWrite(const float* line) { asm("prefetchw %0" : : "m"(*line)); }
-
 // A chunk's weights stay in registers while all rows pass, and the sums are in L1.
-HWY_NOINLINE void MultiplyBytes(const ShortSumBlock& block, const ShortSumPanel& target) {
-  const uint8_t* panel = target.weights;
+HWY_NOINLINE void MultiplyBytes(const ShortSumBlock& block, const uint8_t* panel) {
   const std::byte* staged = block.staged;
   int32_t *const first = block.sums, *const end = first + block.rows * kPanelLanes;
   VI16 ones = hn::Set(kI16, 1);
   KeepInRegister(ones);
-  const Index chunks = block.depth / kChunk, fetched_rows = DivideUp(block.rows, chunks);
+  const Index chunks = block.depth / kChunk;
   for (Index chunk = 0; chunk < chunks; ++chunk) {
-    // Each row of the output is a cache line of its own, perhaps in another core's cache.
-    for (Index row = chunk * fetched_rows; row < std::min((chunk + 1) * fetched_rows, block.rows);
-         ++row) {
-      PrefetchToWrite(target.output + row * target.stride);
-    }
     VI32 weights[kGroups][kVectors];
     CIRCLET_UNROLL for (int g = 0; g < kGroups; ++g, panel += kGroupBytes) {
       PrefetchAhead(panel);
@@ -256,31 +245,7 @@ HWY_NOINLINE void MultiplyWords(const ShortSumBlock& block, const uint8_t* panel
   }
 }
 
-template <bool kWhole>
-HWY_INLINE void StoreResults(const ShortSumBlock& block, const ShortSumPanel& panel) {
-  const VF32 min = Splat(panel.range.min), max = Splat(panel.range.max);
-  const Index stride = panel.stride, columns = kWhole ? kPanelLanes : panel.columns;
-  VF32 scales[kVectors], bias[kVectors];
-  CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const Index at = std::min<Index>(v * kLanes, columns);
-    scales[v] = LoadUpTo(kF32, panel.scales + at, columns - at);
-    bias[v] = panel.bias ? LoadUpTo(kF32, panel.bias + at, columns - at) : hn::Zero(kF32);
-  }
-  const int32_t* const sums = block.sums;
-  const float* const row_scales = block.scales;
-  float* const output = panel.output;
-  for (Index row = 0, rows = block.rows; row < rows; ++row) {
-    const VF32 row_scale = Splat(row_scales[row]);
-    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      if (v * kLanes >= columns) break;
-      const VF32 sum = hn::ConvertTo(kF32, hn::Load(kI32, sums + row * kPanelLanes + v * kLanes));
-      StoreUpTo(Clamp(hn::MulAdd(sum, scales[v] * row_scale, bias[v]), min, max), kF32,
-                output + row * stride + v * kLanes, columns - v * kLanes);
-    }
-  }
-}
-
-void Multiply(const ShortSumBlock& block, const ShortSumPanel& panel) {
+void Multiply(const ShortSumBlock& block, const uint8_t* panel) {
   int32_t* const sums = block.sums;
   for (Index row = 0, rows = block.rows; row < rows; ++row) {
     const VI32 term = hn::Set(kI32, block.row_terms[row]);
@@ -288,13 +253,11 @@ void Multiply(const ShortSumBlock& block, const ShortSumPanel& panel) {
         hn::Store(term, kI32, sums + row * kPanelLanes + v * kLanes);
   }
   if (block.large_count < 0) {
-    MultiplyWords(block, panel.weights);
+    MultiplyWords(block, panel);
   } else {
     MultiplyBytes(block, panel);
-    MultiplyLarge(block, panel.weights);
+    MultiplyLarge(block, panel);
   }
-  panel.columns == kPanelLanes ? StoreResults<true>(block, panel)
-                               : StoreResults<false>(block, panel);
 }
 
 constexpr hybrid::ShortSumKernels kKernels = {FinishPanel, Stage, Multiply};

@@ -19,7 +19,7 @@ constexpr Index kLeastPositions = 96;  // To make a pass over the weights worth 
 Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lanes) {
   const Slide& x = geometry.x;
   const Index channels = geometry.output.channels;
-  if (layout.order == FilterLayout::kInputMajor || layout.groups != 1 || x.dilation != 1 ||
+  if (layout.order == FloatFilter::kInputMajor || layout.groups != 1 || x.dilation != 1 ||
       x.stride >= x.size || channels > 2 * lanes)
     return 1;
   const auto cycles = [&](Index fold) {
@@ -44,11 +44,33 @@ Slide Folded(Slide x, Index fold) {
   return x;
 }
 
+FloatFilter FilterOf(Isa isa, const Geometry& geometry, const FilterLayout& layout, Index fold) {
+  FloatFilter filter = {.isa = static_cast<Index>(isa),
+                        .order = layout.order,
+                        .groups = layout.groups,
+                        .inputs = geometry.input.channels / layout.groups,
+                        .outputs = geometry.output.channels,
+                        .y_taps = geometry.y.size,
+                        .x_taps = geometry.x.size,
+                        .fold = fold,
+                        .fold_step = fold > 1 ? geometry.x.stride : 0,
+                        .y_phases = {layout.y.size, layout.y.stride},
+                        .x_phases = {layout.x.size, layout.x.stride}};
+  if (layout.constant != nullptr) filter.ChooseKernel(*layout.constant, layout.fast);
+  return filter;
+}
+
 class ConvStage final : public FloatStage {
  public:
   ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout, const Tail& tail);
 
-  void Pack(const float* filter, const float* bias, float* packed) const override;
+  void Pack(const float* filter, const float* bias, float* packed) const override {
+    filter_.Pack(filter, bias, packed);
+  }
+  std::span<const std::byte> Store(WeightStore& store, const Operand& filter,
+                                   const Operand* bias) const override {
+    return store.Pack(filter_, {&filter, bias});
+  }
   Index Divide(Index parts) override;
   void Compute(const FloatCall& call) const override;
 
@@ -60,8 +82,6 @@ class ConvStage final : public FloatStage {
 
   void ListSegments();
   std::span<const float> WeightsFrom(const float* weights, Index unit) const;
-  const float* FindTap(const float* filter, Index col, Index y, Index x) const;
-  void PackByTaps(const float* filter, float* packed) const;
   void PadInput(const FloatImage& input, Interval rows, float* padded) const;
   Rows Windows(const FloatCall& call, Interval rows) const;
   void RunChunk(const FloatCall& call, Interval rows, Interval positions, Interval units) const;
@@ -72,7 +92,10 @@ class ConvStage final : public FloatStage {
   const Index fold_;
   const Slide x_;     // After folding.
   const Index line_;  // Rows of the product for each row of the output.
+  const FloatFilter filter_;
   const Gemm gemm_;
+  const decltype(FloatLoops::narrow) narrow_;  // Null unless the input is rounded to pairs.
+  const Index pixel_words_;                    // Of the input as it is multiplied.
   const PixelKernels& pixel_kernels_;
   bool padded_;     // Whether any window leaves the input.
   bool pointwise_;  // One pixel, and not padded: the input is read in place at any stride.
@@ -92,8 +115,10 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
       fold_(ChooseFold(geometry, layout, VectorBytes(isa) / kFloatBytes)),
       x_(Folded(geometry.x, fold_)),
       line_(x_.output),
-      gemm_(isa, geometry.y.size * x_.size * group_inputs(),
-            fold_ * geometry.output.channels / layout.groups),
+      filter_(FilterOf(isa, geometry, layout, fold_)),
+      gemm_(filter_.MakeGemm()),
+      narrow_(filter_.kernel().floats().narrow),
+      pixel_words_(geometry.input.channels / (narrow_ ? 2 : 1)),
       pixel_kernels_(SimdKernels<PixelKernels>(isa)) {
   const Extent& input = geometry.input;
   const Index height = geometry.output.height;
@@ -101,11 +126,12 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
   const Interval columns = x_.Under({0, line_});
   padded_ =
       rows.begin < 0 || columns.begin < 0 || rows.end > input.height || columns.end > input.width;
-  pointwise_ = !padded_ && geometry.y.size == 1 && x_.size == 1;
+  const bool one_pixel = !padded_ && geometry.y.size == 1 && x_.size == 1;
+  pointwise_ = one_pixel && !narrow_;
   padded_width_ = x_.pad_before + std::max(input.width, columns.end);
   chunk_rows_ = height;
   if (!pointwise_) {
-    const Index row_floats = padded_width_ * input.channels;
+    const Index row_floats = padded_width_ * pixel_words_;
     const Index fitting = MachineCaches().l2 / 4 / kFloatBytes / row_floats / geometry.y.stride;
     chunk_rows_ = std::min(height, std::max(fitting, DivideUp(kLeastPositions, line_)));
     padded_floats_ = RoundUp(geometry.y.Under({0, chunk_rows_}).size() * row_floats, kLineFloats);
@@ -113,16 +139,21 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
   ListSegments();
   constexpr double kTileOverhead = 4;  // In steps of the depth.
   const Index vectors = layout.groups * gemm_.padded_cols() / gemm_.lanes();
-  traits_ = {.name = pointwise_  ? "gemm"
+  const MicroKernel& kernel = filter_.kernel();
+  const double steps = gemm_.depth() * (narrow_ ? 2 : 1) / kernel.floats().speedup;
+  traits_ = {.name = narrow_     ? (one_pixel ? "fast_gemm" : "fast_conv")
+                     : one_pixel ? "gemm"
                      : fold_ > 1 ? "folded_conv"
                                  : "conv",
-             .cycles = 0.5 * (gemm_.depth() + kTileOverhead) * height * line_ * vectors,
+             .cycles = 0.5 * (steps + kTileOverhead) * height * line_ * vectors,
              .weight_bytes = kFloatBytes * (layout.groups * group_floats()),
              .packs = true,
              .packing = layout.groups > 1 ? kGroupedPacking + layout.groups : fold_,
              .scratch_bytes = kFloatBytes * (padded_floats_ +
                                              (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0)),
              .in_place = true};
+  // Each strip decodes the weights again, which takes as long as a few rows.
+  if (kernel.floats().decode != nullptr) traits_.call_cycles += 1.5 * gemm_.depth() * vectors;
 }
 
 // A row of the window is one segment if its taps lie end to end.
@@ -131,60 +162,7 @@ void ConvStage::ListSegments() {
   for (Index y = 0; y < geometry_.y.size; ++y) {
     for (Index x = 0; x < (joined ? 1 : x_.size); ++x) {
       const Index pixel = y * geometry_.y.dilation * padded_width_ + x * x_.dilation;
-      segments_.push_back(pixel * geometry_.input.channels);
-    }
-  }
-}
-
-// The input channels' weights for one column of the product and one tap; null if they are zero.
-const float* ConvStage::FindTap(const float* filter, Index col, Index y, Index x) const {
-  Index channel = col % geometry_.output.channels;
-  x -= col / geometry_.output.channels * geometry_.x.stride;
-  if (x < 0 || x >= geometry_.x.size) return nullptr;
-  if (layout_.order != FilterLayout::kPhases) {
-    return filter + ((channel * geometry_.y.size + y) * geometry_.x.size + x) * group_inputs();
-  }
-  const Index outputs = geometry_.output.channels / (layout_.y.stride * layout_.x.stride);
-  const Index phase = channel / outputs;
-  channel %= outputs;
-  y = phase / layout_.x.stride + (geometry_.y.size - 1 - y) * layout_.y.stride;
-  x = phase % layout_.x.stride + (geometry_.x.size - 1 - x) * layout_.x.stride;
-  if (y >= layout_.y.size || x >= layout_.x.size) return nullptr;
-  return filter + ((channel * layout_.y.size + y) * layout_.x.size + x) * group_inputs();
-}
-
-void ConvStage::PackByTaps(const float* filter, float* packed) const {
-  std::fill_n(packed, gemm_.packed_floats(), 0.0f);
-  const Index inputs = group_inputs();
-  for (Index panel = 0; panel < gemm_.panels().end; ++panel) {
-    const Interval cols = gemm_.PanelCols(panel);
-    const Index width = RoundUp(cols.size(), gemm_.lanes());
-    for (Index tap = 0; tap < geometry_.y.size * x_.size; ++tap) {
-      float* to = packed + cols.begin * gemm_.depth() + tap * inputs * width;
-      for (Index col = cols.begin; col < cols.end; ++col, ++to) {
-        const float* from = FindTap(filter, col, tap / x_.size, tap % x_.size);
-        for (Index i = 0; from != nullptr && i < inputs; ++i) to[i * width] = from[i];
-      }
-    }
-  }
-}
-
-// Each group has its bias and then its panels.
-void ConvStage::Pack(const float* filter, const float* bias, float* packed) const {
-  const Index biases = geometry_.output.channels / (layout_.y.stride * layout_.x.stride);
-  const Index cols = gemm_.cols();
-  for (Index group = 0; group < layout_.groups; ++group, packed += group_floats()) {
-    std::fill_n(packed, gemm_.padded_cols(), 0.0f);
-    for (Index col = 0; bias != nullptr && col < cols; ++col) {
-      packed[col] = bias[(group * cols + col) % biases];
-    }
-    float* panels = packed + gemm_.padded_cols();
-    if (fold_ > 1 || layout_.order == FilterLayout::kPhases) {
-      PackByTaps(filter, panels);
-    } else if (layout_.order == FilterLayout::kInputMajor) {
-      gemm_.Pack(filter, cols, 1, panels, gemm_.panels());
-    } else {
-      gemm_.Pack(filter + group * cols * gemm_.depth(), 1, gemm_.depth(), panels, gemm_.panels());
+      segments_.push_back(pixel * pixel_words_);
     }
   }
 }
@@ -213,15 +191,20 @@ Index ConvStage::Divide(Index parts) {
 // Copies input `rows`, which may lie outside the image, densely and with zeros around them.
 void ConvStage::PadInput(const FloatImage& input, Interval rows, float* padded) const {
   const auto [height, width, channels] = geometry_.input;
-  const Index row_floats = padded_width_ * channels;
-  const Index before = x_.pad_before * channels;
+  const Index row_floats = padded_width_ * pixel_words_;
+  const Index before = x_.pad_before * pixel_words_;
   for (Index y = rows.begin; y < rows.end; ++y, padded += row_floats) {
     if (y < 0 || y >= height) {
       std::fill_n(padded, row_floats, 0.0f);
       continue;
     }
     std::fill_n(padded, before, 0.0f);
-    if (input.pixel_stride == channels) {
+    if (narrow_) {
+      const Index run = input.pixel_stride == channels ? width : 1;
+      const float* row = input.Row(y);
+      for (Index x = 0; x < width; x += run)
+        narrow_(row + x * input.pixel_stride, run * channels, padded + before + x * pixel_words_);
+    } else if (input.pixel_stride == channels) {
       std::memcpy(padded + before, input.Row(y), width * channels * kFloatBytes);
     } else {
       pixel_kernels_.map({.pixels = width,
@@ -231,7 +214,7 @@ void ConvStage::PadInput(const FloatImage& input, Interval rows, float* padded) 
                           .output = padded + before,
                           .output_stride = channels});
     }
-    std::fill(padded + before + width * channels, padded + row_floats, 0.0f);
+    std::fill(padded + before + width * pixel_words_, padded + row_floats, 0.0f);
   }
 }
 
@@ -240,12 +223,12 @@ Rows ConvStage::Windows(const FloatCall& call, Interval rows) const {
   const Index channels = geometry_.input.channels;
   const Interval under = geometry_.y.Under(rows);
   FloatImage source = call.input;
-  if (pointwise_ ||
-      (!padded_ && source.pixel_stride == channels && source.RunEnd(under.begin) >= under.end)) {
+  if (pointwise_ || (!padded_ && !narrow_ && source.pixel_stride == channels &&
+                     source.RunEnd(under.begin) >= under.end)) {
     source.data = source.Row(under.begin);
   } else {
     PadInput(call.input, under, call.scratch);
-    source = {call.scratch, channels, padded_width_ * channels};
+    source = {call.scratch, pixel_words_, padded_width_ * pixel_words_};
   }
   const Index stride = x_.stride * source.pixel_stride;
   const Index gap = geometry_.y.stride * source.row_stride - line_ * stride;
@@ -315,8 +298,8 @@ std::span<const float> ConvStage::WeightsFrom(const float* weights, Index unit) 
   const Index panels = gemm_.panels().size();
   const Interval cols = gemm_.PanelCols(unit % panels);
   return {
-      weights + unit / panels * group_floats() + gemm_.padded_cols() + cols.begin * gemm_.depth(),
-      static_cast<size_t>(cols.size() * gemm_.depth())};
+      weights + unit / panels * group_floats() + gemm_.padded_cols() + cols.begin * gemm_.words(),
+      static_cast<size_t>(cols.size() * gemm_.words())};
 }
 
 void ConvStage::Compute(const FloatCall& whole) const {

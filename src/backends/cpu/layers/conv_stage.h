@@ -1,24 +1,19 @@
 // Convolution as a matrix product whose rows are the windows of the input.
 #pragma once
 
+#include "backends/cpu/gemm/float_filter.h"
 #include "backends/cpu/layers/float_stage.h"
 
 namespace circlet::cpu::f32 {
 
 // How a filter is stored.
 struct FilterLayout {
-  enum Order {
-    kOutputMajor,  // [output][y][x][input]
-    kInputMajor,   // [y][x][input][output]
-    // A transposed convolution's [output][y][x][input]. The stage computes all phases of its
-    // stride at once, as channels [y phase][x phase][output].
-    kPhases,
-  };
-
-  Order order = kOutputMajor;
+  FloatFilter::Order order = FloatFilter::kOutputMajor;
   Index groups = 1;
   Slide y = {};  // kPhases: the transposed convolution's own size and stride.
   Slide x = {};
+  const TensorType* constant = nullptr;  // The type of constant weights, which may stay encoded.
+  bool fast = false;                     // Whether those and the input may be rounded to 16 bits.
 };
 
 FloatStagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,

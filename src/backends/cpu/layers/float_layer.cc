@@ -1,25 +1,43 @@
 #include "backends/cpu/layers/float_layer.h"
 
+#include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/layers/conv_stage.h"
 #include "backends/cpu/layers/copy_stage.h"
+#include "backends/cpu/layers/dynamic_range_stage.h"
 #include "backends/cpu/layers/pixel_stage.h"
 #include "backends/cpu/layers/resize_stage.h"
 #include "backends/cpu/layers/row_winograd_stage.h"
 #include "backends/cpu/layers/window_stage.h"
 #include "backends/cpu/layers/winograd_stage.h"
+#include "circlet/options.h"
 #include "kernel_list.h"
 
 namespace circlet::cpu::f32 {
 namespace {
 
-Stages ConvStages(Isa isa, const Layer& layer, int threads) {
+StagePtr ProductStage(const Layer& layer, const Geometry& geometry, FilterLayout layout,
+                      Planner& planner) {
+  const Isa isa = planner.isa();
+  if (layer.quantizes_input) {
+    const ImageWindow window = {geometry.y, geometry.x, geometry.input.channels / layer.groups};
+    return MakeDynamicRangeStage(geometry, FilterKeyOf(*layer.head, isa, window, layer.groups),
+                                 layer.tail);
+  }
+  if (layer.has_constant_weights()) layout.constant = layer.filter;
+  layout.fast = planner.builder().options().precision == Precision::kFast;
+  return MakeConvStage(isa, geometry, layout, layer.tail);
+}
+
+Stages ConvStages(const Layer& layer, Planner& planner) {
+  const Isa isa = planner.isa();
+  const int threads = planner.builder().threads();
   const Geometry& geometry = layer.geometry;
   const FilterLayout layout = {
-      .order = layer.input_major ? FilterLayout::kInputMajor : FilterLayout::kOutputMajor,
+      .order = layer.input_major ? FloatFilter::kInputMajor : FloatFilter::kOutputMajor,
       .groups = layer.groups};
-  StagePtr best = MakeConvStage(isa, geometry, layout, layer.tail);
+  StagePtr best = ProductStage(layer, geometry, layout, planner);
   if constexpr (IsBuilt("CONV_2D")) {
-    if (layer.groups != 1 || layer.input_major) return {std::move(best)};
+    if (layer.groups != 1 || layer.input_major || layer.quantizes_input) return {std::move(best)};
     constexpr double kMargin = 0.8;  // A direct convolution can join a chain, and is more precise.
     double least = kMargin * best->traits().cycles;
     const auto consider = [&](StagePtr stage) {
@@ -42,32 +60,12 @@ Stages DepthwiseStages(Isa isa, const Layer& layer) {
   return {.main = MakeDepthwiseStage(isa, geometry, layer.tail), .before = std::move(repeat)};
 }
 
-// Along one axis, output i of a transposed convolution is phase (i + pad) % stride of position
-// (i + pad) / stride of a plain one.
-struct PhaseAxis {
-  explicit PhaseAxis(const Slide& slide) {
-    const Index taps = DivideUp(slide.size, slide.stride);
-    const Index skipped = std::min(slide.pad_before / slide.stride, taps - 1);
-    conv = {.size = taps, .pad_before = taps - 1 - skipped};
-    spread = {.stride = slide.stride, .pad_before = slide.pad_before - skipped * slide.stride};
-    positions = DivideUp(slide.output + spread.pad_before, slide.stride);
-  }
-
-  WindowAxis conv;
-  WindowAxis spread;
-  Index positions;
-};
-
-Stages TransposeConvStages(Isa isa, const Layer& layer) {
-  const Geometry& geometry = layer.geometry;
-  const PhaseAxis y(geometry.y);
-  const PhaseAxis x(geometry.x);
-  const Extent phases = {y.positions, x.positions,
-                         geometry.output.channels * geometry.y.stride * geometry.x.stride};
-  const FilterLayout layout = {.order = FilterLayout::kPhases, .y = geometry.y, .x = geometry.x};
-  return {
-      .main = MakeConvStage(isa, {geometry.input, phases, y.conv, x.conv}, layout, layer.tail),
-      .after = MakeSpreadStage(isa, kFloatBytes, {phases, geometry.output, y.spread, x.spread})};
+Stages TransposeConvStages(const Layer& layer, Planner& planner) {
+  const auto phases = PhasesOf(layer.geometry);
+  const FilterLayout layout = {
+      .order = FloatFilter::kPhases, .y = layer.geometry.y, .x = layer.geometry.x};
+  return {.main = ProductStage(layer, phases.conv, layout, planner),
+          .after = MakeSpreadStage(planner.isa(), kFloatBytes, phases.spread)};
 }
 
 // A pool or a resize, and any convolution that was moved before it.
@@ -90,12 +88,13 @@ Stages SpatialStages(Isa isa, const Layer& layer) {
 
 }  // namespace
 
-Stages MakeStages(Isa isa, const Layer& layer, int threads) {
+Stages MakeStages(const Layer& layer, Planner& planner) {
+  const Isa isa = planner.isa();
   if constexpr (IsBuilt("DEPTHWISE_CONV_2D")) {
     if (layer.kind == Layer::kDepthwise) return DepthwiseStages(isa, layer);
   }
-  if (layer.kind == Layer::kConv) return ConvStages(isa, layer, threads);
-  if (layer.kind == Layer::kTransposeConv) return TransposeConvStages(isa, layer);
+  if (layer.kind == Layer::kConv) return ConvStages(layer, planner);
+  if (layer.kind == Layer::kTransposeConv) return TransposeConvStages(layer, planner);
   if (layer.kind == Layer::kMean) return {MakeMeanStage(isa, layer.geometry.input)};
   if (layer.kind == Layer::kMap) return {MakeMapStage(isa, layer.geometry.input, layer.tail)};
   return SpatialStages(isa, layer);

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "backends/cpu/layers/layer.h"
+#include "backends/cpu/planning/planner.h"
 
 namespace circlet::cpu::f32 {
 
 // Chooses how to compute a float32 layer, of any kind but kNearest.
-Stages MakeStages(Isa isa, const Layer& layer, int threads);
+Stages MakeStages(const Layer& layer, Planner& planner);
 
 }  // namespace circlet::cpu::f32

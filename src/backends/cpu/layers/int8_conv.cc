@@ -1,53 +1,89 @@
 #include "backends/cpu/layers/int8_conv.h"
 
+#include <algorithm>
 #include <optional>
-#include <utility>
+#include <vector>
+
+#include "backend_api/weight_store.h"
+#include "backends/cpu/gemm/channel_constants.h"
+#include "backends/cpu/gemm/operands.h"
 
 namespace circlet::cpu {
+namespace {
 
-ConvWeights::ConvWeights(Isa isa, const FilterSource& source, Index group_count,
-                         const LayerArithmetic& arithmetic)
-    : input(arithmetic.input) {
-  FilterSource part = source;
-  part.columns /= group_count;
-  for (Index first = 0; first < source.columns; first += part.columns) {
-    part.data = source.data + first * source.column_stride;
-    PackedFilter filter(isa, part);
-    ChannelConstants constants(filter.shape.layout, arithmetic,
-                               {filter.weight_sums.data(), static_cast<size_t>(part.columns)},
-                               part.segments * part.segment_length, first);
-    groups.push_back({std::move(filter), std::move(constants)});
+// One for each group. `sums` has one for each slot.
+std::vector<ChannelConstants> MakeConstants(const GroupedFilter& filter,
+                                            const WeightedOperands& operands, bool flipped_output,
+                                            const int32_t* sums) {
+  const FilterKey& key = filter.key();
+  const FilterShape& shape = filter.shape();
+  const Requantization requantization = RequantizationOf(operands);
+  LayerArithmetic arithmetic = ArithmeticOf(operands, requantization);
+  if (arithmetic.input.is_signed != (key.signed_input != 0))
+    arithmetic.input = arithmetic.input.Flipped();
+  if (flipped_output) arithmetic.output = arithmetic.output.Flipped();
+  std::vector<ChannelConstants> constants;
+  for (Index group = 0; group < filter.groups(); ++group) {
+    constants.emplace_back(shape.layout, arithmetic,
+                           std::span(sums + group * shape.padded_columns(), shape.columns),
+                           key.y_taps * key.x_taps * key.channels, group * shape.columns);
   }
+  return constants;
 }
 
-namespace {
+// Of the filter, the bias, the input and the output: the panels, and what each sum starts from.
+struct BytePacking {
+  static constexpr std::string_view kName = "int8_filter";
+  static constexpr int kVersion = 1;
+
+  size_t bytes() const {
+    const GroupedFilter filter(key);
+    return filter.bytes() + filter.slots() * sizeof(int32_t);
+  }
+
+  void Fill(PackingSources sources, std::byte* packed) const {
+    const GroupedFilter filter(key);
+    auto* terms = reinterpret_cast<int32_t*>(packed + filter.bytes());
+    filter.Pack(*sources[0], packed, terms);
+    const WeightedOperands operands = {.input = *sources[2],
+                                       .weights = *sources[0],
+                                       .bias = sources[1],
+                                       .output = *sources[3],
+                                       .channel_axis = static_cast<int>(channel_axis),
+                                       .float_scale_product = float_scale_product != 0};
+    for (const ChannelConstants& constants : MakeConstants(filter, operands, false, terms)) {
+      terms = std::copy_n(constants.terms(), filter.shape().padded_columns(), terms);
+    }
+  }
+
+  FilterKey key;
+  Index channel_axis, float_scale_product;
+};
 
 class ByteConvStage final : public ByteStage {
  public:
-  ByteConvStage(Isa isa, const Geometry& geometry, const ConvWeights& weights, const ByteTail& tail)
-      : ByteStage(isa, geometry, tail,
-                  weights.groups.size() > 1 ? weights.shape().columns
-                                            : weights.shape().layout.panel_columns()),
-        isa_(isa),
-        weights_(weights),
-        groups_(std::ssize(weights.groups)) {
+  ByteConvStage(const Geometry& geometry, const GroupedFilter& filter, const std::byte* packed,
+                std::span<const ChannelConstants> constants, uint8_t padding, const ByteTail& tail)
+      : ByteStage(static_cast<Isa>(filter.key().isa), geometry, tail, filter.block_columns()),
+        filter_(filter),
+        packed_(packed),
+        terms_(reinterpret_cast<const int32_t*>(packed + filter.bytes())),
+        constants_(constants),
+        padding_(padding) {
     MakeConvolver();
-    const double pixel_cycles = convolver_->PixelCycles() * groups_;
+    const double pixel_cycles = convolver_->PixelCycles() * filter.groups();
     traits_.name = window().pointwise() ? "gemm" : "conv";
     traits_.cycles = pixel_cycles * geometry.output.pixels() + TailCycles();
     // A strip ends with a part of a register tile, and stages the rows around it again.
     traits_.call_cycles = 300 + 6 * pixel_cycles;
-    traits_.weight_bytes = static_cast<Index>(weights.shape().bytes()) * groups_;
+    traits_.weight_bytes = static_cast<Index>(filter.bytes());
   }
 
  private:
-  ImageWindow window() const {
-    return {geometry_.y, geometry_.x, geometry_.input.channels / groups_};
-  }
+  ImageWindow window() const { return {geometry_.y, geometry_.x}; }
 
   void MakeConvolver() {
-    convolver_.emplace(isa_, window(), weights_.input.is_signed, weights_.shape(),
-                       geometry_.input.channels);
+    convolver_.emplace(filter_.MakeConvolver(window(), filter_.key().signed_input != 0));
     traits_.scratch_bytes = static_cast<Index>(convolver_->scratch_bytes());
   }
 
@@ -58,48 +94,52 @@ class ByteConvStage final : public ByteStage {
     return true;
   }
 
-  void ComputeGroup(const StageCall& call, const Tile& tile, Index group, Interval panels) const {
-    const ConvWeights::Group& weights = weights_.groups[group];
-    const auto store_bytes = convolver_->kernels().store_bytes;
-    uint8_t* const output = call.output.Row(tile.rows.begin) + group * weights_.shape().columns;
-    convolver_->Run({.input = {call.input.data + group * window().channels, call.input.origin},
-                     .padding = weights_.input.zero_byte(),
-                     .weights = weights.filter.data(),
-                     .column_terms = weights.constants.terms(),
-                     .rows = tile.rows,
-                     .panels = panels,
-                     .scratch = reinterpret_cast<std::byte*>(call.scratch),
-                     .same_rows = tile.same_rows && groups_ == 1},
-                    [&](const SumTile& sums) {
-                      store_bytes(sums, weights.constants.scales(), output,
-                                  call.output.pixel_stride);
-                    });
-  }
-
   const Image& Compute(const StageCall& call, const Tile& tile) const override {
-    const FilterShape& shape = weights_.shape();
-    const auto [begin, end] = tile.channels;
-    if (groups_ == 1) {
-      const Index width = shape.layout.panel_columns();
-      ComputeGroup(call, tile, 0, {begin / width, DivideUp(end, width)});
-    } else {
-      for (Index group = begin / shape.columns; group < end / shape.columns; ++group)
-        ComputeGroup(call, tile, group, {0, shape.panels()});
-    }
+    const FilterShape& shape = filter_.shape();
+    filter_.ForEachGroup(tile.channels, [&](Index group, Interval panels) {
+      convolver_->Run({.input = {call.input.data + group * filter_.channels(), call.input.origin},
+                       .padding = padding_,
+                       .weights = filter_.Weights(packed_, group),
+                       .column_terms = terms_ + group * shape.padded_columns(),
+                       .rows = tile.rows,
+                       .panels = panels,
+                       .scratch = reinterpret_cast<std::byte*>(call.scratch),
+                       .same_rows = tile.same_rows && filter_.groups() == 1},
+                      ByteOutput{constants_[group].scales(),
+                                 call.output.Row(tile.rows.begin) + group * shape.columns,
+                                 static_cast<size_t>(call.output.pixel_stride)});
+    });
     return call.output;
   }
 
-  const Isa isa_;
-  const ConvWeights& weights_;
-  const Index groups_;
+  const GroupedFilter filter_;
+  const std::byte* const packed_;
+  const int32_t* const terms_;
+  const std::span<const ChannelConstants> constants_;
+  const uint8_t padding_;
   std::optional<Convolver> convolver_;
 };
 
 }  // namespace
 
-StagePtr MakeByteConvStage(Isa isa, const Geometry& geometry, const ConvWeights& weights,
-                           const ByteTail& tail) {
-  return std::make_unique<ByteConvStage>(isa, geometry, weights, tail);
+StagePtr MakeByteConvStage(const Layer& layer, const Geometry& geometry, FilterKey key,
+                           PlanBuilder& builder) {
+  const WeightedOperands operands = WeightedOperandsOf(*layer.head);
+  const ByteFormat stored = FormatOf(operands.input);
+  const ByteFormat input = layer.flipped_input ? stored.Flipped() : stored;
+  key.signed_input = input.is_signed;
+  const GroupedFilter filter(key);
+  // The scales do not depend on the weights' sums, which only the packing knows.
+  const auto& constants =
+      builder.Packed(*layer.head, 2 * filter.groups() + layer.flipped_output, [&] {
+        return MakeConstants(filter, operands, layer.flipped_output,
+                             AlignedArray<int32_t>(filter.slots()).data());
+      });
+  const auto packed =
+      builder.weights().Pack(BytePacking{key, operands.channel_axis, operands.float_scale_product},
+                             {&operands.weights, operands.bias, &operands.input, &operands.output});
+  return std::make_unique<ByteConvStage>(geometry, filter, packed.data(), constants,
+                                         input.zero_byte(), layer.byte_tail);
 }
 
 }  // namespace circlet::cpu

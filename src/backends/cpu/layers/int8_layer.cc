@@ -1,6 +1,5 @@
 #include "backends/cpu/layers/int8_layer.h"
 
-#include "backends/cpu/gemm/cells.h"
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/layers/copy_stage.h"
 #include "backends/cpu/layers/int8_conv.h"
@@ -44,41 +43,25 @@ Stages DepthwiseStages(const Layer& layer, Planner& planner) {
           .before = std::move(repeat)};
 }
 
-Stages ConvStages(const Layer& layer, Planner& planner) {
-  const Isa isa = planner.isa();
-  const Geometry& geometry = layer.geometry;
-  const ImageWindow window = {geometry.y, geometry.x, geometry.input.channels / layer.groups};
-  const auto& weights = PackLayer(layer, planner, layer.groups,
-                                  [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
-                                    FilterSource source = FilterSourceOf(*layer.head, window, data);
-                                    source.signed_input = arithmetic.input.is_signed;
-                                    return ConvWeights(isa, source, layer.groups, arithmetic);
-                                  });
-  return {MakeByteConvStage(isa, geometry, weights, layer.byte_tail)};
+StagePtr ConvStage(const Layer& layer, const Geometry& geometry, Planner& planner) {
+  const FilterKey key =
+      FilterKeyOf(*layer.head, planner.isa(),
+                  {geometry.y, geometry.x, geometry.input.channels / layer.groups}, layer.groups);
+  return Is8Bit(*layer.input) ? MakeByteConvStage(layer, geometry, key, planner.builder())
+                              : MakeWordConvStage(layer, geometry, key, planner.builder());
 }
 
 Stages TransposeConvStages(const Layer& layer, Planner& planner) {
-  const Isa isa = planner.isa();
-  const Cells cells(*layer.head);
-  const auto& weights =
-      PackLayer(layer, planner, 0, [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
-        const ByteFormat format = FormatOf(*layer.filter);
-        const AlignedArray<uint8_t> moved = cells.Weights(data, format.zero_byte());
-        return ConvWeights(isa, FilterSource::Of(moved.data(), format, cells.columns, cells.window),
-                           1, arithmetic);
-      });
-  const auto& [input, output, y, x] = layer.geometry;
-  const Extent phases = {cells.window.y.output, cells.window.x.output, cells.columns};
-  return {.main = MakeByteConvStage(isa, {input, phases, cells.window.y, cells.window.x}, weights,
-                                    layer.byte_tail),
-          .after = MakeSpreadStage(isa, 1, {phases, output, y, x})};
+  const auto phases = PhasesOf(layer.geometry);
+  return {.main = ConvStage(layer, phases.conv, planner),
+          .after = MakeSpreadStage(planner.isa(), layer.element_bytes(), phases.spread)};
 }
 
 }  // namespace
 
 Support SupportsQuantizedLayer(const BoundNode& node, Isa /*isa*/) {
   if (node.Is<TransposeConv>()) {
-    if (Support support = SupportsCells(node); !support) return support;
+    if (Support support = SupportsPhases(node); !support) return support;
   }
   const auto* connected = node.As<FullyConnected>();
   if (connected != nullptr && connected->weights_format != FullyConnected::Format::kDefault) {
@@ -90,7 +73,8 @@ Support SupportsQuantizedLayer(const BoundNode& node, Isa /*isa*/) {
       return Support::No("it is not a product of rows by one matrix");
     }
   }
-  return SupportsPacking(WeightedOperandsOf(node));
+  if (Support support = SupportsPacking(WeightedOperandsOf(node)); !support) return support;
+  return DescribeLayer(node) ? Support::Yes() : Support::No("the window is too large");
 }
 
 bool WritesBetweenChannels(const Layer& layer) {
@@ -111,7 +95,7 @@ Stages MakeQuantizedStages(const Layer& layer, Planner& planner) {
     if (layer.kind == Layer::kResize)
       return {MakeQuantizedResizeStage(isa, geometry, *layer.head, layer.byte_tail)};
   }
-  if (layer.kind == Layer::kConv) return ConvStages(layer, planner);
+  if (layer.kind == Layer::kConv) return {ConvStage(layer, geometry, planner)};
   if (layer.kind == Layer::kMean) return {MakeByteMeanStage(isa, geometry.input, *layer.head)};
   if (layer.kind != Layer::kMap)
     return {MakeBytePoolStage(isa, geometry, *layer.head, layer.byte_tail)};

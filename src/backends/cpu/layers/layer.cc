@@ -2,8 +2,9 @@
 
 #include <utility>
 
-#include "backends/cpu/gemm/cells.h"
+#include "backends/cpu/gemm/hybrid.h"
 #include "backends/cpu/gemm/operands.h"
+#include "backends/cpu/gemm/quantizer.h"
 #include "ops/math/binary.h"
 #include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
@@ -30,7 +31,7 @@ std::optional<Layer> WithWindow(Layer layer, const WindowGeometry& window) {
   const bool transposed = layer.kind == Layer::kTransposeConv;
   const bool suits = layer.is_float() ? InProportion(window.height, transposed) &&
                                             InProportion(window.width, transposed)
-                                      : !transposed || SupportsCells(*layer.head);
+                                      : !transposed || SupportsPhases(*layer.head);
   if (!suits) return std::nullopt;
   layer.batch = window.batches;
   layer.geometry = {ExtentOf(*layer.input), ExtentOf(*layer.output), window.height, window.width};
@@ -45,20 +46,19 @@ std::optional<Layer> WithWindow(Layer layer, const WindowGeometry& window) {
   return layer;
 }
 
-// 16-bit weights are widened as they are packed.
 std::optional<Layer> StartWeighted(Layer::Kind kind, const BoundNode& node,
                                    const WeightedOperands& operands) {
-  const bool widened =
-      operands.arithmetic() == Arithmetic::kDecodedWeights &&
-      TypeSet{DataType::kFloat16, DataType::kBFloat16}.Contains(operands.weights.dtype) &&
+  const bool floats = operands.input.dtype == DataType::kFloat32;
+  const bool constant =
       operands.weights.constant() && (!operands.bias || operands.bias->constant());
-  const bool suits = Is8Bit(operands.input)
-                         ? static_cast<bool>(SupportsPacking(operands))
-                         : operands.arithmetic() == Arithmetic::kFloat || widened;
+  const bool suits = floats ? operands.arithmetic() == Arithmetic::kFloat || constant
+                            : static_cast<bool>(SupportsPacking(operands));
   if (!suits) return std::nullopt;
   Layer layer = Start(kind, node, operands.input, operands.activation);
   layer.filter = &operands.weights;
   layer.bias = operands.bias;
+  // A depthwise convolution has too few products for each input to gain from integers.
+  layer.quantizes_input = floats && kind != Layer::kDepthwise && hybrid::QuantizesInput(operands);
   return layer;
 }
 
@@ -72,8 +72,14 @@ std::optional<Layer> DescribeConv(Layer::Kind kind, const BoundNode& node) {
 // With one input channel it is a plain convolution, whose filter is [tap][output].
 std::optional<Layer> DescribeDepthwise(const BoundNode& node) {
   std::optional<Layer> layer = DescribeConv<DepthwiseConv2D>(Layer::kDepthwise, node);
-  if (layer && layer->geometry.input.channels == 1) {
+  if (!layer) return layer;
+  // For int16 there is no depthwise stage: a multiplier makes it a grouped convolution.
+  const Index channels = layer->geometry.input.channels;
+  const bool words = layer->type() == DataType::kInt16;
+  if (words && layer->geometry.output.channels == channels) return std::nullopt;
+  if (words || channels == 1) {
     layer->kind = Layer::kConv;
+    layer->groups = channels;
     layer->input_major = true;
   }
   return layer;
@@ -82,7 +88,7 @@ std::optional<Layer> DescribeDepthwise(const BoundNode& node) {
 std::optional<Layer> DescribeProduct(const BoundNode& node, const WeightedOperands& operands,
                                      const MatrixSizes& sizes) {
   std::optional<Layer> layer = StartWeighted(Layer::kConv, node, operands);
-  if (!layer) return layer;
+  if (!layer || hybrid::HasOwnStep(node)) return std::nullopt;
   const Index rows = operands.input.elements() / sizes.depth;
   layer->geometry = {{rows, 1, sizes.depth}, {rows, 1, sizes.columns}};
   return layer;
@@ -136,6 +142,22 @@ Layer DescribeResize(Layer::Kind kind, const BoundNode& node) {
   return layer;
 }
 
+// Along one axis, output i of a transposed convolution is phase (i + pad) % stride of position
+// (i + pad) / stride of a plain one.
+struct PhaseAxis {
+  explicit PhaseAxis(const Slide& slide) {
+    const Index taps = DivideUp(slide.size, slide.stride);
+    const Index skipped = std::min(slide.pad_before / slide.stride, taps - 1);
+    conv = {.size = taps, .pad_before = taps - 1 - skipped};
+    spread = {.stride = slide.stride, .pad_before = slide.pad_before - skipped * slide.stride};
+    positions = DivideUp(slide.output + spread.pad_before, slide.stride);
+  }
+
+  WindowAxis conv;
+  WindowAxis spread;
+  Index positions;
+};
+
 }  // namespace
 
 bool InProportion(const WindowAxis& axis, bool transposed) {
@@ -149,6 +171,14 @@ bool InProportion(const WindowAxis& axis, bool transposed) {
          std::max({axis.extent(), axis.stride, axis.pad_before, axis.pad_after()}) <= limit;
 }
 
+PhaseGeometry PhasesOf(const Geometry& transposed) {
+  const PhaseAxis y(transposed.y), x(transposed.x);
+  const Extent phases = {y.positions, x.positions,
+                         transposed.output.channels * transposed.y.stride * transposed.x.stride};
+  return {{transposed.input, phases, y.conv, x.conv},
+          {phases, transposed.output, y.spread, x.spread}};
+}
+
 Extent ExtentOf(const Operand& image) { return {image.shape[1], image.shape[2], image.shape[3]}; }
 
 std::optional<Layer> DescribeLayer(const BoundNode& node) {
@@ -157,7 +187,6 @@ std::optional<Layer> DescribeLayer(const BoundNode& node) {
   if (!TypeSet{DataType::kFloat32, kQuantizedTypes}.Contains(type)) return std::nullopt;
   if (node.Is<ResizeBilinear>()) return DescribeResize(Layer::kResize, node);
   if (node.Is<ResizeNearestNeighbor>()) return DescribeResize(Layer::kNearest, node);
-  if (type == DataType::kInt16) return std::nullopt;
   if (node.Is<Conv2D>()) return DescribeConv<Conv2D>(Layer::kConv, node);
   if (node.Is<DepthwiseConv2D>()) return DescribeDepthwise(node);
   if (node.Is<TransposeConv>()) return DescribeConv<TransposeConv>(Layer::kTransposeConv, node);
@@ -168,6 +197,7 @@ std::optional<Layer> DescribeLayer(const BoundNode& node) {
     return DescribeProduct(node, op->Operands(node), op->Sizes(node));
   }
   if (const auto* op = node.As<BatchMatMul>()) return DescribeMatMul(*op, node);
+  if (type == DataType::kInt16) return std::nullopt;
   if (const auto* op = node.As<MaxPool2D>()) return DescribePool(Layer::kMaxPool, *op, node);
   if (const auto* op = node.As<AveragePool2D>())
     return DescribePool(Layer::kAveragePool, *op, node);

@@ -44,8 +44,9 @@ struct Layer {
   // If not negative, the layer writes only the channels of `output` from this one on.
   Index first_channel = -1;
   Index groups = 1;
-  bool input_major = false;  // The filter is [input][output].
-  bool pad_counts = false;   // Pooling: the padding is zeros.
+  bool input_major = false;      // The filter is [input][output].
+  bool quantizes_input = false;  // A dynamic-range product.
+  bool pad_counts = false;       // Pooling: the padding is zeros.
   // One for each channel: the activation's slopes, or else a constant scale.
   std::vector<float> constants = {};
   bool scales_by_constants = false;
@@ -72,10 +73,17 @@ struct Stages {
 // Kernels work on a padded copy, or on every phase of a stride, so both must stay in proportion.
 bool InProportion(const WindowAxis& axis, bool transposed = false);
 
+// A transposed convolution as a plain one that computes every phase of the strides, and a copy.
+struct PhaseGeometry {
+  Geometry conv;
+  Geometry spread;
+};
+PhaseGeometry PhasesOf(const Geometry& transposed);
+
 Extent ExtentOf(const Operand& image);  // Of rank 4.
 
-// The layer of this node alone, if it is one of the family, in float32 or in 8 bits throughout.
-// Resizes may also be of int16.
+// The layer of this node alone, if it is one of the family, on float32 or 8-bit images. Products
+// and resizes may also be of int16.
 std::optional<Layer> DescribeLayer(const BoundNode& node);
 
 }  // namespace circlet::cpu

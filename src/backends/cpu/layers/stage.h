@@ -9,6 +9,7 @@
 #include <span>
 #include <string_view>
 
+#include "backend_api/weight_store.h"
 #include "backends/cpu/gemm/image.h"
 #include "backends/cpu/machine/index.h"
 #include "backends/cpu/machine/isa.h"
@@ -112,6 +113,11 @@ class Stage {
   const Traits& traits() const { return traits_; }
 
   virtual Interval InputRows(Interval rows) const { return geometry_.y.Inputs(rows); }
+  // Gives constant weights to the store, if the stage has a packing for it; else returns nothing.
+  virtual std::span<const std::byte> Store(WeightStore& /*store*/, const Operand& /*filter*/,
+                                           const Operand* /*bias*/) const {
+    return {};
+  }
   // `bias` may be null. `packed` is aligned to a cache line.
   virtual void Pack(const float* /*filter*/, const float* /*bias*/, float* /*packed*/) const {}
   // Called once, if the stage is to run alone in this many parts. Returns how many units of a

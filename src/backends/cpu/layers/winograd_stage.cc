@@ -179,7 +179,7 @@ void WinogradStage::Multiply(const float* panel, const float* next_panel, Index 
       args.a.data = scratch.inputs + row * row_points_ * input_stride_ + k;
       args.c = scratch.products + row * row_points_ * product_stride_;
       args.addend = k == 0 ? nullptr : args.c;
-      gemm_kernels_.multiply(args, tiles);
+      gemm_.loops().multiply(args, tiles);
       args.upcoming += share;
     }
   }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/topology.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -101,9 +102,12 @@ Isa ParseCap(std::string_view name) {
   Fail(ErrorCode::kInvalidArgument, "CIRCLET_MAX_ISA is '{}'; expected one of {}", name, known);
 }
 
-// Many Arm systems do not report their caches.
-int CacheBytes(int name, int typical) {
-  const long bytes = sysconf(name);
+// The C library knows the caches only on x86, and some Arm systems do not describe them at all.
+int CacheBytes(int level, int typical) {
+  long bytes = sysconf(level == 1 ? _SC_LEVEL1_DCACHE_SIZE : _SC_LEVEL2_CACHE_SIZE);
+  if (bytes > 0) return static_cast<int>(bytes);
+  const std::vector<int> cores = FastCores(AllowedCores());
+  bytes = cores.empty() ? 0 : CacheBytesPerCore(cores.back(), level);
   return bytes > 0 ? static_cast<int>(bytes) : typical;
 }
 
@@ -135,8 +139,7 @@ Isa SelectIsa() {
 }
 
 const CacheSizes& MachineCaches() {
-  static const CacheSizes kSizes = {CacheBytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
-                                    CacheBytes(_SC_LEVEL2_CACHE_SIZE, 512 << 10)};
+  static const CacheSizes kSizes = {CacheBytes(1, 32 << 10), CacheBytes(2, 512 << 10)};
   return kSizes;
 }
 

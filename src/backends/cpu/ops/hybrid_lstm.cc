@@ -6,6 +6,7 @@
 #include "backends/cpu/gemm/quantizer.h"
 #include "backends/cpu/kernels/matrix_vector.h"
 #include "backends/cpu/machine/dispatch.h"
+#include "backends/cpu/machine/tasks.h"
 #include "ops/math/fixed_math.h"
 #include "ops/sequence/integer_lstm.h"
 
@@ -40,8 +41,9 @@ class GateMatrices {
   void MultiplyFloats(const QuantizeKernels& kernels, bool asymmetric, const float* vector,
                       const float* addends, float* sums) const {
     auto* const bytes = bytes_.data<uint8_t>();
-    const RowQuantization chosen = ChooseRowQuantization(kernels.range(vector, depth_), asymmetric);
-    QuantizeToBytes(kernels, chosen, vector, depth_, bytes);
+    const RowQuantization chosen =
+        ChooseRowQuantization(kernels.range({vector, depth_}), asymmetric);
+    QuantizeToBytes(kernels, chosen, {vector, depth_}, false, bytes);
     format_.prepare(bytes, depth_, {false, chosen.zero_point + 128}, row_.data<int16_t>());
     for (int i = 0; i < std::ssize(weights_); ++i) {
       VectorProduct call = Call(i);

@@ -1,6 +1,5 @@
 #include "backends/cpu/fusion/matcher.h"
 #include "backends/cpu/gemm/int8_matmul.h"
-#include "backends/cpu/gemm/wide_conv.h"
 #include "backends/cpu/layers/byte_function.h"
 #include "backends/cpu/layers/int8_binary.h"
 #include "backends/cpu/layers/int8_conversion.h"
@@ -37,10 +36,9 @@ void RegisterQuantizedKernels(KernelRegistry& registry) {
   AddAll<BuildLayer, MaxPool2D, AveragePool2D>(registry, k8BitTypes, nullptr);
   AddAll<BuildLayer, ResizeBilinear, ResizeNearestNeighbor>(registry, kQuantizedTypes, nullptr);
   integer::RegisterWindows(registry);
-  AddAll<BuildWideConv, Conv2D, DepthwiseConv2D, FullyConnected, BatchMatMul>(
+  AddAll<BuildLayer, Conv2D, DepthwiseConv2D, TransposeConv, FullyConnected, BatchMatMul>(
       registry, DataType::kInt16, SupportsQuantizedLayer);
-  registry.Add<TransposeConv, BuildWideTransposeConv>(DataType::kInt16, SupportsQuantizedLayer);
-  AddAll<BuildQuantizedMatMul, BatchMatMul, FullyConnected>(registry, k8BitTypes,
+  AddAll<BuildQuantizedMatMul, BatchMatMul, FullyConnected>(registry, kQuantizedTypes,
                                                             SupportsQuantizedMatMul);
 
   AddByteFunctions<Abs, Add, Elu, Exp, Gelu, HardSwish, LeakyRelu, Log, Logistic, Mul, Quantize,

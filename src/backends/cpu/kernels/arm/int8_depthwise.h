@@ -9,6 +9,8 @@
 
 #if HWY_ARCH_ARM
 
+#include "backends/cpu/kernels/arm/instructions.h"
+
 CIRCLET_SIMD_BEGIN
 
 // Interleaves runs of at least a vector of bytes.
@@ -65,11 +67,8 @@ struct WindowSums {
 #else
   template <bool kFirst, int kTaps>
   HWY_INLINE void Add(const int8x16_t (&inputs)[kTaps][4], const int8x16_t (&weights)[kTaps][2]) {
-    CIRCLET_UNROLL for (int i = 0; kFirst && i < 4; ++i) {
-      // A load costs less than copying a register.
-      const int32_t* from = bias + i % 2 * kLanes;
-      asm volatile("ldr %q0, %1" : "=w"(sums[i]) : "m"(*reinterpret_cast<const int32x4_t*>(from)));
-    }
+    // A load costs less than copying a register.
+    CIRCLET_UNROLL for (int i = 0; kFirst && i < 4; ++i) sums[i] = LoadInOrder(bias + i % 2 * kLanes);
     CIRCLET_UNROLL for (int i = 0; i < 4 * kTaps; ++i) {
       sums[i % 4] = vdotq_s32(sums[i % 4], inputs[i / 4][i % 4], weights[i / 4][i % 2]);
     }

@@ -1,34 +1,12 @@
 // The register tiles of the 8-bit GEMM on NEON, sdot and i8mm. Each has 16 vectors of sums.
-//
-// The inner loops are one asm statement for each instruction. That fixes their order, in which no
-// result is needed at once, as in-order cores want; the compiler still assigns the registers.
 #pragma once
 
-#include <arm_neon.h>
+#include <algorithm>
 
+#include "backends/cpu/kernels/arm/instructions.h"
 #include "backends/cpu/kernels/intrinsics.h"
 
 CIRCLET_SIMD_BEGIN
-
-template <int kBytes>
-struct Unaligned {
-  char bytes[kBytes];
-};
-
-template <int kBytes>
-HWY_INLINE const Unaligned<kBytes>& BytesAt(const void* from) {
-  return *static_cast<const Unaligned<kBytes>*>(from);
-}
-
-// The first kBytes of a vector; the rest is zero.
-template <int kBytes = 16>
-HWY_INLINE int32x4_t LoadInOrder(const void* from) {
-  int32x4_t v;
-  if constexpr (kBytes == 16) asm volatile("ldr %q0, %1" : "=w"(v) : "m"(BytesAt<16>(from)));
-  if constexpr (kBytes == 8) asm volatile("ldr %d0, %1" : "=w"(v) : "m"(BytesAt<8>(from)));
-  if constexpr (kBytes == 4) asm volatile("ldr %s0, %1" : "=w"(v) : "m"(BytesAt<4>(from)));
-  return v;
-}
 
 // A tile whose vector v of row r holds columns 4v to 4v + 3.
 template <int kRowCount, int kVectorCount>
@@ -60,10 +38,13 @@ struct PairTile : RowTile<kRows, kVectors> {
   // Rows that go together, so that four products are under way.
   static constexpr int kBatch = std::min(kRows, kVectors <= 2 ? 4 / kVectors : 1);
 
-  static HWY_INLINE void LoadPairs(const uint8_t*& from, int32x4_t& first, int32x4_t& second) {
+  static HWY_INLINE void LoadPairs(const uint8_t*& row, int32x4_t& first, int32x4_t& second) {
+    const uint8_t* from = row;
+    int32x4_t low, high;
     asm volatile("ld1r {%0.4h}, [%2], #2\n\tld1r {%1.8h}, [%2], #2"
-                 : "=w"(first), "=w"(second), "+r"(from)
-                 : "m"(BytesAt<4>(from)));
+                 : "=w"(low), "=w"(high), "+r"(from)
+                 : "Q"(*reinterpret_cast<const Any4*>(from)));
+    row = from, first = low, second = high;
   }
 
   HWY_INLINE void AddGroup(const uint8_t* (&rows)[kRows], const int8_t* panel) {
@@ -73,27 +54,17 @@ struct PairTile : RowTile<kRows, kVectors> {
     CIRCLET_UNROLL for (int r = 0; r < kRows; r += kBatch) {
       const auto accumulate = [&]() CIRCLET_INLINE_LAMBDA {
         CIRCLET_UNROLL for (int i = 0; i < kBatch * kVectors; ++i) {
-          asm volatile("sadalp %0.4s, %1.8h"
-                       : "+w"(this->sums[r + i / kVectors][i % kVectors])
-                       : "w"(products[i]));
+          int32x4_t& sum = this->sums[r + i / kVectors][i % kVectors];
+          sum = Sadalp(sum, products[i], products[i]);
         }
       };
       CIRCLET_UNROLL for (int i = 0; i < kBatch * kVectors; ++i) {
-        asm volatile("smull %0.8h, %1.8b, %2.8b"
-                     : "=w"(products[i])
-                     : "w"(weights[i % kVectors]), "w"(first[r + i / kVectors]));
+        products[i] = Smull(int32x4_t{}, weights[i % kVectors], first[r + i / kVectors]);
       }
       if constexpr (!kJoins) accumulate();
       CIRCLET_UNROLL for (int i = 0; i < kBatch * kVectors; ++i) {
-        if constexpr (kJoins) {
-          asm volatile("smlal2 %0.8h, %1.16b, %2.16b"
-                       : "+w"(products[i])
-                       : "w"(weights[i % kVectors]), "w"(second[r + i / kVectors]));
-        } else {
-          asm volatile("smull2 %0.8h, %1.16b, %2.16b"
-                       : "=w"(products[i])
-                       : "w"(weights[i % kVectors]), "w"(second[r + i / kVectors]));
-        }
+        const int32x4_t a = weights[i % kVectors], b = second[r + i / kVectors];
+        products[i] = kJoins ? Smlal2(products[i], a, b) : Smull2(int32x4_t{}, a, b);
       }
       CIRCLET_UNROLL for (int next = r + kBatch; next < std::min(r + 2 * kBatch, kRows); ++next) {
         LoadPairs(rows[next], first[next], second[next]);
@@ -130,9 +101,7 @@ struct DotTile : RowTile<kRows, kVectors> {
   template <int kGroupIndex>
   HWY_INLINE void AddColumn(int v, int32x4_t weights, const int32x4_t (&inputs)[kRows]) {
     CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) {
-      asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]"
-                   : "+w"(this->sums[r][v])
-                   : "w"(weights), "w"(inputs[r]), "i"(kGroupIndex));
+      this->sums[r][v] = Sdot<kGroupIndex>(this->sums[r][v], weights, inputs[r]);
     }
   }
 
@@ -220,9 +189,7 @@ struct SquareTile {
     CIRCLET_UNROLL for (int c = 0; c < kAhead; ++c) weights[c] = LoadInOrder(panel + 16 * c);
     CIRCLET_UNROLL for (int c = 0; c < kColumnPairs; ++c) {
       CIRCLET_UNROLL for (int p = 0; p < kPairs; ++p) {
-        asm volatile("smmla %0.4s, %1.16b, %2.16b"
-                     : "+w"(sums[p][c])
-                     : "w"(inputs[p]), "w"(weights[c]));
+        sums[p][c] = Smmla(sums[p][c], inputs[p], weights[c]);
       }
       if (c + kAhead < kColumnPairs) weights[c + kAhead] = LoadInOrder(panel + 16 * (c + kAhead));
     }

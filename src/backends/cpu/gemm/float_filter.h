@@ -1,0 +1,73 @@
+// The weights of a float convolution or matrix product, as bytes under a plain key.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "backend_api/weight_store.h"
+#include "backends/cpu/gemm/float_gemm.h"
+#include "backends/cpu/gemm/grouped_filter.h"
+#include "base/memory.h"
+
+namespace circlet::cpu::f32 {
+
+// The real values of a constant filter of any type.
+class FilterValues {
+ public:
+  explicit FilterValues(const Operand& filter);
+  const float* data() const { return data_; }
+
+ private:
+  AlignedBytes decoded_;
+  const float* data_;
+};
+
+// A packing of the filter and the optional bias. Each group has its bias and then its panels.
+struct FloatFilter {
+  static constexpr std::string_view kName = "float_filter";
+  static constexpr int kVersion = 1;
+
+  enum Order : Index {
+    kOutputMajor,  // [output][y][x][input]
+    kInputMajor,   // [y][x][input][output]
+    // A transposed convolution's [output][y][x][input], all of whose phases are computed at once.
+    kPhases,
+  };
+
+  // Sets the micro-kernel for constant `weights`. Large ones stay in their encoding, and with
+  // `fast` both operands may be rounded to 16 bits.
+  void ChooseKernel(const TensorType& weights, bool fast);
+
+  const MicroKernel& kernel() const;
+  // Whether the input is rounded to pairs of 16 bits.
+  bool narrows() const { return kernel_input != static_cast<Index>(DataType::kFloat32); }
+  Index folded_taps() const { return x_taps + (fold - 1) * fold_step; }
+  Gemm MakeGemm() const;  // For one group.
+
+  size_t bytes() const;
+  void Fill(PackingSources sources, std::byte* packed) const;
+  // For any micro-kernel that does not decode. Only narrowing allocates. `bias` may be null.
+  void Pack(const float* filter, const float* bias, float* packed) const;
+
+  Index isa;
+  Order order;
+  Index groups;
+  Index inputs;   // Channels of one group.
+  Index outputs;  // Of all groups.
+  Index y_taps, x_taps;
+  // So many neighbouring outputs, whose windows are `fold_step` apart, are the columns of one row.
+  Index fold = 1, fold_step = 0;
+  FilterKey::Phases y_phases = {}, x_phases = {};
+  // The micro-kernel's two DataTypes.
+  Index kernel_input = static_cast<Index>(DataType::kFloat32);
+  Index kernel_weights = static_cast<Index>(DataType::kFloat32);
+
+ private:
+  const float* FindTap(const float* filter, Index col, Index y, Index x) const;
+  void PackByTaps(const Gemm& gemm, const float* filter, float* panels) const;
+  void PackNarrowed(const Gemm& gemm, const float* filter, float* panels) const;
+  void PackEncoded(const Gemm& gemm, const Operand& filter, Index group, float* panels) const;
+  float* PackBias(const Gemm& gemm, const float* bias, Index group, float* packed) const;
+};
+
+}  // namespace circlet::cpu::f32

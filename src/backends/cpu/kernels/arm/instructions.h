@@ -1,0 +1,46 @@
+// Single instructions as asm statements. That fixes their order, in which no result is needed at
+// once, as in-order cores want; the compiler still assigns the registers.
+#pragma once
+
+#include <arm_neon.h>
+
+#include "backends/cpu/simd/target.h"
+
+CIRCLET_SIMD_BEGIN
+
+// Operands of any alignment, which may be of any type.
+using Any16 [[gnu::aligned(1), gnu::may_alias]] = int32x4_t;
+using Any8 [[gnu::aligned(1), gnu::may_alias]] = int32x2_t;
+using Any4 [[gnu::aligned(1), gnu::may_alias]] = float;
+
+// The first kBytes of a vector; the rest is zero.
+template <int kBytes = 16>
+HWY_INLINE int32x4_t LoadInOrder(const void* from) {
+  int32x4_t v;
+  if constexpr (kBytes == 16) {
+    asm volatile("ldr %q0, %1" : "=w"(v) : "m"(*static_cast<const Any16*>(from)));
+  } else if constexpr (kBytes == 8) {
+    asm volatile("ldr %d0, %1" : "=w"(v) : "m"(*static_cast<const Any8*>(from)));
+  } else {
+    asm volatile("ldr %s0, %1" : "=w"(v) : "m"(*static_cast<const Any4*>(from)));
+  }
+  return v;
+}
+
+// Defines name(result, a, b) as one instruction. Its operands are passed by value because GCC keeps
+// an array in memory if an asm statement names one of its elements.
+#define CIRCLET_INSTRUCTION(name, text, result_constraint)                      \
+  template <int kLane = 0>                                                      \
+  HWY_INLINE int32x4_t name(int32x4_t result, int32x4_t a, int32x4_t b) {       \
+    asm volatile(text : result_constraint(result) : "w"(a), "w"(b), "i"(kLane)); \
+    return result;                                                              \
+  }
+CIRCLET_INSTRUCTION(Smull, "smull %0.8h, %1.8b, %2.8b", "=w")
+CIRCLET_INSTRUCTION(Smull2, "smull2 %0.8h, %1.16b, %2.16b", "=w")
+CIRCLET_INSTRUCTION(Smlal2, "smlal2 %0.8h, %1.16b, %2.16b", "+w")
+CIRCLET_INSTRUCTION(Sadalp, "sadalp %0.4s, %1.8h", "+w")
+CIRCLET_INSTRUCTION(Sdot, "sdot %0.4s, %1.16b, %2.4b[%c3]", "+w")
+CIRCLET_INSTRUCTION(Smmla, "smmla %0.4s, %1.16b, %2.16b", "+w")
+#undef CIRCLET_INSTRUCTION
+
+CIRCLET_SIMD_END
