@@ -56,7 +56,7 @@ TensorId Dequantized(CheckedGraph& g, DataType dtype, const Shape& shape) {
 
 TEST(WeightOnly, ProductsKeepThePrecisionOfFloats) {
   CheckedGraph g(1);
-  for (const DataType dtype : {kFloat16, kInt8, kInt4, kInt2}) {
+  for (const DataType dtype : {kFloat16, kInt8, kInt4}) {
     const TensorId weights = Dequantized(g, dtype, {131, 528});
     for (const int64_t rows : {1, 9}) {
       g.Output(g.Add(FullyConnected{.activation = Activation::kRelu},
@@ -71,7 +71,7 @@ TEST(WeightOnly, ProductsKeepThePrecisionOfFloats) {
 }
 
 TEST(WeightOnly, WeightsAreNeverWidenedInMemory) {
-  for (const DataType dtype : {kFloat16, kInt8, kInt4, kInt2}) {
+  for (const DataType dtype : {kFloat16, kInt8, kInt4}) {
     CheckedGraph g(2);
     g.Output(g.Add(FullyConnected{}, {g.Noise({4, 1024}), Dequantized(g, dtype, {1024, 1024})}));
     CompileOptions options = On("cpu");

@@ -6,14 +6,11 @@
 
 #include "backends/cpu/kernels/intrinsics.h"
 #include "backends/cpu/kernels/matrix_vector.h"
-#include "backends/cpu/simd/halves.h"
 #include "backends/cpu/simd/loops.h"
 #include "backends/cpu/simd/math.h"
-#include "base/half.h"
 
 CIRCLET_SIMD_BEGIN
 
-using hybrid::kUnit;
 using hybrid::VectorProduct;
 
 constexpr int kStreams = 4;
@@ -83,15 +80,6 @@ HWY_INLINE void FinishColumns(const VectorProduct& product, const Real& real) {
     if (product.bias != nullptr) result += LoadUpTo(kF32, product.bias + column, n);
     StoreUpTo(Clamp(result, min, max), kF32, product.output + column, n);
   });
-}
-
-// GGML has a float16 scale before each unit.
-[[maybe_unused]] constexpr Index kGgmlHeader = 2;
-
-HWY_INLINE uint16_t HalfAt(const std::byte* from) {
-  uint16_t bits;
-  std::memcpy(&bits, from, sizeof(bits));
-  return bits;
 }
 
 CIRCLET_SIMD_END

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backends/cpu/kernels/float_gemm_tile.h"
-#include "backends/cpu/simd/halves.h"
+#include "backends/cpu/simd/half.h"
 
 CIRCLET_SIMD_BEGIN
 

@@ -19,10 +19,8 @@ struct VectorProduct {
   Interval columns;
   const void* row;  // As `prepare` left it.
   float row_scale;
-  // For the blockwise formats that keep them apart, one for each `block` weights, and no step.
   const float* scales;
   Index scale_step;
-  Index block;
   const float* bias;  // Optional.
   Range<float> range;
   float* output;
@@ -38,31 +36,8 @@ struct IntegerFormat {
 };
 inline constexpr Index kPreparedGranule = 256;
 
-// Blocks are a multiple of this many weights.
-inline constexpr Index kUnit = 32;
-
-// For weights with a scale for each block. The row keeps the precision of float32.
-struct BlockFormat {
-  // Writes at most PreparedFloats(depth), at kAlignment.
-  void (*prepare)(const float* values, Index depth, Index block, float* row);
-  void (*multiply)(const VectorProduct& product);
-};
-constexpr Index PreparedFloats(Index depth) { return 2 * RoundUp(depth, 16 * kUnit); }
-
-// Writes the real values of the columns to `output`. Ignores the row, the bias and the range.
-using BlockDecoder = void (*)(const VectorProduct& product);
-
 struct VectorKernels {
   IntegerFormat int8, int4, int2;
-  BlockFormat block_int8, ggml_q8;
-  BlockDecoder decode_int8, decode_int4, decode_q8, decode_q4;
 };
-
-struct NibbleKernels {
-  BlockFormat block_int4, ggml_q4;
-};
-
-// For kInt8, kInt4, kGgmlQ8 and kGgmlQ4.
-BlockFormat BlockFormatOf(DataType type, Isa isa);
 
 }  // namespace circlet::cpu::hybrid

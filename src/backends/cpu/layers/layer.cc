@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "backends/cpu/gemm/hybrid.h"
+#include "backends/cpu/gemm/matrix_vector.h"
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/gemm/quantizer.h"
 #include "ops/math/binary.h"
@@ -88,7 +88,10 @@ std::optional<Layer> DescribeDepthwise(const BoundNode& node) {
 std::optional<Layer> DescribeProduct(const BoundNode& node, const WeightedOperands& operands,
                                      const MatrixSizes& sizes) {
   std::optional<Layer> layer = StartWeighted(Layer::kConv, node, operands);
-  if (!layer || hybrid::HasOwnStep(node)) return std::nullopt;
+  const Operand& weights = operands.weights;
+  const bool blocks = kGgmlTypes.Contains(weights.dtype) ||
+                      (weights.quantized() && weights.quantization->block_size != 0);
+  if (!layer || blocks || hybrid::PrefersMatrixVector(node)) return std::nullopt;
   const Index rows = operands.input.elements() / sizes.depth;
   layer->geometry = {{rows, 1, sizes.depth}, {rows, 1, sizes.columns}};
   return layer;

@@ -1,4 +1,4 @@
-#include "backends/cpu/gemm/hybrid.h"
+#include "backends/cpu/gemm/matrix_vector.h"
 #include "backends/cpu/ops/general.h"
 #include "backends/cpu/ops/transformer.h"
 
@@ -7,7 +7,7 @@ namespace circlet::cpu {
 void RegisterGeneralPatterns(KernelRegistry& registry) { RegisterBlockProducts(registry); }
 
 void RegisterGeneralKernels(KernelRegistry& registry) {
-  hybrid::RegisterKernels(registry);
+  hybrid::RegisterMatrixVector(registry);
   general::RegisterMovement(registry);
   general::RegisterGathers(registry);
   general::RegisterElementwise(registry);

@@ -8,15 +8,28 @@
 
 CIRCLET_SIMD_BEGIN
 
+// Of the low 16 bits of each lane. The others are zero.
+HWY_INLINE VF32 WidenLowHalves(VI32 bits) {
+#if HWY_TARGET == HWY_SSE4
+  const VI32 magnitude = bits & hn::Set(kI32, 0x7FFF);
+  const VI32 rebias = hn::Set(kI32, (127 - 15) << 23);
+  const VI32 normal = hn::ShiftLeft<13>(magnitude) + rebias +
+                      hn::IfThenElseZero(magnitude > hn::Set(kI32, 0x7BFF), rebias);
+  const VI32 subnormal = hn::BitCast(kI32, hn::ConvertTo(kF32, magnitude) * Splat(0x1p-24f));
+  return hn::BitCast(kF32, hn::IfThenElse(magnitude < hn::Set(kI32, 0x400), subnormal, normal) |
+                               hn::ShiftLeft<16>(bits ^ magnitude));
+#else
+  const auto halves = hn::TruncateTo(hn::FixedTag<uint16_t, kLanes>(),
+                                     hn::BitCast(hn::FixedTag<uint32_t, kLanes>(), bits));
+  return hn::PromoteTo(kF32, hn::BitCast(hn::FixedTag<hwy::float16_t, kLanes>(), halves));
+#endif
+}
+
 HWY_INLINE VF32 LoadHalves(const void* from) {
 #if HWY_TARGET == HWY_SSE4
   constexpr hn::FixedTag<uint16_t, kLanes> kHalves;
-  const VI32 bits = hn::PromoteTo(kI32, hn::LoadU(kHalves, static_cast<const uint16_t*>(from)));
-  const VI32 magnitude = hn::ShiftLeft<13>(bits & hn::Set(kI32, 0x7fff));
-  const VI32 finite = hn::BitCast(kI32, hn::BitCast(kF32, magnitude) * Splat(0x1p112f));
-  const VI32 special =
-      hn::IfThenElseZero(magnitude > hn::Set(kI32, 0x7bff << 13), hn::Set(kI32, 0x7f800000));
-  return hn::BitCast(kF32, finite | special | hn::ShiftLeft<31>(hn::ShiftRight<15>(bits)));
+  return WidenLowHalves(
+      hn::PromoteTo(kI32, hn::LoadU(kHalves, static_cast<const uint16_t*>(from))));
 #else
   constexpr hn::FixedTag<hwy::float16_t, kLanes> kHalves;
   return hn::PromoteTo(kF32, hn::LoadU(kHalves, static_cast<const hwy::float16_t*>(from)));

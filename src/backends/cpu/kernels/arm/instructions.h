@@ -29,14 +29,14 @@ HWY_INLINE int32x4_t LoadInOrder(const void* from) {
 
 // Defines name(result, a, b) as one instruction. Its operands are passed by value because GCC keeps
 // an array in memory if an asm statement names one of its elements.
-#define CIRCLET_INSTRUCTION(name, text, result_constraint)                      \
-  template <int kLane = 0>                                                      \
-  HWY_INLINE int32x4_t name(int32x4_t result, int32x4_t a, int32x4_t b) {       \
+#define CIRCLET_INSTRUCTION(name, text, result_constraint)                       \
+  template <int kLane = 0>                                                       \
+  HWY_INLINE int32x4_t name(int32x4_t result, int32x4_t a, int32x4_t b) {        \
     asm volatile(text : result_constraint(result) : "w"(a), "w"(b), "i"(kLane)); \
-    return result;                                                              \
+    return result;                                                               \
   }
-CIRCLET_INSTRUCTION(Smull, "smull %0.8h, %1.8b, %2.8b", "=w")
-CIRCLET_INSTRUCTION(Smull2, "smull2 %0.8h, %1.16b, %2.16b", "=w")
+CIRCLET_INSTRUCTION(Smull, "smull %0.8h, %1.8b, %2.8b", "=&w")
+CIRCLET_INSTRUCTION(Smull2, "smull2 %0.8h, %1.16b, %2.16b", "=&w")
 CIRCLET_INSTRUCTION(Smlal2, "smlal2 %0.8h, %1.16b, %2.16b", "+w")
 CIRCLET_INSTRUCTION(Sadalp, "sadalp %0.4s, %1.8h", "+w")
 CIRCLET_INSTRUCTION(Sdot, "sdot %0.4s, %1.16b, %2.4b[%c3]", "+w")

@@ -68,7 +68,8 @@ struct WindowSums {
   template <bool kFirst, int kTaps>
   HWY_INLINE void Add(const int8x16_t (&inputs)[kTaps][4], const int8x16_t (&weights)[kTaps][2]) {
     // A load costs less than copying a register.
-    CIRCLET_UNROLL for (int i = 0; kFirst && i < 4; ++i) sums[i] = LoadInOrder(bias + i % 2 * kLanes);
+    CIRCLET_UNROLL for (int i = 0; kFirst && i < 4; ++i) sums[i] =
+        LoadInOrder(bias + i % 2 * kLanes);
     CIRCLET_UNROLL for (int i = 0; i < 4 * kTaps; ++i) {
       sums[i % 4] = vdotq_s32(sums[i % 4], inputs[i / 4][i % 4], weights[i / 4][i % 2]);
     }
