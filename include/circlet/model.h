@@ -17,6 +17,7 @@ namespace circlet {
 // An operator as the model declares it.
 struct NodeInfo {
   std::string op;  // "CONV_2D", or a custom operator's code.
+  int version = 1;
   bool custom = false;
   bool stateful = false;    // It may give another result for the same inputs.
   std::vector<int> inputs;  // Indices of tensors; -1 for an optional one that is left out.

@@ -26,8 +26,8 @@ SubgraphInfo DescribeSubgraph(const Subgraph& subgraph) {
     info.tensors.push_back(DescribeTensor(subgraph, id));
   }
   for (const Node& node : subgraph.nodes) {
-    info.nodes.push_back({std::string(node.op_name()), node.custom, node.op.traits().stateful,
-                          node.inputs, node.outputs});
+    info.nodes.push_back({std::string(node.op_name()), node.version, node.custom,
+                          node.op.traits().stateful, node.inputs, node.outputs});
   }
   return info;
 }

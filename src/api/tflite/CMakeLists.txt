@@ -1,4 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(tensorflowlite_c SHARED ${sources})
 circlet_make_public(tensorflowlite_c exports.map)
+target_link_libraries(tensorflowlite_c PRIVATE circlet_schema)
 circlet_optimize_for_size(tensorflowlite_c)

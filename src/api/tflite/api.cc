@@ -1,7 +1,7 @@
-// The calls on models, options and interpreters.
+// The calls on models and interpreters.
 
-#include <algorithm>
-#include <new>
+#include <cstdint>
+#include <vector>
 
 #include "base/error.h"
 #include "interpreter.h"
@@ -10,15 +10,13 @@ namespace {
 
 using circlet::Model;
 using circlet::RequireArgument;
-using circlet::TensorId;
 using circlet::tflite_c::Reporter;
-using ReporterFunction = void (*)(void*, const char*, va_list);
 
-TensorId At(const std::vector<TensorId>& tensors, int32_t index) {
-  return index >= 0 && index < std::ssize(tensors) ? tensors[index] : circlet::kAbsent;
+int At(const std::vector<int>& tensors, int32_t index) {
+  return index >= 0 && index < std::ssize(tensors) ? tensors[index] : -1;
 }
 
-const circlet::Subgraph& Main(const TfLiteInterpreter* interpreter) {
+const circlet::SubgraphInfo& Main(const TfLiteInterpreter* interpreter) {
   return interpreter->entry().subgraph();
 }
 
@@ -33,7 +31,7 @@ TfLiteModel* TfLiteModelCreate(const void* model_data, size_t model_size) {
 }
 
 TfLiteModel* TfLiteModelCreateWithErrorReporter(const void* model_data, size_t model_size,
-                                                ReporterFunction reporter, void* user_data) {
+                                                Reporter::Callback reporter, void* user_data) {
   TfLiteModel* model = nullptr;
   Reporter{reporter, user_data}.Try([&] {
     RequireArgument(model_data != nullptr, "the model's data is null");
@@ -48,7 +46,7 @@ TfLiteModel* TfLiteModelCreateFromFile(const char* model_path) {
 }
 
 TfLiteModel* TfLiteModelCreateFromFileWithErrorReporter(const char* model_path,
-                                                        ReporterFunction reporter,
+                                                        Reporter::Callback reporter,
                                                         void* user_data) {
   TfLiteModel* model = nullptr;
   Reporter{reporter, user_data}.Try([&] {
@@ -60,41 +58,6 @@ TfLiteModel* TfLiteModelCreateFromFileWithErrorReporter(const char* model_path,
 
 void TfLiteModelDelete(TfLiteModel* model) { delete model; }
 
-TfLiteInterpreterOptions* TfLiteInterpreterOptionsCreate() {
-  return new (std::nothrow) TfLiteInterpreterOptions();
-}
-
-TfLiteInterpreterOptions* TfLiteInterpreterOptionsCopy(const TfLiteInterpreterOptions* from) {
-  return from ? new (std::nothrow) TfLiteInterpreterOptions(*from) : nullptr;
-}
-
-void TfLiteInterpreterOptionsDelete(TfLiteInterpreterOptions* options) { delete options; }
-
-void TfLiteInterpreterOptionsSetNumThreads(TfLiteInterpreterOptions* options, int32_t num_threads) {
-  if (options) options->threads = std::max(num_threads, 1);
-}
-
-void TfLiteInterpreterOptionsSetErrorReporter(TfLiteInterpreterOptions* options,
-                                              ReporterFunction reporter, void* user_data) {
-  if (options) options->reporter = {reporter, user_data};
-}
-
-TfLiteStatus TfLiteInterpreterOptionsEnableCancellation(TfLiteInterpreterOptions* options,
-                                                        bool enable) {
-  if (options == nullptr) return kTfLiteError;
-  options->cancellable = enable;
-  return kTfLiteOk;
-}
-
-void TfLiteInterpreterOptionsAddOperator(TfLiteInterpreterOptions* options, TfLiteOperator*) {
-  if (options) options->has_operators = true;
-}
-
-// A delegate changes how fast a model runs, not what it computes.
-void TfLiteInterpreterOptionsAddDelegate(TfLiteInterpreterOptions*, TfLiteOpaqueDelegate*) {}
-void TfLiteInterpreterOptionsSetUseNNAPI(TfLiteInterpreterOptions*, bool) {}
-void TfLiteInterpreterOptionsSetEnableDelegateFallback(TfLiteInterpreterOptions*, bool) {}
-
 TfLiteInterpreter* TfLiteInterpreterCreate(const TfLiteModel* model,
                                            const TfLiteInterpreterOptions* optional_options) {
   if (model == nullptr) return nullptr;
@@ -102,6 +65,11 @@ TfLiteInterpreter* TfLiteInterpreterCreate(const TfLiteModel* model,
   TfLiteInterpreter* interpreter = nullptr;
   options.reporter.Try([&] { interpreter = new TfLiteInterpreter(model->model, options); });
   return interpreter;
+}
+
+TfLiteInterpreter* TfLiteInterpreterCreateWithSelectedOps(const TfLiteModel* model,
+                                                          const TfLiteInterpreterOptions* options) {
+  return TfLiteInterpreterCreate(model, options);
 }
 
 void TfLiteInterpreterDelete(TfLiteInterpreter* interpreter) { delete interpreter; }
@@ -181,4 +149,52 @@ TfLiteTensor* TfLiteInterpreterGetVariableTensor(const TfLiteInterpreter* interp
 TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter* interpreter) {
   if (interpreter == nullptr) return kTfLiteError;
   return interpreter->reporter().Try([&] { interpreter->entry().ResetVariables(); });
+}
+
+TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(TfLiteInterpreter* interpreter,
+                                                           int tensor_index,
+                                                           const TfLiteCustomAllocation* allocation,
+                                                           int64_t flags) {
+  constexpr uintptr_t kTensorAlignment = 64;
+  if (interpreter == nullptr) return kTfLiteError;
+  return interpreter->reporter().Try([&] {
+    RequireArgument(allocation && allocation->data, "the custom allocation is null");
+    RequireArgument((flags & kTfLiteCustomAllocationFlagsSkipAlignCheck) ||
+                        reinterpret_cast<uintptr_t>(allocation->data) % kTensorAlignment == 0,
+                    "the custom allocation is not at a multiple of {}", kTensorAlignment);
+    interpreter->entry().UseMemory(tensor_index,
+                                   {static_cast<std::byte*>(allocation->data), allocation->bytes});
+  });
+}
+
+TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(const TfLiteInterpreter* interpreter,
+                                                      TfLiteDelegate* delegate) {
+  if (interpreter == nullptr || delegate == nullptr) return kTfLiteError;
+  return const_cast<TfLiteInterpreter*>(interpreter)->Apply(*delegate);
+}
+
+void TfLiteSetAllowBufferHandleOutput(const TfLiteInterpreter*, bool) {}
+
+TfLiteStatus TfLiteInterpreterEnsureTensorDataIsReadable(TfLiteInterpreter* interpreter,
+                                                         int tensor_index) {
+  return TfLiteInterpreterGetTensor(interpreter, tensor_index) ? kTfLiteOk : kTfLiteError;
+}
+
+TfLiteStatus TfLiteInterpreterGetBufferHandle(TfLiteInterpreter* interpreter, int tensor_index,
+                                              TfLiteBufferHandle* handle,
+                                              TfLiteOpaqueDelegate** delegate) {
+  if (!TfLiteInterpreterGetTensor(interpreter, tensor_index) || !handle || !delegate)
+    return kTfLiteError;
+  *handle = kTfLiteNullBufferHandle;
+  *delegate = nullptr;
+  return kTfLiteOk;
+}
+
+TfLiteStatus TfLiteInterpreterSetBufferHandle(TfLiteInterpreter* interpreter, TfLiteTensor*,
+                                              TfLiteBufferHandle handle, TfLiteOpaqueDelegate*) {
+  if (interpreter == nullptr) return kTfLiteError;
+  return interpreter->reporter().Try([&] {
+    RequireArgument(handle == kTfLiteNullBufferHandle,
+                    "circlet applies no delegate that has buffers");
+  });
 }

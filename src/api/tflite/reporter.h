@@ -9,9 +9,12 @@ namespace circlet::tflite_c {
 
 // Where the causes of failures go: the caller's function, or stderr.
 struct Reporter {
-  void (*callback)(void* user_data, const char* format, va_list args) = nullptr;
+  using Callback = void (*)(void* user_data, const char* format, va_list args);
+
+  Callback callback = nullptr;
   void* user_data = nullptr;
 
+  void Report(const char* format, va_list arguments) const;
   // The C boundary: an exception is reported, and becomes a status.
   TfLiteStatus Try(FunctionRef<void()> body) const noexcept;
 };

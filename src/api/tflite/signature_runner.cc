@@ -5,7 +5,7 @@
 
 namespace {
 
-using Alias = circlet::SignatureDef::Alias;
+using Alias = circlet::TensorInfo;
 using Aliases = std::vector<const Alias*>;
 
 Aliases ByName(const std::vector<Alias>& aliases) {
@@ -21,15 +21,15 @@ const char* NameAt(const Aliases& aliases, int32_t index) {
   return index >= 0 && index < std::ssize(aliases) ? aliases[index]->name.c_str() : nullptr;
 }
 
-circlet::TensorId Named(const Aliases& aliases, const char* name) {
+int Named(const Aliases& aliases, const char* name) {
   for (const Alias* alias : aliases) {
-    if (name != nullptr && alias->name == name) return alias->tensor;
+    if (name != nullptr && alias->name == name) return alias->index;
   }
-  return circlet::kAbsent;
+  return -1;
 }
 
-const circlet::SignatureDef& FindSignature(const circlet::Graph& graph, const char* key) {
-  for (const circlet::SignatureDef& signature : graph.signatures) {
+const circlet::Signature& FindSignature(const circlet::Model& model, const char* key) {
+  for (const circlet::Signature& signature : model.signatures()) {
     if (key == nullptr || signature.key == key) return signature;
   }
   circlet::Fail(circlet::ErrorCode::kInvalidArgument, "there is no signature '{}'", key ? key : "");
@@ -45,12 +45,12 @@ struct TfLiteSignatureRunner {
 };
 
 int32_t TfLiteInterpreterGetSignatureCount(const TfLiteInterpreter* interpreter) {
-  return interpreter ? static_cast<int32_t>(interpreter->graph().signatures.size()) : 0;
+  return interpreter ? static_cast<int32_t>(interpreter->model().signatures().size()) : 0;
 }
 
 const char* TfLiteInterpreterGetSignatureKey(const TfLiteInterpreter* interpreter, int32_t index) {
   if (index < 0 || index >= TfLiteInterpreterGetSignatureCount(interpreter)) return nullptr;
-  return interpreter->graph().signatures[index].key.c_str();
+  return interpreter->model().signatures()[index].key.c_str();
 }
 
 TfLiteSignatureRunner* TfLiteInterpreterGetSignatureRunner(const TfLiteInterpreter* interpreter,
@@ -58,7 +58,7 @@ TfLiteSignatureRunner* TfLiteInterpreterGetSignatureRunner(const TfLiteInterpret
   if (interpreter == nullptr) return nullptr;
   TfLiteSignatureRunner* runner = nullptr;
   interpreter->reporter().Try([&] {
-    const circlet::SignatureDef& signature = FindSignature(interpreter->graph(), key);
+    const circlet::Signature& signature = FindSignature(interpreter->model(), key);
     runner = new TfLiteSignatureRunner{const_cast<TfLiteInterpreter&>(*interpreter),
                                        interpreter->entry(signature.subgraph),
                                        ByName(signature.inputs), ByName(signature.outputs)};

@@ -1,46 +1,41 @@
 #include "tensor.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <new>
 
+#include "base/error.h"
+#include "graph/tensor_type.h"
 #include "tensorflow/lite/c/c_api.h"
+#include "types.h"
 
 namespace circlet::tflite_c {
 namespace {
 
-struct TypeEntry {
-  DataType dtype;
-  const char* name;
-};
-
-// By TfLiteType, from 1.
-constexpr TypeEntry kTypes[] = {
-    {DataType::kFloat32, "FLOAT32"},   {DataType::kInt32, "INT32"},
-    {DataType::kUint8, "UINT8"},       {DataType::kInt64, "INT64"},
-    {DataType::kString, "STRING"},     {DataType::kBool, "BOOL"},
-    {DataType::kInt16, "INT16"},       {DataType::kComplex64, "COMPLEX64"},
-    {DataType::kInt8, "INT8"},         {DataType::kFloat16, "FLOAT16"},
-    {DataType::kFloat64, "FLOAT64"},   {DataType::kComplex128, "COMPLEX128"},
-    {DataType::kUint64, "UINT64"},     {DataType::kResource, "RESOURCE"},
-    {DataType::kOpaque, "VARIANT"},    {DataType::kUint32, "UINT32"},
-    {DataType::kUint16, "UINT16"},     {DataType::kInt4, "INT4"},
-    {DataType::kBFloat16, "BFLOAT16"}, {DataType::kInt2, "INT2"},
-    {DataType::kUint4, "UINT4"},
-};
-
-TfLiteType TypeOf(DataType dtype) {
-  for (size_t i = 0; i < std::size(kTypes); ++i) {
-    if (kTypes[i].dtype == dtype) return static_cast<TfLiteType>(i + 1);
-  }
-  return kTfLiteNoType;
+template <typename T>
+T* Allocated(T* pointer) {
+  if (pointer == nullptr) throw std::bad_alloc();
+  return pointer;
 }
 
-template <typename T>
-std::vector<int> WithLength(const std::vector<T>& values) {
-  static_assert(sizeof(T) == sizeof(int));
-  std::vector<int> array(1 + values.size(), static_cast<int>(values.size()));
-  if (!values.empty()) std::memcpy(&array[1], values.data(), values.size() * sizeof(T));
+template <typename Array, typename T>
+Array* Filled(Array* array, std::span<const T> items) {
+  std::copy(items.begin(), items.end(), Allocated(array)->data);
   return array;
+}
+
+TfLiteIntArray* MakeDims(std::span<const int64_t> shape) {
+  return Filled(TfLiteIntArrayCreate(static_cast<int>(shape.size())), shape);
+}
+
+TfLiteQuantization MakeQuantization(const TensorInfo& info) {
+  auto* affine = static_cast<TfLiteAffineQuantization*>(
+      Allocated(std::malloc(sizeof(TfLiteAffineQuantization))));
+  *affine = {
+      Filled(TfLiteFloatArrayCreate(static_cast<int>(info.scales.size())), std::span(info.scales)),
+      MakeArray(info.zero_points), info.quantized_dimension};
+  return {kTfLiteAffineQuantization, affine};
 }
 
 TfLiteStatus Copy(const TfLiteTensor& tensor, void* to, const void* from, size_t size) {
@@ -53,76 +48,98 @@ TfLiteStatus Copy(const TfLiteTensor& tensor, void* to, const void* from, size_t
 
 }  // namespace
 
-TensorHandle::TensorHandle(const Tensor& tensor)
-    : TfLiteTensor{.type = TypeOf(tensor.type.dtype),
-                   .allocation_type =
-                       tensor.is_variable ? kTfLiteArenaRwPersistent : kTfLiteArenaRw,
-                   .name = tensor.name.c_str(),
-                   .buffer_handle = -1,
-                   .is_variable = tensor.is_variable},
-      dtype_(tensor.type.dtype),
-      signature_(WithLength(
-          std::vector<int>(tensor.shape_signature.begin(), tensor.shape_signature.end()))) {
-  dims = reinterpret_cast<TfLiteIntArray*>(dims_.data());
-  dims_signature = reinterpret_cast<TfLiteIntArray*>(signature_.data());
-  Resize(tensor.type.shape.dims());
-  if (tensor.constant()) {
-    allocation_type = kTfLiteMmapRo;
-    Show({const_cast<std::byte*>(tensor.data.data()), tensor.data.size()});
+TfLiteTensor MakeTensor(const TensorInfo& info) {
+  TfLiteTensor tensor{.type = static_cast<TfLiteType>(TypeCode(info.type)),
+                      .dims = MakeDims(info.shape),
+                      .allocation_type = kTfLiteArenaRw,
+                      .name = info.name.c_str(),
+                      .buffer_handle = kTfLiteNullBufferHandle,
+                      .is_variable = info.is_variable};
+  const bool varies = info.shape_signature != info.shape;
+  tensor.dims_signature = MakeDims(varies ? info.shape_signature : std::span<const int64_t>());
+  if (info.data.data() != nullptr) {
+    tensor.allocation_type = kTfLiteMmapRo;
+    Show(tensor, info.data);
+  } else if (info.type == DataType::kString) {
+    tensor.allocation_type = kTfLiteDynamic;
+  } else {
+    if (info.is_variable) tensor.allocation_type = kTfLiteArenaRwPersistent;
+    tensor.bytes = NeededBytes(tensor.type, info.shape);
   }
-  if (!tensor.type.quantized()) return;
-  if (!tensor.type.per_channel()) params = {tensor.type.scale(), tensor.type.zero_point()};
-  scales_ = WithLength(tensor.type.quantization->scales);
-  zero_points_ = WithLength(tensor.type.quantization->zero_points);
-  affine_ = {reinterpret_cast<TfLiteFloatArray*>(scales_.data()),
-             reinterpret_cast<TfLiteIntArray*>(zero_points_.data()),
-             tensor.type.quantization->axis};
-  quantization = {kTfLiteAffineQuantization, &affine_};
+  if (info.scales.size() == 1 && info.zero_points.size() == 1) {
+    tensor.params = {info.scales[0], info.zero_points[0]};
+  }
+  if (!info.scales.empty()) tensor.quantization = MakeQuantization(info);
+  return tensor;
 }
 
-Shape TensorHandle::shape() const {
-  return std::vector<int64_t>(dims_.begin() + 1, dims_.begin() + 1 + dims_[0]);
+std::span<const int> Items(const TfLiteIntArray* array) {
+  if (array == nullptr || array->size <= 0) return {};
+  return {reinterpret_cast<const int*>(array) + 1, static_cast<size_t>(array->size)};
 }
 
-void TensorHandle::Resize(std::span<const int64_t> shape) {
-  bytes = ByteSize(dtype_, Shape(shape).elements());
-  data.data = nullptr;
-  dims_[0] = static_cast<int>(shape.size());
-  std::copy(shape.begin(), shape.end(), dims_.begin() + 1);
+TfLiteIntArray* MakeArray(std::span<const int> items) {
+  return Filled(TfLiteIntArrayCreate(static_cast<int>(items.size())), items);
 }
 
-void TensorHandle::Show(std::span<std::byte> values) {
-  data.data = values.data();
-  bytes = values.size();
+std::vector<int64_t> ShapeOf(const TfLiteTensor& tensor) {
+  const std::span<const int> dims = Items(tensor.dims);
+  return {dims.begin(), dims.end()};
 }
 
-std::span<std::byte> TensorHandle::Reserve(size_t size) {
-  if (size > storage_.size()) storage_ = AlignedBytes::Zeroed(size);
-  const std::span<std::byte> values = storage_.span().first(size);
-  Show(values);
-  return values;
+bool HasShape(const TfLiteTensor& tensor, std::span<const int64_t> shape) {
+  return std::ranges::equal(Items(tensor.dims), shape);
+}
+
+void SetShape(TfLiteTensor& tensor, std::span<const int64_t> shape) {
+  if (tensor.dims != nullptr && Items(tensor.dims).size() == shape.size()) {
+    Filled(tensor.dims, shape);  // Programs keep `dims` across runs.
+    return;
+  }
+  TfLiteIntArray* dims = MakeDims(shape);
+  TfLiteIntArrayFree(tensor.dims);
+  tensor.dims = dims;
+}
+
+size_t NeededBytes(TfLiteType type, std::span<const int64_t> shape) {
+  const TypeEntry* entry = FindType(type);
+  const int64_t elements = Shape(shape).elements();
+  return entry == nullptr || type == kTfLiteString ? 0 : ByteSize(entry->dtype, elements);
+}
+
+std::span<std::byte> ValuesOf(const TfLiteTensor& tensor) {
+  return {static_cast<std::byte*>(tensor.data.data), tensor.data.data ? tensor.bytes : 0};
+}
+
+void Show(TfLiteTensor& tensor, std::span<const std::byte> values) {
+  tensor.data.data = const_cast<std::byte*>(values.data());
+  tensor.bytes = values.size();
+}
+
+bool OwnsData(const TfLiteTensor& tensor) {
+  return tensor.allocation_type == kTfLiteDynamic || tensor.allocation_type == kTfLitePersistentRo;
+}
+
+void Reallocate(TfLiteTensor& tensor, size_t bytes) {
+  if (TfLiteTensorRealloc(bytes, &tensor) != kTfLiteOk) throw std::bad_alloc();
 }
 
 }  // namespace circlet::tflite_c
 
 using circlet::tflite_c::Copy;
-using circlet::tflite_c::kTypes;
-
-const char* TfLiteTypeGetName(TfLiteType type) {
-  if (type == kTfLiteNoType) return "NOTYPE";
-  const size_t index = static_cast<size_t>(type) - 1;
-  return index < std::size(kTypes) ? kTypes[index].name : "Unknown type";
-}
+using circlet::tflite_c::Items;
 
 TfLiteType TfLiteTensorType(const TfLiteTensor* tensor) {
   return tensor ? tensor->type : kTfLiteNoType;
 }
 
-int32_t TfLiteTensorNumDims(const TfLiteTensor* tensor) { return tensor ? tensor->dims->size : -1; }
+int32_t TfLiteTensorNumDims(const TfLiteTensor* tensor) {
+  return tensor && tensor->dims ? tensor->dims->size : -1;
+}
 
 int32_t TfLiteTensorDim(const TfLiteTensor* tensor, int32_t dim_index) {
   if (dim_index < 0 || dim_index >= TfLiteTensorNumDims(tensor)) return -1;
-  return reinterpret_cast<const int*>(tensor->dims)[1 + dim_index];
+  return Items(tensor->dims)[dim_index];
 }
 
 size_t TfLiteTensorByteSize(const TfLiteTensor* tensor) { return tensor ? tensor->bytes : 0; }

@@ -1,37 +1,35 @@
 #pragma once
 
-#include <array>
+// A TfLiteTensor's fields are the truth about it, since programs write to them.
+
+#include <cstdint>
 #include <span>
 #include <vector>
 
-#include "graph/graph.h"
+#include "circlet/tensor.h"
 #include "tensorflow/lite/c/common.h"
 
 namespace circlet::tflite_c {
 
-// A TfLiteTensor with the arrays that it points to, each of which starts with its length.
-class TensorHandle : public TfLiteTensor {
- public:
-  explicit TensorHandle(const Tensor& tensor);
-  TensorHandle(const TensorHandle&) = delete;
-  TensorHandle& operator=(const TensorHandle&) = delete;
+// To be freed by TfLiteTensorFree. It borrows the name and any constant values.
+TfLiteTensor MakeTensor(const TensorInfo& info);
 
-  Shape shape() const;
-  // Leaves the tensor without data.
-  void Resize(std::span<const int64_t> shape);
-  // Points the tensor at memory of the session's.
-  void Show(std::span<std::byte> values);
-  // Points it at memory of its own, which moves only to grow.
-  std::span<std::byte> Reserve(size_t size);
+std::span<const int> Items(const TfLiteIntArray* array);  // Null has none.
+TfLiteIntArray* MakeArray(std::span<const int> items);
 
- private:
-  DataType dtype_;
-  std::array<int, 1 + kMaxRank> dims_{};
-  std::vector<int> signature_;
-  std::vector<int> scales_;  // The bits of floats.
-  std::vector<int> zero_points_;
-  TfLiteAffineQuantization affine_{};
-  AlignedBytes storage_;
-};
+std::vector<int64_t> ShapeOf(const TfLiteTensor& tensor);
+bool HasShape(const TfLiteTensor& tensor, std::span<const int64_t> shape);
+// Changes `dims` alone.
+void SetShape(TfLiteTensor& tensor, std::span<const int64_t> shape);
+// 0 for strings. Throws if the shape is not valid.
+size_t NeededBytes(TfLiteType type, std::span<const int64_t> shape);
+
+std::span<std::byte> ValuesOf(const TfLiteTensor& tensor);
+// Points the tensor at memory that it does not own.
+void Show(TfLiteTensor& tensor, std::span<const std::byte> values);
+// Whether its data comes from malloc, and is its own to free.
+bool OwnsData(const TfLiteTensor& tensor);
+// For a tensor that owns its data.
+void Reallocate(TfLiteTensor& tensor, size_t bytes);
 
 }  // namespace circlet::tflite_c

@@ -14,6 +14,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "../core/c/operator.h"
 #include "c_api_types.h"
 
 #ifdef __cplusplus
@@ -54,10 +55,10 @@ void TfLiteInterpreterOptionsSetErrorReporter(TfLiteInterpreterOptions* options,
                                               void* user_data);
 TfLiteStatus TfLiteInterpreterOptionsEnableCancellation(TfLiteInterpreterOptions* options,
                                                         bool enable);
-/* The delegate is not used: circlet's own kernels run the whole model. */
+/* Any delegate but those of xnnpack_delegate.h makes TfLiteInterpreterCreate fail. */
 void TfLiteInterpreterOptionsAddDelegate(TfLiteInterpreterOptions* options,
                                          TfLiteOpaqueDelegate* delegate);
-/* Not implemented: TfLiteInterpreterCreate fails with these options. */
+/* A kernel for a custom operator. See c_api_experimental.h for built-in ones. */
 void TfLiteInterpreterOptionsAddOperator(TfLiteInterpreterOptions* options,
                                          TfLiteOperator* registration);
 

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#define TFL_CAPI_EXPORT __attribute__((visibility("default")))
+
 typedef enum TfLiteStatus {
   kTfLiteOk = 0,
   kTfLiteError = 1,
@@ -51,4 +53,8 @@ typedef struct TfLiteQuantizationParams {
 typedef struct TfLiteTensor TfLiteTensor;
 typedef struct TfLiteDelegate TfLiteDelegate;
 typedef struct TfLiteDelegate TfLiteOpaqueDelegate;
+typedef struct TfLiteContext TfLiteContext;
 typedef struct TfLiteOperator TfLiteOperator;
+typedef struct TfLiteOpaqueContext TfLiteOpaqueContext;
+typedef struct TfLiteOpaqueNode TfLiteOpaqueNode;
+typedef struct TfLiteOpaqueTensor TfLiteOpaqueTensor;

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "../../c/c_api_opaque.h"
