@@ -27,7 +27,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-foreach(part src/llm cli plugins/acl plugins/opencl src/api/nnapi src/api/nnfw src/api/tflite)
+foreach(part src/llm cli plugins/acl plugins/opencl
+             src/api/litert src/api/nnapi src/api/nnfw src/api/tflite)
   add_subdirectory(${part})
 endforeach()
 

@@ -6,7 +6,7 @@ include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/circlet)
 
-set(libraries circlet neuralnetworks nnfw-dev onert tensorflowlite_c)
+set(libraries circlet LiteRt neuralnetworks nnfw-dev onert tensorflowlite_c)
 if(CIRCLET_LLM)
   list(APPEND libraries circlet_llm)
 endif()
@@ -54,4 +54,5 @@ circlet_install_pkg_config(neuralnetworks ${PROJECT_VERSION} neuralnetworks /and
 # These bear the versions that they stand in for, which their users' builds may check.
 circlet_install_pkg_config(onert 1.30.0 onert /nnfw)
 circlet_install_pkg_config(nnfw 1.30.0 nnfw-dev /nnfw)
+circlet_install_pkg_config(litert 2.4.1 LiteRt "")
 circlet_install_pkg_config(tensorflowlite_c 2.19.1 tensorflowlite_c "")

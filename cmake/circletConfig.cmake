@@ -1,7 +1,8 @@
 # find_package(circlet) gives:
 #   circlet::circlet       the C++ API
 #   circlet::headers       the headers alone
-#   circlet::onert, circlet::nnfw-dev, circlet::neuralnetworks, circlet::tensorflowlite_c
+#   circlet::onert, circlet::nnfw-dev, circlet::neuralnetworks, circlet::tensorflowlite_c,
+#   circlet::LiteRt
 #                          the libraries that stand in for other runtimes'
 #   circlet_add_backend()  to build a plug-in
 include(${CMAKE_CURRENT_LIST_DIR}/circletTargets.cmake)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -76,6 +77,8 @@ class Session {
   // were before the first run, and zeroes tied state that is in the session's own buffers.
   void ResetState();
 
+  // The back ends that the selected signature's operators are placed on.
+  std::vector<std::string> backends();
   // Bytes of planned working memory, on the host and on devices.
   size_t arena_bytes() const;
 

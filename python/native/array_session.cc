@@ -42,7 +42,7 @@ class ArraySession::Turn {
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
-    owner_.Unbind(*entry_);
+    owner_.Unbind(*entry_, &Port::held);
     owner_.busy_ = false;
   }
 
@@ -90,7 +90,7 @@ void ArraySession::Plan(Entry& entry, const Shapes& shapes) {
   for (size_t i = 0; i < entry.outputs.size(); ++i) {
     Port& output = entry.outputs[i];
     output.shape.reset();
-    if (known && output.type != DataType::kString) output.shape = ToTuple(session_.output(i).shape);
+    if (known && output.type != DataType::kString) output.shape = ToTuple(session_.output_shape(i));
   }
   entry.planned = true;
 }
@@ -111,16 +111,17 @@ void ArraySession::FitInputs(Entry& entry) {
   Plan(entry, shapes);
 }
 
+void ArraySession::BindInput(const Entry& entry, size_t index, const HeldArray& array) {
+  if (entry.inputs[index].is_variable) {  // Kernels write to it.
+    session_.SetInput(index, array.bytes());
+  } else {
+    session_.BindInput(index, array.bytes());
+  }
+}
+
 // Returns the outputs, with None for those whose size only the run can tell.
 nb::list ArraySession::Bind(Entry& entry) {
-  for (size_t i = 0; i < entry.inputs.size(); ++i) {
-    const Port& input = entry.inputs[i];
-    if (input.is_variable) {  // Kernels write to it.
-      session_.SetInput(i, input.held.bytes());
-    } else {
-      session_.BindInput(i, input.held.bytes());
-    }
-  }
+  for (size_t i = 0; i < entry.inputs.size(); ++i) BindInput(entry, i, entry.inputs[i].held);
   nb::list arrays;
   for (size_t i = 0; i < entry.outputs.size(); ++i) {
     Port& output = entry.outputs[i];
@@ -136,13 +137,13 @@ nb::list ArraySession::Bind(Entry& entry) {
   return arrays;
 }
 
-void ArraySession::Unbind(Entry& entry) {
+void ArraySession::Unbind(Entry& entry, HeldArray Port::*array) {
   for (size_t i = 0; i < entry.inputs.size(); ++i) {
     Port& input = entry.inputs[i];
-    if (input.held.Release() && !input.is_variable) session_.BindInput(i, {});
+    if ((input.*array).Release() && !input.is_variable) session_.BindInput(i, {});
   }
   for (size_t i = 0; i < entry.outputs.size(); ++i) {
-    if (entry.outputs[i].held.Release()) session_.BindOutput(i, {});
+    if ((entry.outputs[i].*array).Release()) session_.BindOutput(i, {});
   }
 }
 
@@ -165,9 +166,41 @@ nb::object ArraySession::Run(int subgraph, const nb::tuple& inputs) {
   return arrays;
 }
 
-void ArraySession::Resize(int subgraph, const Shapes& shapes) {
+nb::list ArraySession::Resize(int subgraph, const Shapes& shapes) {
   const Turn turn(*this, subgraph);
+  Unbind(turn.entry(), &Port::pinned);
   Plan(turn.entry(), shapes);
+  nb::list known;
+  for (const Port& output : turn.entry().outputs) {
+    known.append(output.shape.is_valid() ? output.shape : nb::none());
+  }
+  return known;
+}
+
+void ArraySession::Pin(int subgraph, const nb::tuple& inputs, const nb::tuple& outputs) {
+  const Turn turn(*this, subgraph);
+  Entry& entry = turn.entry();
+  Unbind(entry, &Port::pinned);
+  for (size_t i = 0; i < entry.inputs.size(); ++i) {
+    entry.inputs[i].pinned.Require(inputs[i], entry.inputs[i].type);
+    BindInput(entry, i, entry.inputs[i].pinned);
+  }
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    if (outputs[i].is_none()) continue;
+    entry.outputs[i].pinned.Require(outputs[i], entry.outputs[i].type);
+    session_.BindOutput(i, entry.outputs[i].pinned.bytes());
+  }
+}
+
+void ArraySession::RunPinned(int subgraph) {
+  const Turn turn(*this, subgraph);
+  const WithoutGil released;
+  session_.Run(options_);
+}
+
+std::vector<std::string> ArraySession::Backends(int subgraph) {
+  const Turn turn(*this, subgraph);
+  return session_.backends();
 }
 
 nb::object ArraySession::Read(int subgraph, int tensor) {

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <map>
+#include <string>
 #include <vector>
 
 #include "arrays.h"
@@ -11,8 +12,8 @@
 
 namespace circlet::python {
 
-// A Session that takes and gives NumPy arrays, and holds none between calls. `subgraph` is the main
-// one or a signature's. A call made while another is in progress is refused.
+// A Session that takes and gives NumPy arrays, and holds only pinned ones between calls. `subgraph`
+// is the main one or a signature's. A call made while another is in progress is refused.
 class ArraySession {
  public:
   using Shapes = std::vector<std::vector<int64_t>>;
@@ -25,7 +26,14 @@ class ArraySession {
   // input is not as HeldArray needs it.
   nb::object Run(int subgraph, const nb::tuple& inputs);
 
-  void Resize(int subgraph, const Shapes& shapes);
+  // Returns the outputs' shapes, with None where only a run tells. Ends the subgraph's pins.
+  nb::list Resize(int subgraph, const Shapes& shapes);
+  // Holds the arrays, so that RunPinned uses them with no further work. An output may be None.
+  // Strings and variables are copied now.
+  void Pin(int subgraph, const nb::tuple& inputs, const nb::tuple& outputs);
+  void RunPinned(int subgraph);
+  std::vector<std::string> Backends(int subgraph);
+
   nb::object Read(int subgraph, int tensor);
   nb::tuple ShapeOf(int subgraph, int tensor);
   void WriteVariable(int subgraph, int tensor, nb::handle array);
@@ -37,6 +45,7 @@ class ArraySession {
     bool is_variable = false;
     nb::object shape;  // Of an output, where it is known before the run.
     HeldArray held;
+    HeldArray pinned;
   };
   struct Entry {
     explicit Entry(const Subgraph& subgraph);
@@ -51,8 +60,9 @@ class ArraySession {
   Entry& Select(int subgraph);
   void Plan(Entry& entry, const Shapes& shapes);
   void FitInputs(Entry& entry);
+  void BindInput(const Entry& entry, size_t index, const HeldArray& array);
   nb::list Bind(Entry& entry);
-  void Unbind(Entry& entry);
+  void Unbind(Entry& entry, HeldArray Port::*array);
 
   Model model_;
   Session session_;

@@ -5,6 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "api/cpp/internals.h"
 #include "array_session.h"
 #include "custom_op.h"
@@ -64,6 +66,16 @@ nb::list DescribeNodes(const Model& model) {
   return nodes;
 }
 
+// Whether running again on the same inputs could change anything.
+bool IsStateful(const Model& model) {
+  for (size_t i = 0; i < model.subgraph_count(); ++i) {
+    const SubgraphInfo& subgraph = model.subgraph(i);
+    if (std::ranges::any_of(subgraph.nodes, &NodeInfo::stateful)) return true;
+    if (std::ranges::any_of(subgraph.tensors, &TensorInfo::is_variable)) return true;
+  }
+  return false;
+}
+
 nb::dict ByName(const std::vector<SignatureDef::Alias>& aliases) {
   nb::dict tensors;
   for (const SignatureDef::Alias& alias : aliases) tensors[Text(alias.name)] = alias.tensor;
@@ -118,6 +130,7 @@ void Define(nb::module_& module) {
       .def("tensor", DescribeTensor)
       .def("subgraphs", DescribeSubgraphs)
       .def("nodes", DescribeNodes)
+      .def("stateful", IsStateful)
       .def("signatures", DescribeSignatures)
       .def("compile", Compile, nb::keep_alive<0, 1>());
 
@@ -127,6 +140,9 @@ void Define(nb::module_& module) {
       .def(nb::init<const CompiledModel&, double>(), nb::keep_alive<1, 2>())
       .def("run", &ArraySession::Run)
       .def("resize", &ArraySession::Resize)
+      .def("pin", &ArraySession::Pin)
+      .def("run_pinned", &ArraySession::RunPinned)
+      .def("backends", &ArraySession::Backends)
       .def("read", &ArraySession::Read)
       .def("shape", &ArraySession::ShapeOf)
       .def("write_variable", &ArraySession::WriteVariable)

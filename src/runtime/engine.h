@@ -16,6 +16,7 @@ class Engine {
   void Select(std::string_view signature_key);
   void ResetState();
 
+  const Compilation& compilation() const { return *compilation_; }
   EntryPoint& entry() { return *selected_; }
   Interpreter& interpreter() { return interpreter_; }
   // Callers open a BudgetScope on it around anything that may allocate.

@@ -37,6 +37,7 @@ class Node:
     inputs: list
     outputs: list
     options: tuple = (0, [])  # The table's kind, and its int32 fields.
+    custom_options: bytes = b""
 
 
 @dataclass
@@ -102,7 +103,10 @@ def _node(node, codes):
     kind, fields = node.options
     options = {slot: np.int32(value) for slot, value in enumerate(fields)}
     code = np.uint32(len(codes) - 1)
-    return {0: code, 1: _ints(node.inputs), 2: _ints(node.outputs), 3: np.uint8(kind), 4: options}
+    table = {0: code, 1: _ints(node.inputs), 2: _ints(node.outputs), 3: np.uint8(kind), 4: options}
+    return table | {
+        5: np.frombuffer(node.custom_options, np.uint8) if node.custom_options else None
+    }
 
 
 def _signature(key, index, subgraph):

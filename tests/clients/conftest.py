@@ -22,10 +22,12 @@ def build():
 def client():
     """Runs a script of this folder, and returns the JSON that it prints last."""
 
-    def run(script, *arguments, **variables):
-        variables |= {"PYTHONPATH": HERE.parent / "cli", "OPENBLAS_NUM_THREADS": 1}
+    def run(script, *arguments, on_circlet=False, **variables):
+        paths = f"{HERE.parent / 'cli'}:{BUILD / 'python'}"
+        variables |= {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": 1}
+        runner = ["-m", "circlet.litert"] if on_circlet else []
         done = subprocess.run(
-            [sys.executable, HERE / script, *arguments],
+            [sys.executable, *runner, HERE / script, *arguments],
             env=os.environ | {name: str(value) for name, value in variables.items()},
             capture_output=True,
             timeout=300,

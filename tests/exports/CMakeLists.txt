@@ -4,7 +4,7 @@ function(circlet_check_exports target list)
            $<TARGET_FILE:${target}> ${CMAKE_CURRENT_SOURCE_DIR}/${list}.txt)
 endfunction()
 
-foreach(library circlet neuralnetworks onert tensorflowlite_c)
+foreach(library circlet LiteRt neuralnetworks onert tensorflowlite_c)
   circlet_check_exports(${library} ${library})
 endforeach()
 circlet_check_exports(nnfw-dev onert)

@@ -1,8 +1,5 @@
 """Runs the same calls on LiteRT's interpreter and on ours, and compares all that they return."""
 
-import subprocess
-import sys
-
 import model_file as files
 import numpy as np
 import pytest
@@ -103,6 +100,19 @@ it.allocate_tensors()
 it.resize_tensor_input(1, [2, 4]), it.allocate_tensors(), it.get_output_details()
 it.tensor(0)().fill(2), it.tensor(1)().fill(1), it.invoke(), it.get_tensor(3)
 """),
+    "resizing an output too": (DIFFERENCE, """
+it.resize_tensor_input(0, [2, 3]), it.resize_tensor_input(3, [7, 3]), it.get_output_details()
+it.allocate_tensors(), it.get_output_details()
+it.tensor(0)().fill(2), it.set_tensor(1, X), it.invoke(), it.get_tensor(3)
+it.resize_tensor_input(3, [5, 3]), it.invoke()
+it.allocate_tensors(), it.get_output_details()
+"""),
+    "private names": (DIFFERENCE, """
+it._get_tensor_details(2, 0), it._get_op_details(1), it.get_signature_runner()._subgraph_index
+it._get_tensor_details(9, 0)
+it._get_op_details(2)
+module.InterpreterWithCustomOps([], model_content=content).get_input_details()
+"""),
     "strict": (encode(identity([1, 3], shape_signature=[-1, 3])), """
 it.resize_tensor_input(0, [1, 4], strict=True)
 it.resize_tensor_input(0, [4, 3], strict=True), it.allocate_tensors(), it.get_input_details()
@@ -160,6 +170,38 @@ it.tensor(0)().fill(1), it.set_tensor(1, X), it.invoke(), [it.get_tensor(i) for 
     assert_same(DIFFERENCE, script, experimental_preserve_all_tensors=True)
 
 
+@pytest.mark.parametrize(
+    ("content", "script"),
+    [
+        (DIFFERENCE, """
+it.allocate_tensors(), it.set_tensor(0, X), it.set_tensor(1, X * 2), it.invoke(), it.get_tensor(2)
+it.get_tensor(3), it.set_tensor(1, X * 3), it.invoke(), it.tensor(2)().copy()
+"""),
+        (encode(*files.accumulator(10)), """
+it.allocate_tensors(), it.tensor(0)().fill(1), it.invoke(), it.get_tensor(2), it.get_tensor(3)
+it.tensor(0)().fill(1), it.invoke(), it.get_tensor(2), it.get_tensor(3)
+"""),
+    ],
+    ids=["stateless", "stateful"],
+)  # fmt: skip
+def test_an_inner_tensor_is_readable_without_delegates(content, script):
+    ours, theirs = (
+        list(outcomes(each, content, script, experimental_op_resolver_type=each.OpResolverType(3)))
+        for each in (litert, real)
+    )
+    assert ours == theirs
+    assert all(not isinstance(result, type) for _, result in ours)
+
+
+def test_an_inner_tensor_is_never_computed_from_newer_inputs():
+    it = litert.Interpreter(None, DIFFERENCE, None, 1, litert.OpResolverType(3))
+    it.allocate_tensors()
+    it.invoke()
+    it.set_tensor(0, X)
+    with pytest.raises(ValueError, match="right after invoke"):
+        it.get_tensor(2)
+
+
 def test_preserved_tensors_of_a_real_model_are_the_same_on_cpu_and_ref(demo):
     picture = np.random.default_rng(0).integers(-128, 128, (1, 28, 28, 1), np.int8)
     results = []
@@ -192,18 +234,3 @@ def test_a_view_outlives_a_resize_and_its_interpreter():
 def test_a_delegate_is_refused_with_the_reason():
     with pytest.raises(ValueError, match=r"libedgetpu.so.1\ncirclet does not load"):
         litert.load_delegate("libedgetpu.so.1")
-
-
-def test_install_answers_to_both_names_and_only_when_asked():
-    script = """
-import importlib.util, sys, circlet.litert
-assert not {"tflite_runtime", "ai_edge_litert"} & sys.modules.keys()
-circlet.litert.install()
-circlet.litert.install()
-import tflite_runtime.interpreter as tflite
-from ai_edge_litert import interpreter, schema_py_generated
-from ai_edge_litert.interpreter import Interpreter
-assert tflite.Interpreter is interpreter.Interpreter is Interpreter is circlet.litert.Interpreter
-assert importlib.util.find_spec("tflite_runtime")
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,35 +1,49 @@
-"""The interpreter of `ai_edge_litert` and `tflite_runtime`, running on circlet."""
+"""The interpreter of `ai_edge_litert` and `tflite_runtime`, running on circlet.
 
-import importlib
-import sys
-from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec
-from typing import Any, NoReturn
+`circlet.litert.compiled_model` has LiteRT's newer API.
+"""
 
-from circlet.litert._interpreter import Interpreter, OpResolverType, SignatureRunner
+import os
+from pathlib import Path
 
-__all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "install", "load_delegate"]
+import circlet
+from circlet.litert import _redirect
+from circlet.litert._interpreter import (
+    Delegate,
+    Interpreter,
+    InterpreterWithCustomOps,
+    OpResolverType,
+    SignatureRunner,
+    load_delegate,
+)
 
-
-def load_delegate(library: str, options: dict[str, Any] | None = None) -> NoReturn:
-    """Always raises ValueError, which programs take as the sign to go on without the delegate."""
-    raise ValueError(
-        f"Failed to load delegate from {library}\n"
-        "circlet does not load TFLite delegates; circlet.load(backends=...) reaches accelerators"
-    )
+__all__ = [
+    "Delegate",
+    "Interpreter",
+    "InterpreterWithCustomOps",
+    "OpResolverType",
+    "SignatureRunner",
+    "install",
+    "library_path",
+    "load_delegate",
+]
 
 
 def install() -> None:
-    """Makes this module `ai_edge_litert.interpreter` and `tflite_runtime.interpreter`.
+    """Makes later imports of LiteRT's and TFLite's interpreters give circlet's.
 
-    It holds for this process, and for the imports that follow. Where one of those packages is
-    installed, its other modules stay as they are.
+    It holds in this process and, through PYTHONPATH, in the Python processes that it starts. Where
+    one of those packages is installed, its other modules stay as they are.
     """
-    this = sys.modules[__name__]
-    for name in ("ai_edge_litert", "tflite_runtime"):
-        sys.modules[f"{name}.interpreter"] = this
-        try:
-            package = importlib.import_module(name)
-        except ImportError:
-            package = sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
-        vars(package)["interpreter"] = this
+    _redirect.redirect()
+    site = str(Path(__file__).with_name("_site"))
+    paths = os.environ.get("PYTHONPATH", "")
+    if site not in paths.split(os.pathsep):
+        os.environ["PYTHONPATH"] = site + os.pathsep + paths if paths else site
+
+
+def library_path(name: str = "libtensorflowlite_c.so") -> Path:
+    """Where this package has TFLite's C library or, by name, `libLiteRt.so`."""
+    path = Path(circlet.__file__).parent / "lib" / name
+    path.stat()  # For FileNotFoundError.
+    return path

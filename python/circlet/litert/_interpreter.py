@@ -1,7 +1,6 @@
 """The classes whose names, parameters and exception types are TFLite's."""
 
 import enum
-import functools
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from circlet import _native
 from circlet._options import Options
 from circlet._source import ModelFile
 from circlet._tensors import Array
+from circlet.litert._engine import Engine
 from circlet.litert._subgraph import Subgraph, raising
 
 Details = dict[str, Any]
+_STRINGS = np.dtype(object)
 
 
 class OpResolverType(enum.Enum):
@@ -27,17 +27,18 @@ class OpResolverType(enum.Enum):
     BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
 
 
-def _lazy_session(
-    model: _native.Model, options: Options, keep_all: bool
-) -> Callable[[], _native.Session]:
-    """TFLite describes a model that it cannot run, and refuses it only in allocate_tensors."""
+class Delegate:
+    """Cannot be made. Programs take the ValueError as the sign to go on without one."""
 
-    @functools.cache
-    def session() -> _native.Session:
-        keep = [i for _, _, outputs in model.nodes() for i in outputs] if keep_all else []
-        return options.new_session(options.compile(model, keep))
+    def __init__(self, library: str, options: dict[str, Any] | None = None) -> None:
+        raise ValueError(
+            f"Failed to load delegate from {library}\n"
+            "circlet does not load TFLite delegates; circlet.load(backends=...) reaches accelerators"
+        )
 
-    return session
+
+def load_delegate(library: str, options: dict[str, Any] | None = None) -> Delegate:
+    return Delegate(library, options)
 
 
 class Interpreter:
@@ -71,34 +72,52 @@ class Interpreter:
             self._model = ModelFile(source).native
         reference = experimental_op_resolver_type is OpResolverType.BUILTIN_REF
         options = Options(backends=("ref",) if reference else (), threads=num_threads or 1)
-        self._session = _lazy_session(self._model, options, experimental_preserve_all_tensors)
-        self._main = Subgraph(self._model, 0, self._session)
+        self.experimental_compress_quantization_zero_points = (
+            experimental_compress_quantization_zero_points
+        )
+        self._engine = Engine(self._model, options)
+        # Without delegates, TFLite lets a program read intermediate tensors.
+        no_delegates = experimental_op_resolver_type.value >= OpResolverType.BUILTIN_REF.value
+        self._keeps_on_demand = no_delegates and not self._model.stateful()
+        if experimental_preserve_all_tensors:
+            self._engine.keep_all()
+        elif no_delegates and not self._keeps_on_demand:
+            self._engine.keep_last()
+        self._main = Subgraph(self._engine, 0)
         self._subgraphs = {0: self._main}
 
     def _subgraph(self, index: int) -> Subgraph:
         if index not in self._subgraphs:
             if not 0 <= index < self.num_subgraphs():
                 raise ValueError(f"Invalid subgraph {index}: the model has {self.num_subgraphs()}")
-            self._subgraphs[index] = Subgraph(self._model, index, self._session)
+            self._subgraphs[index] = Subgraph(self._engine, index)
         return self._subgraphs[index]
 
-    def _require_no_views(self) -> None:
-        if self._main.loans:
-            raise RuntimeError(
-                "There is at least 1 reference to internal data: an array from tensor(), or a slice"
-                " of one, is still alive. Keep the function that tensor() returns instead"
+    def _reveal(self, index: int) -> None:
+        """Where an intermediate tensor was not kept, keeps it from now on and repeats the run."""
+        main = self._main
+        if not self._keeps_on_demand or index in main.outputs or not self._engine.hides(index):
+            return
+        if not main.has_run:
+            raise ValueError(
+                f"Tensor {index} can first be read only right after invoke(), unless the"
+                " interpreter has experimental_preserve_all_tensors"
             )
+        self._engine.keep(index)
+        for subgraph in self._subgraphs.values():
+            subgraph.follow_new_session()
+        main.invoke()
 
     def allocate_tensors(self) -> None:
         """Plans for the inputs' shapes. It is needed at first, and after a resize."""
-        self._require_no_views()
+        self._main.require_no_views()
         self._main.allocate()
 
     def resize_tensor_input(
         self, input_index: int, tensor_size: ArrayLike, strict: bool = False
     ) -> None:
         """With `strict`, only sizes that are -1 in the shape signature may change."""
-        self._require_no_views()
+        self._main.require_no_views()
         shape = np.array(tensor_size, np.int32)
         if shape.ndim != 1:
             raise ValueError(f"A shape has 1 dimension, but this one has {shape.ndim}")
@@ -106,19 +125,47 @@ class Interpreter:
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
         """Copies `value`, whose type and shape must be the tensor's."""
-        self._main.set(tensor_index, value)
+        main = self._main
+        storage = main.values.get(tensor_index)
+        if (
+            storage is not None
+            and type(value) is np.ndarray
+            and value.dtype is storage.dtype is not _STRINGS
+            and value.shape == storage.shape
+        ):
+            storage[...] = value
+            main.has_run = False
+        else:
+            main.set(tensor_index, value)
 
     def invoke(self) -> None:
-        self._require_no_views()
-        self._main.invoke()
+        main = self._main
+        if main.shortcut is None:
+            main.require_no_views()
+            return main.invoke()
+        try:
+            main.shortcut()
+        except (ValueError, MemoryError) as error:
+            raise RuntimeError(str(error)) from None
+        main.has_run = True
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
-        """A copy. Intermediate tensors need `experimental_preserve_all_tensors`."""
+        """A copy. Intermediate tensors need a resolver without delegates, or to be preserved."""
+        if subgraph_index == 0:
+            storage = self._main.values.get(tensor_index)
+            if storage is not None:
+                return storage.copy()
+            self._reveal(tensor_index)
         return self._subgraph(subgraph_index).get(tensor_index)
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives a view of the tensor. No view may be alive at the next run."""
-        return functools.partial(self._main.view, tensor_index)
+
+        def view() -> Array:
+            self._reveal(tensor_index)
+            return self._main.view(tensor_index)
+
+        return view
 
     def reset_all_variables(self) -> None:
         """Resets variable tensors, such as an LSTM's state. As in TFLite, resources are kept."""
@@ -150,28 +197,46 @@ class Interpreter:
             signature_key = keys[0]
         return SignatureRunner(self, signature_key)
 
-    # These two are private in TFLite as well, but many tools call them.
+    # These are private in TFLite as well, but many tools call them.
     def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
         return {
             key: {"inputs": dict(sorted(inputs.items())), "outputs": dict(sorted(outputs.items()))}
             for key, (_, inputs, outputs) in self._model.signatures().items()
         }
 
-    def _get_ops_details(self) -> list[Details]:
+    def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> Details:
+        return self._subgraph(int(subgraph_index)).details(int(tensor_index))
+
+    def _get_op_details(self, op_index: int) -> Details:
+        nodes = self._engine.nodes
+        if not 0 <= op_index < len(nodes):
+            raise ValueError(f"Invalid node index {op_index}: the model has {len(nodes)}")
+
         def types(tensors: list[int]) -> list[type]:
             return [self._main.details(index)["dtype"] for index in tensors if index >= 0]
 
-        return [
-            {
-                "index": index,
-                "op_name": name,
-                "inputs": np.array(inputs, np.int32),
-                "outputs": np.array(outputs, np.int32),
-                "operand_types": types(inputs),
-                "result_types": types(outputs),
-            }
-            for index, (name, inputs, outputs) in enumerate(self._model.nodes())
-        ]
+        name, inputs, outputs = nodes[op_index]
+        return {
+            "index": int(op_index),
+            "op_name": name,
+            "inputs": np.array(inputs, np.int32),
+            "outputs": np.array(outputs, np.int32),
+            "operand_types": types(inputs),
+            "result_types": types(outputs),
+        }
+
+    def _get_ops_details(self) -> list[Details]:
+        return [self._get_op_details(index) for index in range(len(self._engine.nodes))]
+
+
+class InterpreterWithCustomOps(Interpreter):
+    """Registerers add kernels to TFLite's own C++ resolver, so they are not called. The custom
+    operators that circlet has run, and allocate_tensors names any other."""
+
+    def __init__(
+        self, custom_op_registerers: Sequence[object] | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
 
 
 class SignatureRunner:
@@ -183,7 +248,9 @@ class SignatureRunner:
             raise ValueError(
                 f"Invalid signature_key {signature_key!r}: the model has {list(signatures)}"
             )
-        self._subgraph = interpreter._subgraph(signatures[signature_key][0])
+        self._signature_key = signature_key
+        self._subgraph_index = signatures[signature_key][0]
+        self._subgraph = interpreter._subgraph(self._subgraph_index)
         names = interpreter._get_full_signature_list()[signature_key]
         self._inputs, self._outputs = names["inputs"], names["outputs"]
 

@@ -1,5 +1,7 @@
 #include "circlet/session.h"
 
+#include <set>
+
 #include "api/cpp/boundary.h"
 #include "api/cpp/compiled_model_impl.h"
 #include "api/cpp/internals.h"
@@ -121,6 +123,17 @@ void Session::Cancel() { impl_->engine->interpreter().Cancel(); }
 
 void Session::ResetState() {
   impl_->With([&](EntryPoint&) { impl_->engine->ResetState(); });
+}
+
+std::vector<std::string> Session::backends() {
+  std::set<std::string> used;
+  for (const Plan* plan : Internals::PlansOf(*this)) {
+    for (const Placement& placement : plan->placements) {
+      if (placement.backend == kNoBackend) continue;
+      used.insert(impl_->engine->compilation().backends()[placement.backend].id);
+    }
+  }
+  return {used.begin(), used.end()};
 }
 
 size_t Session::arena_bytes() const { return impl_->engine->interpreter().arena_bytes(); }
