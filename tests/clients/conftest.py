@@ -23,7 +23,7 @@ def client():
     """Runs a script of this folder, and returns the JSON that it prints last."""
 
     def run(script, *arguments, on_circlet=False, **variables):
-        paths = f"{HERE.parent / 'cli'}:{BUILD / 'python'}"
+        paths = os.pathsep.join(filter(None, [str(HERE.parent / "cli"), os.getenv("PYTHONPATH")]))
         variables |= {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": 1}
         runner = ["-m", "circlet.litert"] if on_circlet else []
         done = subprocess.run(

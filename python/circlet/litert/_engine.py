@@ -10,7 +10,7 @@ _KEPT_ONE_BY_ONE = 3
 
 
 class Engine:
-    """Keeping a tensor prevents fusion, so few are kept until a program shows that it needs more."""
+    """Keeping a tensor prevents fusion, so few are kept until a program asks for more."""
 
     def __init__(self, model: _native.Model, options: Options) -> None:
         self.model = model

@@ -33,7 +33,7 @@ class Delegate:
     def __init__(self, library: str, options: dict[str, Any] | None = None) -> None:
         raise ValueError(
             f"Failed to load delegate from {library}\n"
-            "circlet does not load TFLite delegates; circlet.load(backends=...) reaches accelerators"
+            "circlet does not load TFLite delegates; its accelerators are back ends"
         )
 
 

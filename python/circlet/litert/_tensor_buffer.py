@@ -9,9 +9,8 @@ from numpy.typing import DTypeLike
 from circlet._tensors import Array, Shape
 
 # LiteRT copies these as bytes into a buffer of any type, and refuses the rest, such as float64.
-_COPIED_TYPES = frozenset(
-    ["bool", "uint8", "int8", "int32", "int64", "float16", "float32", "bfloat16", "float8_e4m3fn", "float8_e5m2"]
-)
+_COPIED_TYPES = {"bool", "uint8", "int8", "int32", "int64", "float16", "float32"}
+_COPIED_TYPES |= {"bfloat16", "float8_e4m3fn", "float8_e5m2"}
 
 
 class TensorBuffer:
