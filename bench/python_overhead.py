@@ -1,5 +1,6 @@
 """What calling from Python costs, and how Python threads scale: python_overhead.py MODEL...
 
+The three calls are given as the microseconds that they add.
 Each round times the installed wheel's `circlet bench`, which is C++ alone, then calls from Python,
 then one thread and two. The best round of each counts, since noise only ever adds.
 """
@@ -11,9 +12,13 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
 import circlet
 import numpy as np
+from circlet.litert import Interpreter
+from circlet.litert.compiled_model import CompiledModel
 
 RUNS = 2000
 THREAD_SECONDS = 0.3
@@ -29,11 +34,27 @@ def inputs_for(model: circlet.Model) -> list[np.typing.NDArray[np.generic]]:
     return [np.ones(tensor.shape, tensor.dtype) for tensor in model.inputs]
 
 
-def python_microseconds(model: circlet.Model) -> float:
-    inputs, clock, times = inputs_for(model), time.perf_counter_ns, []
+def python_calls(path: str) -> list[Callable[[], object]]:
+    """One run through `circlet.load`, LiteRT's Interpreter and its CompiledModel."""
+    model, interpreter, compiled = (
+        circlet.load(path),
+        Interpreter(path),
+        CompiledModel.from_file(path),
+    )
+    interpreter.allocate_tensors()
+    buffers = compiled.create_input_buffers(0), compiled.create_output_buffers(0)
+    return [
+        partial(model, *inputs_for(model)),
+        interpreter.invoke,
+        partial(compiled.run_by_index, 0, *buffers),
+    ]
+
+
+def python_microseconds(call: Callable[[], object]) -> float:
+    clock, times = time.perf_counter_ns, []
     for _ in range(RUNS):
         start = clock()
-        model(*inputs)
+        call()
         times.append(clock() - start)
     return statistics.median(times) / 1e3
 
@@ -65,23 +86,24 @@ def main() -> None:
     parser.add_argument("models", nargs="+")
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
-    print("| Model | C++ run, µs | Python call, µs | Added, µs | Two threads / one |")
-    print("|---|---:|---:|---:|---:|")
+    print("| Model | C++ run, µs | `load` | `invoke` | `run_by_index` | Two threads / one |")
+    print("|---|---:|---:|---:|---:|---:|")
     for path in arguments.models:
         model = circlet.load(path)
         pair = [model, model.clone()]
+        calls = python_calls(path)
         rounds = [
             (
                 native_microseconds(path),
-                python_microseconds(model),
                 calls_per_second(pair[:1]),
                 calls_per_second(pair),
+                *map(python_microseconds, calls),
             )
             for _ in range(arguments.rounds)
         ]
-        native, python, one, two = zip(*rounds, strict=True)
-        added, scaling = min(python) - min(native), max(two) / max(one)
-        print(f"| {path} | {min(native):.2f} | {min(python):.2f} | {added:.2f} | {scaling:.2f} |")
+        native, one, two, *python = zip(*rounds, strict=True)
+        added = " | ".join(f"{min(times) - min(native):.2f}" for times in python)
+        print(f"| {path} | {min(native):.2f} | {added} | {max(two) / max(one):.2f} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 // Usage: api_bench MODEL...
-// What the C libraries add to a run. The three APIs take turns, and each is given as the median of
-// its time over the C++ API's in the same turn, which cancels the machine's changes of pace.
+// What the C libraries add to a run. The APIs take turns, and each is given as the median of
+// its time less the C++ API's in the same turn, which cancels the machine's changes of pace.
 
 #include <cstdio>
 #include <functional>
@@ -8,6 +8,10 @@
 
 #include "base/stopwatch.h"
 #include "circlet/circlet.h"
+#include "litert/c/litert_compiled_model.h"
+#include "litert/c/litert_model.h"
+#include "litert/c/litert_options.h"
+#include "litert/c/litert_tensor_buffer.h"
 #include "nnfw/nnfw.h"
 #include "tensorflow/lite/c/c_api.h"
 
@@ -62,6 +66,39 @@ Run ThroughTfLite(const char* path) {
   return [interpreter] { Check(TfLiteInterpreterInvoke(interpreter.get())); };
 }
 
+Run ThroughLiteRt(const char* path) {
+  LiteRtModel model = nullptr;
+  LiteRtOptions options = nullptr;
+  LiteRtCompiledModel compiled = nullptr;
+  Check(LiteRtCreateModelFromFile(nullptr, path, &model));
+  Check(LiteRtCreateOptions(&options));
+  Check(LiteRtSetOptionsHardwareAccelerators(options, kLiteRtHwAcceleratorCpu));
+  Check(LiteRtCreateCompiledModel(nullptr, model, options, &compiled));
+  LiteRtDestroyOptions(options);
+  LiteRtDestroyModel(model);
+  std::vector<std::shared_ptr<void>> owners = {
+      std::shared_ptr<LiteRtCompiledModelT>(compiled, LiteRtDestroyCompiledModel)};
+  const auto buffers = [&](auto requirements_of, size_t count) {
+    const LiteRtRankedTensorType scalar = {kLiteRtElementTypeUInt8};  // Only the size counts.
+    std::vector<LiteRtTensorBuffer> made(count);
+    for (size_t i = 0; i < count; ++i) {
+      LiteRtTensorBufferRequirements requirements = nullptr;
+      Check(requirements_of(compiled, 0, i, &requirements));
+      Check(LiteRtCreateManagedTensorBufferFromRequirements(nullptr, &scalar, requirements,
+                                                            &made[i]));
+      owners.push_back(std::shared_ptr<LiteRtTensorBufferT>(made[i], LiteRtDestroyTensorBuffer));
+    }
+    return made;
+  };
+  const circlet::Model declared = circlet::Model::Load(path);
+  auto inputs = buffers(LiteRtGetCompiledModelInputBufferRequirements, declared.inputs().size());
+  auto outputs = buffers(LiteRtGetCompiledModelOutputBufferRequirements, declared.outputs().size());
+  return [owners, compiled, inputs, outputs]() mutable {
+    Check(LiteRtRunCompiledModel(compiled, 0, inputs.size(), inputs.data(), outputs.size(),
+                                 outputs.data()));
+  };
+}
+
 // Of a run that follows another, so that the caches hold its own weights.
 double WarmMilliseconds(const Run& run) {
   run();
@@ -69,23 +106,25 @@ double WarmMilliseconds(const Run& run) {
 }
 
 void Compare(const char* path) {
-  std::vector<double> cpp, nnfw, tflite;
+  std::vector<double> cpp, added[3];
   for (int i = 0; i < kSessions; ++i) {
-    const Run runs[] = {ThroughCpp(path), ThroughNnfw(path), ThroughTfLite(path)};
-    for (double spent = 0; spent < kMsPerSession; spent += 2 * std::size(runs) * cpp.back()) {
-      cpp.push_back(WarmMilliseconds(runs[0]));
-      nnfw.push_back(WarmMilliseconds(runs[1]) / cpp.back());
-      tflite.push_back(WarmMilliseconds(runs[2]) / cpp.back());
+    const Run plain = ThroughCpp(path);
+    const Run others[] = {ThroughNnfw(path), ThroughTfLite(path), ThroughLiteRt(path)};
+    for (double spent = 0; spent < kMsPerSession;
+         spent += 2 * (1 + std::size(others)) * cpp.back()) {
+      cpp.push_back(WarmMilliseconds(plain));
+      for (size_t j = 0; j < std::size(others); ++j)
+        added[j].push_back(WarmMilliseconds(others[j]) - cpp.back());
     }
   }
-  std::printf("%10.4f %+7.1f%% %+7.1f%%  %s\n", Median(cpp), (Median(nnfw) - 1) * 100,
-              (Median(tflite) - 1) * 100, path);
+  std::printf("%10.2f %+8.2f %+8.2f %+8.2f  %s\n", Median(cpp) * 1e3, Median(added[0]) * 1e3,
+              Median(added[1]) * 1e3, Median(added[2]) * 1e3, path);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  std::printf("%10s %8s %8s\n", "C++ ms", "nnfw", "TFLite C");
+  std::printf("%10s %8s %8s %8s\n", "C++ us", "nnfw", "TFLite C", "LiteRT C");
   for (const char* path : std::span(argv + 1, argc - 1)) Compare(path);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "api_bench: %s\n", error.what());

@@ -1,5 +1,5 @@
 /* Makes the calls that go-tflite and BirdNET-Go make, and prints what it sees as JSON.
- * Usage: go_tflite DENSE_MODEL STRING_MODEL CACHE_PATH */
+ * Usage: go_tflite DENSE_MODEL STRING_MODEL */
 
 #include <stdio.h>
 #include <string.h>
@@ -24,11 +24,11 @@ static void RunDense(const char* key, TfLiteInterpreter* interpreter) {
   PrintFloats(key, TfLiteTensorData(output), TfLiteTensorByteSize(output));
 }
 
-static void UseXnnpack(const TfLiteModel* model, const char* cache_path) {
+static void UseXnnpack(const TfLiteModel* model) {
   TfLiteXNNPackDelegateOptions settings = TfLiteXNNPackDelegateOptionsDefault();
   PrintInt("default flags", settings.flags);
   settings.num_threads = 2;
-  settings.weight_cache_file_path = cache_path;
+  settings.weights_cache = TfLiteXNNPackDelegateWeightsCacheCreate();
   TfLiteDelegate* delegate = TfLiteXNNPackDelegateCreate(&settings);
   PrintInt("threads", TfLiteXNNPackDelegateGetOptions(delegate)->num_threads);
   int errors = 0;
@@ -37,11 +37,13 @@ static void UseXnnpack(const TfLiteModel* model, const char* cache_path) {
   TfLiteInterpreterOptionsAddDelegate(options, delegate);
   TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(model, options);
   TfLiteInterpreterOptionsDelete(options);
+  CHECK(!TfLiteXNNPackDelegateWeightsCacheFinalizeHard(settings.weights_cache));
   RunDense("xnnpack", interpreter);
   CHECK(TfLiteInterpreterResetVariableTensors(interpreter));
   PrintInt("errors", errors);
   TfLiteInterpreterDelete(interpreter);
   TfLiteXNNPackDelegateDelete(delegate);
+  TfLiteXNNPackDelegateWeightsCacheDelete(settings.weights_cache);
 }
 
 static void UseOwnMemory(const TfLiteModel* model) {
@@ -109,10 +111,10 @@ static void UseStrings(const char* path) {
 }
 
 int main(int argc, char** argv) {
-  CHECK(argc != 4);
+  CHECK(argc != 3);
   printf("{");
   TfLiteModel* model = TfLiteModelCreateFromFile(argv[1]);
-  UseXnnpack(model, argv[3]);
+  UseXnnpack(model);
   UseOwnMemory(model);
   TfLiteModelDelete(model);
   UseStrings(argv[2]);

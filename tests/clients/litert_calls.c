@@ -36,7 +36,7 @@ static LiteRtRankedTensorType DescribeInput(LiteRtModel model) {
   LiteRtRankedTensorType type;
   CHECK(LiteRtGetRankedTensorType(tensor, &type));
   PrintInt("type", type.element_type);
-  PrintInt("open size", type.layout.dimensions[0]);
+  PrintInt("first size", type.layout.dimensions[0]);
   return type;
 }
 

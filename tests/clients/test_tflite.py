@@ -73,7 +73,7 @@ def on_both(build, tmp_path):
     return run
 
 
-def test_go_tflites_calls(on_both, dense, save, tmp_path):
+def test_go_tflites_calls(on_both, dense, save):
     tensors = [
         Tensor("x", [2], "string"),
         Tensor("order", [2], "int32", [1, 0]),
@@ -82,7 +82,7 @@ def test_go_tflites_calls(on_both, dense, save, tmp_path):
     strings = save(
         "strings.tflite", encode(Subgraph(tensors, [0], [2], [Node(files.GATHER, [0, 1], [2])]))
     )
-    ours, real = on_both("go_tflite.c", "tensorflowlite_c", dense, strings, tmp_path / "weights")
+    ours, real = on_both("go_tflite.c", "tensorflowlite_c", dense, strings)
     assert_same(ours, real)
     assert (ours["written strings"], ours["lent strings"]) == ("robin,wren,", "cde,ab,")
 
@@ -125,7 +125,7 @@ def bird_model(last_operator):
         Tensor("scores", [1, 5], shape_signature=[-1, 5]),
     ]
     nodes = [Node(files.FULLY_CONNECTED, [i, i + 1, -1], [i + 2]) for i in (0, 2, 4)]
-    graph = Subgraph(tensors, [0], [7], [*nodes, Node(last_operator, [6], [7])])
+    graph = Subgraph(tensors, [0], [7], [*nodes, Node(last_operator, [6, 6], [7])])
     return encode(graph, signatures=["serving_default"])
 
 
@@ -135,11 +135,9 @@ def test_birdnet_runs_on_circlet_in_its_workers(client, save, tmp_path):
         recording.setparams((1, 2, 48000, 0, "NONE", ""))
         recording.writeframes(np.random.default_rng(1).integers(-9999, 9999, 48000 * 15, np.int16))
     files_for = (species, tmp_path / "song.wav")
-    real = client("birds.py", save("birds.tflite", bird_model(files.NEG)), *files_for)
-    # LiteRT lacks this spelling of the operator, so a worker that used it would fail.
-    ours = client(
-        "birds.py", save("flex.tflite", bird_model("FlexNeg")), *files_for, on_circlet=True
-    )
+    real = client("birds.py", save("birds.tflite", bird_model(files.ADD)), *files_for)
+    # LiteRT lacks ONE's name for the operator, so a worker on LiteRT would fail.
+    ours = client("birds.py", save("one.tflite", bird_model("AddV2")), *files_for, on_circlet=True)
     assert len(real["confidence"]) == 25 and np.std(real["confidence"]) > 0.01
     assert_same(ours, real)
 

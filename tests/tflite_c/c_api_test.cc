@@ -4,6 +4,7 @@
 
 #include "formats/model_file.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
+#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
 namespace circlet::test {
 namespace {
@@ -120,6 +121,37 @@ TEST_F(TfLiteC, ASignatureListsItsTensorsByName) {
   EXPECT_EQ(TfLiteSignatureRunnerInvoke(runner), kTfLiteOk);
   EXPECT_THAT(Values(TfLiteSignatureRunnerGetOutputTensor(runner, "rest")), ElementsAre(4, 6));
   TfLiteSignatureRunnerDelete(runner);
+}
+
+TEST_F(TfLiteC, OnlyXnnpacksDelegateIsApplied) {
+  Create(kNeg);
+  ASSERT_EQ(TfLiteInterpreterAllocateTensors(interpreter_), kTfLiteOk);
+  ASSERT_EQ(Fill(x_, {1, 2}), kTfLiteOk);
+  TfLiteDelegate foreign = TfLiteDelegateCreate();
+  EXPECT_EQ(TfLiteInterpreterModifyGraphWithDelegate(interpreter_, &foreign), kTfLiteDelegateError);
+  EXPECT_THAT(reported_, HasSubstr("no delegate but XNNPACK's"));
+
+  TfLiteXNNPackDelegateOptions options = TfLiteXNNPackDelegateOptionsDefault();
+  options.num_threads = 2;
+  TfLiteDelegate* xnnpack = TfLiteXNNPackDelegateCreate(&options);
+  EXPECT_EQ(TfLiteInterpreterModifyGraphWithDelegate(interpreter_, xnnpack), kTfLiteOk);
+  TfLiteXNNPackDelegateDelete(xnnpack);
+  EXPECT_EQ(TfLiteInterpreterInvoke(interpreter_), kTfLiteOk);
+  EXPECT_THAT(Values(y_), ElementsAre(-1, -2));
+}
+
+TEST_F(TfLiteC, AProgramsKernelForABuiltInOperatorIsRefused) {
+  Create(kNeg);
+  TfLiteModel* model = TfLiteModelCreate(bytes_.data(), bytes_.size());
+  TfLiteInterpreterOptions* options = TfLiteInterpreterOptionsCreate();
+  TfLiteInterpreterOptionsSetErrorReporter(options, Note, &reported_);
+  const TfLiteRegistration kernel = {
+      .invoke = [](TfLiteContext*, TfLiteNode*) { return kTfLiteOk; }};
+  TfLiteInterpreterOptionsAddBuiltinOp(options, kTfLiteBuiltinNeg, &kernel, 1, 1);
+  EXPECT_EQ(TfLiteInterpreterCreate(model, options), nullptr);
+  EXPECT_THAT(reported_, HasSubstr("the built-in NEG"));
+  TfLiteInterpreterOptionsDelete(options);
+  TfLiteModelDelete(model);
 }
 
 TEST_F(TfLiteC, MistakesAreReported) {

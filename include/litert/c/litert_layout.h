@@ -12,8 +12,8 @@ extern "C" {
 
 typedef struct {
   unsigned int rank : 7;
-  bool has_strides : 1;                       /* Buffers with strides are refused. */
-  int32_t dimensions[LITERT_TENSOR_MAX_RANK]; /* -1 where a model lets the size vary. */
+  bool has_strides : 1; /* Buffers with strides are refused. */
+  int32_t dimensions[LITERT_TENSOR_MAX_RANK];
   uint32_t strides[LITERT_TENSOR_MAX_RANK];
 } LiteRtLayout;
 

@@ -197,7 +197,7 @@ LiteRtStatus LiteRtGetRankedTensorType(LiteRtTensor tensor, LiteRtRankedTensorTy
   return Get(tensor, type, [](auto& owner) {
     return LiteRtRankedTensorType{
         static_cast<LiteRtElementType>(circlet::tflite_c::TypeCode(owner.info.type)),
-        circlet::litert_c::LayoutOf(owner.info.shape_signature)};
+        circlet::litert_c::LayoutOf(owner.info.shape)};
   });
 }
 
