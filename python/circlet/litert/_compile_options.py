@@ -113,7 +113,8 @@ class Environment:
             if any(paths.values()):
                 raise ValueError("Give either `options` or paths")
             return cls(options)
-        return cls(EnvironmentOptions(**{"runtime_path": options} | paths))
+        paths.setdefault("runtime_path", options)
+        return cls(EnvironmentOptions(**paths))
 
     def close(self) -> None:
         """There is nothing to release."""
