@@ -124,7 +124,7 @@ TEST(CpuFormulas, RopeAsTransformersWritesIt) {
       return g.Add(Slice{}, {g.x, g.Indices({0, 0, 0, begin}), g.Indices({1, 3, 5, 20})});
     };
     const TensorId crossed =
-        g.Add(Concatenation{-1}, {g.Add(Neg{}, {half(negated)}), half(20 - negated)});
+        g.Add(Concatenation{-1}, {g.Times(half(negated), g.Number(-1)), half(20 - negated)});
     const TensorId result =
         g.Plus(g.Times(g.x, g.Noise({1, 1, 5, 40})), g.Times(crossed, g.Noise({1, 1, 5, 40})));
     negated == 20 ? g.ExpectOneStep(result, "cpu:rotary") : g.ExpectNoStep(result, "cpu:rotary");

@@ -54,13 +54,19 @@ const BoundNode* HalfSlice(const Operand& tensor, int half, const Sequence& sequ
              : nullptr;
 }
 
+// The node that makes `tensor` by changing the sign of its first input.
+const BoundNode* Negation(const Operand& tensor, const Sequence& sequence) {
+  const BoundNode* product = Maker<Mul>(tensor, sequence);
+  return product && ScalarOf(product->Input(1)) == -1.0f ? product : Maker<Neg>(tensor, sequence);
+}
+
 // straight = x * cosines, and crossed = concatenate(-second half of x, first half of x) * sines.
 std::optional<Pattern> RopeOf(const BoundNode& sum, const BoundNode& straight,
                               const BoundNode& crossed, const Sequence& sequence) {
   const BoundNode* join = Maker<Concatenation>(crossed.Input(0), sequence);
   if (join == nullptr) join = Maker<Concatenation>(crossed.Input(1), sequence);
   if (join == nullptr || join->input_count() != 2) return std::nullopt;
-  const BoundNode* negation = Maker<Neg>(join->Input(0), sequence);
+  const BoundNode* negation = Negation(join->Input(0), sequence);
   const BoundNode* second = negation ? HalfSlice(negation->Input(0), 1, sequence) : nullptr;
   const BoundNode* first = HalfSlice(join->Input(1), 0, sequence);
   if (first == nullptr || second == nullptr || &first->Input(0) != &second->Input(0))
