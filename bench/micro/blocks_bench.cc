@@ -19,7 +19,8 @@ struct Case {
   explicit Case(benchmark::State& state)
       : panel{kBlockFormats[state.range(0)]},
         kernels(DotKernels<BlockKernels>(SelectIsa()).formats[state.range(0)]) {
-    state.SetLabel(Format("{} bits in groups of {}", int{panel.format.bits}, int{panel.format.group}));
+    state.SetLabel(
+        Format("{} bits in groups of {}", int{panel.format.bits}, int{panel.format.group}));
   }
   BlockPanel panel;
   const BlockFormatKernels& kernels;
@@ -32,11 +33,13 @@ void BlocksByManyRows(benchmark::State& state) {
   const Index rows = DotKernels<BlockKernels>(SelectIsa()).tile_rows;
   const Index tile_bytes = rows * QuantizedRowBytes(kDepth, c.panel.format.group);
   const Index panel_bytes = kUnits * c.panel.expanded_unit_bytes();
-  const AlignedBytes tiles = AlignedBytes::Zeroed(kTiles * tile_bytes), panels = AlignedBytes::Zeroed(2 * panel_bytes);
+  const AlignedBytes tiles = AlignedBytes::Zeroed(kTiles * tile_bytes),
+                     panels = AlignedBytes::Zeroed(2 * panel_bytes);
   const BlockStrip strip = {{panels.data(), panels.data() + panel_bytes}, kUnits};
   MeasureAgainstPeak(state, 1.0 * kTiles * rows * kDepth * kStripColumns,
                      DotKernels<Int8PeakKernels>(SelectIsa()).multiply_add, [&] {
-                       for (Index i = 0; i < kTiles; ++i) c.kernels.many_rows(strip, tiles.data() + i * tile_bytes, c.sums);
+                       for (Index i = 0; i < kTiles; ++i)
+                         c.kernels.many_rows(strip, tiles.data() + i * tile_bytes, c.sums);
                      });
 }
 
@@ -46,7 +49,8 @@ int ReadLines(const AlignedBytes& bytes) {
   const Index run = static_cast<Index>(bytes.size()) / kStreams;
   int sum = 0;
   for (Index i = 0; i < run; i += kAlignment) {
-    for (Index stream = 0; stream < kStreams; ++stream) sum += std::to_integer<int>(bytes.data()[stream * run + i]);
+    for (Index stream = 0; stream < kStreams; ++stream)
+      sum += std::to_integer<int>(bytes.data()[stream * run + i]);
   }
   return sum;
 }
@@ -59,7 +63,8 @@ void BlocksByOneRow(benchmark::State& state) {
   const AlignedBytes weights = AlignedBytes::Zeroed(2 * strips * panel_bytes);
   double least = 1e9, least_reading = 1e9;
   for ([[maybe_unused]] auto _ : state) {
-    least_reading = std::min(least_reading, Seconds([&] { benchmark::DoNotOptimize(ReadLines(weights)); }));
+    least_reading =
+        std::min(least_reading, Seconds([&] { benchmark::DoNotOptimize(ReadLines(weights)); }));
     const double seconds = Seconds([&] {
       for (Index i = 0; i < strips; ++i) {
         const std::byte* first = weights.data() + i * panel_bytes;

@@ -15,7 +15,8 @@ constexpr size_t kBytesPerThread = size_t{256} << 10;
 
 }  // namespace
 
-PackedWeights::PackedWeights(const Compilation& compilation) : compilation_(compilation) {
+PackedWeights::PackedWeights(const Compilation& compilation)
+    : compilation_(compilation), slabs_(compilation.budget()) {
   const CompileOptions& options = compilation.options();
   if (options.cache_dir.empty()) return;
   ThreadPool pool(options.threads);
@@ -88,8 +89,8 @@ Packing& PackedWeights::FindOrAdd(const PackingRequest& request) {
     if (stored != file_->contents().end() && stored->second.size() == request.bytes)
       return packings_.try_emplace(key, stored->second).first->second;
   }
-  const BudgetScope scope(compilation_.budget());
-  return packings_.try_emplace(key, request).first->second;
+  if (const auto known = packings_.find(key); known != packings_.end()) return known->second;
+  return packings_.try_emplace(key, request, slabs_.Take(request.bytes)).first->second;
 }
 
 void PackedWeights::Fill(std::span<Packing* const> packings) {

@@ -10,6 +10,7 @@
 #include "base/fork.h"
 #include "compiler/weights/cache_file.h"
 #include "compiler/weights/packing.h"
+#include "compiler/weights/slabs.h"
 
 namespace circlet {
 
@@ -41,6 +42,7 @@ class PackedWeights {
   std::atomic<bool> unsaved_ = false;
 
   ForkSafeMutex mutex_;
+  Slabs slabs_;
   size_t saved_ = 0;  // How many packings the file holds.
   std::map<std::shared_ptr<const Quantization>, Digest> quantizations_;
   std::map<std::pair<Digest, size_t>, Packing> packings_;  // By key and size.

@@ -17,9 +17,9 @@ Operand Visible(const Operand& source) {
 
 }  // namespace
 
-Packing::Packing(const PackingRequest& request)
-    : storage_(request.bytes),
-      bytes_(storage_.span()),
+Packing::Packing(const PackingRequest& request, std::span<std::byte> storage)
+    : storage_(storage),
+      bytes_(storage),
       members_(request.members.begin(), request.members.end()),
       fill_(request.fill) {
   if (members_.empty()) members_.resize(1);  // An empty struct still needs an address.

@@ -8,7 +8,6 @@
 #include "backend_api/weight_store.h"
 #include "base/fork.h"
 #include "base/function.h"
-#include "base/memory.h"
 
 namespace circlet {
 
@@ -16,7 +15,7 @@ namespace circlet {
 // filled once, by whichever thread comes first.
 class Packing {
  public:
-  explicit Packing(const PackingRequest& request);
+  Packing(const PackingRequest& request, std::span<std::byte> storage);
   explicit Packing(std::span<const std::byte> stored) : bytes_(stored), filled_(true) {}
 
   std::span<const std::byte> bytes() const { return bytes_; }
@@ -26,7 +25,7 @@ class Packing {
   void Fill(FunctionRef<void(std::span<const std::byte>)> used);
 
  private:
-  AlignedBytes storage_;
+  std::span<std::byte> storage_;
   std::span<const std::byte> bytes_;
   std::atomic<bool> filled_ = false;
   ForkSafeMutex mutex_;

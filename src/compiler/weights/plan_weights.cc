@@ -10,10 +10,10 @@ std::span<const std::byte> PlanWeights::Find(const PackingRequest& request, Urge
     return source == nullptr || !source->constant() || compilation_.Holds(plan_.subgraph, *source);
   };
   if (!std::all_of(request.sources.begin(), request.sources.end(), lasts)) {
-    const auto packing = std::make_shared<Packing>(request);
-    packing->Fill([](std::span<const std::byte> /*used*/) {});
-    plan_.constants.push_back(packing);
-    return packing->bytes();
+    const auto storage = std::make_shared<AlignedBytes>(request.bytes);
+    Packing(request, storage->span()).Fill([](std::span<const std::byte> /*used*/) {});
+    plan_.constants.push_back(storage);
+    return storage->span();
   }
   Packing* const packing = &compilation_.weights().FindOrAdd(request);
   if (packing->filled()) return packing->bytes();

@@ -35,32 +35,33 @@ class Matrix {
 
   const BlockPacking& packing() const { return packing_; }
   const BlockFormatKernels& kernels() const { return *kernels_; }
-  Index strips() const { return DivideUp(packing_.columns, strip_outputs()); }
+  Index strips() const { return gate_ ? packing_.panels() : DivideUp(packing_.panels(), 2); }
 
-  // A strip pairs a gate's panel with its up panel, or else two neighbours.
+  // A strip pairs a gate's panel with its up panel, or else a panel from each half of the matrix.
+  // Either way, a run of strips reads two unbroken streams.
   BlockStrip Strip(Index strip) const {
-    const Index first = gate_ ? strip : 2 * strip;
-    const Index second = gate_ ? strip : std::min(first + 1, packing_.panels() - 1);
-    return {{panels_ + first * packing_.panel_bytes(),
-             (gate_ ? up_panels_ : panels_) + second * packing_.panel_bytes()},
+    const std::byte* first = panels_ + strip * packing_.panel_bytes();
+    if (gate_) return {{first, up_panels_ + strip * packing_.panel_bytes()}, packing_.units()};
+    return {{first, first + (Outputs(strip) - 1) * strips() * packing_.panel_bytes()},
             packing_.units()};
   }
 
-  BlockEpilogue Epilogue(Index strip, Interval rows) const {
-    const Index column = strip * strip_outputs(), at = rows.begin * packing_.columns + column;
-    return {.rows = rows.size(),
-            .columns = std::min(strip_outputs(), packing_.columns - column),
+  // How many panels of the output a strip gives.
+  int Outputs(Index strip) const { return strip + strips() < packing_.panels() ? 2 : 1; }
+
+  // For all the rows.
+  BlockEpilogue Epilogue(Index strip, int output) const {
+    const Index column = (strip + output * strips()) * BlockPanel::kColumns;
+    return {.columns = std::min<Index>(BlockPanel::kColumns, packing_.columns - column),
             .stride = packing_.columns,
             .bias = bias_ ? bias_.data<float>() + column : nullptr,
             .range = range_,
             .gate = gate_,
-            .residual = residual_ ? residual_.data<float>() + at : nullptr,
-            .output = output_.data<float>() + at};
+            .residual = residual_ ? residual_.data<float>() + column : nullptr,
+            .output = output_.data<float>() + column};
   }
 
  private:
-  Index strip_outputs() const { return gate_ ? BlockPanel::kColumns : kStripColumns; }
-
   BlockPacking packing_;
   const BlockFormatKernels* kernels_;
   const std::byte* panels_;
@@ -70,12 +71,11 @@ class Matrix {
   Buffer bias_, residual_, output_;
 };
 
-void PrefetchOutputs(const BlockEpilogue& epilogue) {
-  for (Index row = 0; row < epilogue.rows; ++row) {
-    for (Index column = 0; column < epilogue.columns; column += 16) {
-      __builtin_prefetch(epilogue.output + row * epilogue.stride + column, 1);
-      if (epilogue.residual) __builtin_prefetch(epilogue.residual + row * epilogue.stride + column);
-    }
+void PrefetchOutputs(const BlockEpilogue& epilogue, Interval rows) {
+  for (Index at = rows.begin * epilogue.stride; at < rows.end * epilogue.stride;
+       at += epilogue.stride) {
+    __builtin_prefetch(epilogue.output + at, 1);
+    if (epilogue.residual) __builtin_prefetch(epilogue.residual + at);
   }
 }
 
@@ -154,16 +154,19 @@ class Step {
     const BlockStrip next = matrix.Strip(std::min(strip + 1, matrix.strips() - 1));
     const Index lines = expands() ? matrix.packing().panel_bytes() / BlockPanel::kLine : 0;
     const Index share = DivideUp(lines, tiles.size());
+    const int outputs = matrix.Outputs(strip);
+    const BlockEpilogue epilogues[] = {matrix.Epilogue(strip, 0),
+                                       matrix.Epilogue(strip, outputs - 1)};
     alignas(kAlignment) float sums[kMostTileRows * kStripColumns];
     for (Index tile = tiles.begin, line = 0; tile < tiles.end; ++tile) {
       for (const Index end = std::min(lines, line + share); line < end; ++line) {
         for (const std::byte* panel : next.panels)
           __builtin_prefetch(panel + line * BlockPanel::kLine, 0, 2);
       }
-      const BlockEpilogue epilogue = matrix.Epilogue(strip, RowsOf(tile));
-      PrefetchOutputs(epilogue);
+      for (int i = 0; i < outputs; ++i) PrefetchOutputs(epilogues[i], RowsOf(tile));
       multiply(weights, quantized_.data() + tile * tile_bytes_, sums);
-      row_kernels_->finish(sums, epilogue);
+      for (int i = 0; i < outputs; ++i)
+        row_kernels_->finish(sums + i * BlockPanel::kColumns, RowsOf(tile), epilogues[i]);
     }
   }
 

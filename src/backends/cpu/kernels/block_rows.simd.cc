@@ -87,14 +87,14 @@ void Quantize(const float* input, Index rows, Index depth, int group, Index tile
   (group == 16 ? QuantizeTile<16> : QuantizeTile<32>)(input, rows, depth, tile_rows, tile);
 }
 
-void Finish(const float* sums, const BlockEpilogue& given) {
+void Finish(const float* sums, Interval rows, const BlockEpilogue& given) {
   const BlockEpilogue e = given;  // Which the stores then cannot change.
   for (Index column = 0; column < e.columns; column += kLanes) {
     const size_t count = e.columns - column;
     const VF32 bias = e.bias ? LoadUpTo(kF32, e.bias + column, count) : hn::Zero(kF32);
-    for (Index row = 0; row < e.rows; ++row) {
+    for (Index row = 0; row < rows.size(); ++row) {
       const float* from = sums + row * kStripColumns + column;
-      const Index at = row * e.stride + column;
+      const Index at = (rows.begin + row) * e.stride + column;
       VF32 value = Clamp(hn::Load(kF32, from) + bias, Splat(e.range.min), Splat(e.range.max));
       if (e.gate)
         value = Gated(e.gate->activation, value, hn::Load(kF32, from + BlockPanel::kColumns));

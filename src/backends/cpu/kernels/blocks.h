@@ -82,10 +82,9 @@ struct BlockKernels {
   BlockFormatKernels formats[std::size(kBlockFormats)];
 };
 
-// What becomes of a tile's sums. Pointers are those of its first row and column.
+// What becomes of a panel's sums. Pointers are those of its first column.
 struct BlockEpilogue {
-  Index rows;
-  Index columns;      // At most a strip's; with a gate, a panel's.
+  Index columns;
   Index stride;       // Of `output` and `residual`.
   const float* bias;  // Null if there is none, as is the residual.
   Range<float> range;
@@ -98,7 +97,7 @@ struct BlockRowKernels {
   // Quantizes `rows` rows into one tile of `tile_rows`, whose other rows become zero.
   void (*quantize)(const float* input, Index rows, Index depth, int group, Index tile_rows,
                    std::byte* tile);
-  void (*finish)(const float* sums, const BlockEpilogue& epilogue);
+  void (*finish)(const float* sums, Interval rows, const BlockEpilogue& epilogue);
 };
 
 }  // namespace circlet::cpu
