@@ -8,6 +8,7 @@ from circlet._custom_op import CustomOp
 from circlet._model import Model, load
 from circlet._native import version as __version__
 from circlet._outputs import Outputs
+from circlet._stateful import Stateful
 from circlet._tensors import TensorInfo
 
-__all__ = ["CustomOp", "Model", "Outputs", "TensorInfo", "__version__", "load"]
+__all__ = ["CustomOp", "Model", "Outputs", "Stateful", "TensorInfo", "__version__", "load"]

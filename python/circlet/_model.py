@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from circlet import _native
 from circlet._custom_op import CustomOp
-from circlet._options import Options
+from circlet._options import Options, tensor_index
 from circlet._outputs import Outputs, outputs_named
 from circlet._source import ModelFile, Source
-from circlet._tensors import TensorInfo, fit
+from circlet._stateful import Stateful
+from circlet._tensors import Array, position_of, TensorInfo, fit
 
 
 class _Program:
@@ -108,6 +109,47 @@ class Model:
                 assert outputs is not None
         return self._make_outputs(outputs)
 
+    def run(
+        self,
+        inputs: Mapping[str | int, ArrayLike],
+        outputs: Mapping[str | int, Array] | None = None,
+    ) -> Outputs:
+        """A call that writes into your arrays. Both mappings are by name or by position.
+
+        An array in `outputs` must be writable, row-major, and of its output's type and shape. If it
+        is an input too, it is updated in place.
+        """
+        given = {position_of(key, self.inputs, "input"): value for key, value in inputs.items()}
+        if not len(inputs) == len(given) == len(self.inputs):
+            raise TypeError(f"the model takes {self._names()}, but {list(inputs)} were given")
+        arrays = tuple(given[position] for position in range(len(given)))
+        targets: list[Array | None] = [None] * len(self.outputs)
+        for key, array in (outputs or {}).items():
+            targets[position_of(key, self.outputs, "output")] = array
+        with self._lock:
+            run = self._session.native.run_into
+            results = run(self._subgraph, arrays, tuple(targets))
+            if results is None:
+                results = run(self._subgraph, tuple(map(fit, arrays, self.inputs)), tuple(targets))
+                assert results is not None
+        return self._make_outputs(results)
+
+    def tie(
+        self, ties: Mapping[str | int, str | int], state: Mapping[str, Array] | None = None
+    ) -> Stateful:
+        """A callable that leaves each output in `ties` in the array of its input, with no copy.
+
+        The arrays are zero at first, unless `state` has them under the input's name. Pass another
+        callable's `state` to share a cache between two signatures.
+        """
+        return Stateful(self, ties, state or {})
+
+    def tensor(self, key: str | int) -> Array:
+        """A copy of a tensor that `load` was told to keep, as the last call left it."""
+        index = tensor_index(self._session.program.file.native, key)
+        with self._lock:
+            return self._session.native.read(0, index)
+
     def _arrange(
         self, inputs: tuple[ArrayLike, ...], named: dict[str, ArrayLike]
     ) -> tuple[ArrayLike, ...]:
@@ -169,6 +211,7 @@ def load(
     custom_ops: Mapping[str, CustomOp | Callable[..., object]] | None = None,
     memory_limit: int | None = None,
     timeout: float | None = None,
+    keep_tensors: Sequence[str | int] = (),
     precision: Literal["exact", "fast"] = "exact",
     cache_dir: str | os.PathLike[str] | None = None,
 ) -> Model:
@@ -181,6 +224,7 @@ def load(
     custom_ops: by the operator's custom code. A plain function stands for CustomOp(function).
     memory_limit: in bytes, for the weights and one session together.
     timeout: in seconds, for each call.
+    keep_tensors: inner tensors of the main subgraph, by name or index, for `Model.tensor`.
     precision: "fast" lets matrix products round their operands to 16 bits.
     cache_dir: a folder that keeps packed weights for the next start.
     """
@@ -196,6 +240,7 @@ def load(
         },
         memory_limit=memory_limit,
         timeout=timeout,
+        keep_tensors=(keep_tensors,) if isinstance(keep_tensors, str) else tuple(keep_tensors),
         precision=precision,
         cache_dir=os.fsencode(cache_dir or ""),
     )

@@ -11,6 +11,16 @@ from circlet._custom_op import CustomOp
 _LONGEST_TIMEOUT = 1e9
 
 
+def tensor_index(model: _native.Model, key: str | int) -> int:
+    """The file's index for a tensor of the main subgraph."""
+    if not isinstance(key, str):
+        return key
+    for index in range(model.subgraphs()[0][0]):
+        if model.tensor(0, index)[0] == key:
+            return index
+    raise ValueError(f"the model has no tensor '{key}'")
+
+
 @dataclass(frozen=True)
 class Options:
     """The compiled model borrows `custom_ops`, so whoever keeps it keeps these too."""
@@ -23,6 +33,7 @@ class Options:
     custom_ops: dict[str, CustomOp] = field(default_factory=dict)
     memory_limit: int | None = None
     timeout: float | None = None
+    keep_tensors: tuple[str | int, ...] = ()
     precision: str = "exact"
     cache_dir: bytes = b""
 
@@ -42,7 +53,7 @@ class Options:
             self.backend_options,
             self.threads,
             self.executor == "parallel",
-            keep,
+            [*keep, *(tensor_index(model, key) for key in self.keep_tensors)],
             self.custom_ops,
             self.memory_limit or 0,
             self.precision == "fast",

@@ -1,5 +1,6 @@
 """What a model declares about a tensor, and the conversion of values to fit one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,6 +48,16 @@ def _is_convertible(given: Array, was_typed: bool, tensor: TensorInfo) -> bool:
         return False
     limits = np.iinfo(target)
     return given.size == 0 or limits.min <= int(given.min()) <= int(given.max()) <= limits.max
+
+
+def position_of(key: str | int, tensors: Sequence[TensorInfo], role: str) -> int:
+    """Where the tensor with that name, or at that position, stands."""
+    if isinstance(key, int) and 0 <= key < len(tensors):
+        return key
+    names = [tensor.name for tensor in tensors]
+    if key not in names:
+        raise ValueError(f"there is no {role} {key!r}: the model has {names}")
+    return names.index(str(key))
 
 
 def fit(value: object, tensor: TensorInfo) -> Array:

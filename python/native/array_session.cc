@@ -24,6 +24,13 @@ std::string_view KeyOf(const Graph& graph, int subgraph) {
   Fail(ErrorCode::kInvalidArgument, "no signature leads to subgraph {}", subgraph);
 }
 
+void RequireShape(size_t output, const HeldArray& array, std::span<const int64_t> shape) {
+  const std::vector<int64_t> given(array.shape().begin(), array.shape().end());
+  RequireArgument(std::equal(given.begin(), given.end(), shape.begin(), shape.end()),
+                  "output {} has shape [{}], but its array has [{}]", output, Join(shape),
+                  Join(given));
+}
+
 }  // namespace
 
 // One call's use of the session. It ends with no array bound.
@@ -120,11 +127,20 @@ void ArraySession::BindInput(const Entry& entry, size_t index, const HeldArray& 
 }
 
 // Returns the outputs, with None for those whose size only the run can tell.
-nb::list ArraySession::Bind(Entry& entry) {
+nb::list ArraySession::Bind(Entry& entry, const nb::tuple& given) {
   for (size_t i = 0; i < entry.inputs.size(); ++i) BindInput(entry, i, entry.inputs[i].held);
   nb::list arrays;
   for (size_t i = 0; i < entry.outputs.size(); ++i) {
     Port& output = entry.outputs[i];
+    if (i < given.size() && !given[i].is_none()) {
+      const bool usable = output.type != DataType::kString &&
+                          output.held.Hold(given[i], output.type) && output.held.writable();
+      RequireArgument(usable, "output {} needs a writable, row-major array of {}", i, output.type);
+      if (output.shape.is_valid()) RequireShape(i, output.held, session_.output_shape(i));
+      session_.BindOutput(i, output.held.bytes());
+      arrays.append(given[i]);
+      continue;
+    }
     if (!output.shape.is_valid()) {
       arrays.append(nb::none());
       continue;
@@ -148,6 +164,10 @@ void ArraySession::Unbind(Entry& entry, HeldArray Port::*array) {
 }
 
 nb::object ArraySession::Run(int subgraph, const nb::tuple& inputs) {
+  return RunInto(subgraph, inputs, nb::tuple());
+}
+
+nb::object ArraySession::RunInto(int subgraph, const nb::tuple& inputs, const nb::tuple& outputs) {
   const Turn turn(*this, subgraph);
   Entry& entry = turn.entry();
   if (inputs.size() != entry.inputs.size()) return nb::none();
@@ -155,13 +175,18 @@ nb::object ArraySession::Run(int subgraph, const nb::tuple& inputs) {
     if (!entry.inputs[i].held.Hold(inputs[i], entry.inputs[i].type)) return nb::none();
   }
   FitInputs(entry);
-  nb::list arrays = Bind(entry);
+  nb::list arrays = Bind(entry, outputs);
   {
     const WithoutGil released;
     session_.Run(options_);
   }
   for (size_t i = 0; i < entry.outputs.size(); ++i) {
-    if (!entry.outputs[i].shape.is_valid()) arrays[i] = CopyToArray(session_.output(i));
+    if (entry.outputs[i].shape.is_valid()) continue;
+    if (arrays[i].is_none()) {
+      arrays[i] = CopyToArray(session_.output(i));
+    } else {
+      RequireShape(i, entry.outputs[i].held, session_.output_shape(i));
+    }
   }
   return arrays;
 }

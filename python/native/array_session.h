@@ -25,6 +25,8 @@ class ArraySession {
   // Runs in the arrays' own memory and returns a list of new ones, or None without running if an
   // input is not as HeldArray needs it.
   nb::object Run(int subgraph, const nb::tuple& inputs);
+  // The same, but an output whose entry in `outputs` is not None goes into that array.
+  nb::object RunInto(int subgraph, const nb::tuple& inputs, const nb::tuple& outputs);
 
   // Returns the outputs' shapes, with None where only a run tells. Ends the subgraph's pins.
   nb::list Resize(int subgraph, const Shapes& shapes);
@@ -61,7 +63,7 @@ class ArraySession {
   void Plan(Entry& entry, const Shapes& shapes);
   void FitInputs(Entry& entry);
   void BindInput(const Entry& entry, size_t index, const HeldArray& array);
-  nb::list Bind(Entry& entry);
+  nb::list Bind(Entry& entry, const nb::tuple& given);
   void Unbind(Entry& entry, HeldArray Port::*array);
 
   Model model_;

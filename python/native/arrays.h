@@ -40,6 +40,7 @@ class HeldArray {
   std::span<const Py_ssize_t> shape() const {
     return {buffer_.shape, static_cast<size_t>(buffer_.ndim)};
   }
+  bool writable() const { return buffer_.readonly == 0; }
   std::span<std::byte> bytes() const { return bytes_; }
 
  private:

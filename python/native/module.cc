@@ -139,6 +139,7 @@ void Define(nb::module_& module) {
   nb::class_<ArraySession>(module, "Session")
       .def(nb::init<const CompiledModel&, double>(), nb::keep_alive<1, 2>())
       .def("run", &ArraySession::Run)
+      .def("run_into", &ArraySession::RunInto)
       .def("resize", &ArraySession::Resize)
       .def("pin", &ArraySession::Pin)
       .def("run_pinned", &ArraySession::RunPinned)
