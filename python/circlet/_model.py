@@ -14,7 +14,7 @@ from circlet._options import Options, tensor_index
 from circlet._outputs import Outputs, outputs_named
 from circlet._source import ModelFile, Source
 from circlet._stateful import Stateful
-from circlet._tensors import Array, position_of, TensorInfo, fit
+from circlet._tensors import Array, TensorInfo, fit, position_of
 
 
 class _Program:

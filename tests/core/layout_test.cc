@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,17 @@ TEST(Layout, TransposesMergeAndCancelAcrossAxesOfSizeOne) {
   EXPECT_THAT(steps({1, 2, 0}), ElementsAre("ref:TRANSPOSE", "ref:NEG"));
 }
 
+TEST(Layout, AChannelShuffleIsOneTranspose) {
+  GraphBuilder g;
+  const auto ints = [&](const std::vector<int64_t>& values) { return g.Constant(Ints(values)); };
+  TensorId x = g.Add(Transpose{}, {g.Input(Floats({1, 2, 1, 6})), ints({0, 3, 1, 2})});
+  x = g.Add(Transpose{}, {g.Add(Reshape{}, {x, ints({1, 2, 3, 2, 1})}), ints({0, 2, 1, 3, 4})});
+  g.Output(g.Add(Transpose{}, {g.Add(Reshape{}, {x, ints({1, 6, 2, 1})}), ints({0, 2, 3, 1})}));
+  EXPECT_EQ(TransposesIn(g.Build()), 1);
+  EXPECT_THAT(RunModel(g.Build(), {F32({1, 2, 1, 6}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})}),
+              ElementsAre(F32({1, 2, 1, 6}, {0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11})));
+}
+
 TEST(Layout, TransposesCancelAroundANormAPadAndAConcatenation) {
   GraphBuilder g;
   const auto ints = [&](const std::vector<int64_t>& values) { return g.Constant(Ints(values)); };
@@ -69,7 +81,9 @@ class RandomLayouts {
       x = g.Add(Reshape{}, {x, Constant(g.TypeOf(x).shape.Inserting(4, 1).ToVector())});
       inverse.insert(inverse.begin() + rng_.Int(0, 4), 4);
     }
-    g.Output(Transposed(x, inverse));
+    x = Transposed(x, inverse);
+    while (rng_.Chance(0.4)) x = Shuffled(x);
+    g.Output(x);
   }
 
   GraphBuilder g;
@@ -92,6 +106,14 @@ class RandomLayouts {
       g.subgraph().nodes.back().inputs[1] = input;
     }
     return result;
+  }
+
+  // Regroups the elements as three axes, and swaps two of them.
+  TensorId Shuffled(TensorId x) {
+    const int64_t count = g.TypeOf(x).elements();
+    const int64_t a = std::gcd(count, rng_.Int(1, 12)), b = std::gcd(count / a, rng_.Int(1, 12));
+    x = g.Add(Reshape{}, {x, Constant({a, b, count / a / b})});
+    return rng_.Chance(0.5) ? Transposed(x, {0, 2, 1}) : Transposed(x, {1, 0, 2});
   }
 
   TensorId Next(TensorId x) {
@@ -140,7 +162,7 @@ TEST(Layout, ResultsAreThoseOfTheTransposesAsWritten) {
     written += std::ssize(plain.inputs) - 1;
     left += TransposesIn(open.g.Build());
   }
-  EXPECT_LT(left, written / 3);
+  EXPECT_LT(left, written / 2);
 }
 
 }  // namespace

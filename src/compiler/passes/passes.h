@@ -33,7 +33,7 @@ void KeepWeightsCompressed(Subgraph& subgraph, FunctionRef<bool(const Node&)> de
 void FoldConstants(Graph& graph, int subgraph, std::span<const TensorId> results,
                    Evaluator& evaluator);
 
-// Makes one TRANSPOSE, or none, of two in a row, even with axes of size 1 added or dropped between.
+// Makes one TRANSPOSE, or none, of two in a row, even with reshapes between them.
 void MergeTransposes(Graph& graph, int subgraph);
 
 // Moves transposes through element-wise work, pads, slices, concatenations and reductions, to where

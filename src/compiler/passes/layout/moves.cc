@@ -69,13 +69,19 @@ AxisOrder OrderOfTranspose(const Subgraph& subgraph, const Node& node) {
   return output.ToVector() == Permuted(input.ToVector(), order) ? order : AxisOrder();
 }
 
-bool IsUnitReshape(const Subgraph& subgraph, const Node& node) {
+bool IsFixedReshape(const Subgraph& subgraph, const Node& node) {
   if (!IsPlain<Reshape>(subgraph, node, 2) || !KeepsValues(subgraph, node)) return false;
   const Tensor& input = subgraph.tensors[node.inputs[0]];
   const Shape& output = subgraph.tensors[node.outputs[0]].type.shape;
   return subgraph.tensors[node.inputs[1]].type.rank() == 1 && output.elements() > 0 &&
          ConstantInts(subgraph, node.inputs[1]) == output.ToVector() &&
-         !input.has_dynamic_shape() && Squeezed(input.type.shape) == Squeezed(output);
+         !input.has_dynamic_shape() && input.type.elements() == output.elements();
+}
+
+bool IsUnitReshape(const Subgraph& subgraph, const Node& node) {
+  return IsFixedReshape(subgraph, node) &&
+         Squeezed(subgraph.tensors[node.inputs[0]].type.shape) ==
+             Squeezed(subgraph.tensors[node.outputs[0]].type.shape);
 }
 
 }  // namespace circlet

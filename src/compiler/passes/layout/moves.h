@@ -1,7 +1,6 @@
 #pragma once
 
-// A *move* reorders a tensor's axes: a TRANSPOSE, or a RESHAPE that only adds or drops axes of
-// size 1.
+// The nodes that only move elements about: transposes and reshapes.
 
 #include <vector>
 
@@ -30,7 +29,9 @@ AxisOrder WithUnitAxes(const AxisOrder& order, const Shape& shape);
 
 // The node's order if it is a TRANSPOSE by a constant that keeps the values. Otherwise empty.
 AxisOrder OrderOfTranspose(const Subgraph& subgraph, const Node& node);
-// Whether it is such a RESHAPE, to a shape that is fixed whatever the model's inputs are.
+// Whether it is a RESHAPE that keeps the values, to a shape that the model's inputs cannot change.
+bool IsFixedReshape(const Subgraph& subgraph, const Node& node);
+// Whether it is one that only adds or drops axes of size 1.
 bool IsUnitReshape(const Subgraph& subgraph, const Node& node);
 
 }  // namespace circlet
