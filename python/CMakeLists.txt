@@ -8,7 +8,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_native PRIVATE circlet_internals)
+target_link_libraries(_native PRIVATE circlet_internals circlet_llm)
 target_compile_definitions(_native PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
 
 # For development, the package is links to its sources: put python/ of the build folder on PYTHONPATH.
@@ -36,9 +36,10 @@ endfunction()
 
 # A wheel holds no links, so the library's file bears the name that it is loaded by.
 get_target_property(soversion circlet SOVERSION)
-set_target_properties(circlet PROPERTIES VERSION ${soversion})
+set_target_properties(circlet circlet_llm PROPERTIES VERSION ${soversion})
 
-circlet_put_in_wheel(_native circlet "$ORIGIN/lib/circlet")
+circlet_put_in_wheel(_native circlet "$ORIGIN/lib;$ORIGIN/lib/circlet")
+circlet_put_in_wheel(circlet_llm circlet/lib "$ORIGIN/circlet")
 circlet_put_in_wheel(circlet_engine circlet/lib/circlet "")
 foreach(library tensorflowlite_c LiteRt)
   circlet_put_in_wheel(${library} circlet/lib "$ORIGIN/circlet")

@@ -36,6 +36,8 @@ fuzz-seeds:
 	for test in $(SEEDING_TESTS); do \
 	  CIRCLET_SEED_DIR=build/fuzz/written build/release/bin/$$test --gtest_brief=1 || exit; done
 	python3 tests/fuzz/gather_seeds.py build/fuzz/written build/fuzz/seeds
+	@tools/venv.sh dev
+	PYTHONPATH=tests/cli build/venv/dev/bin/python tests/fuzz/llm_seeds.py build/fuzz/seeds/llm
 
 # Also reports which operators the graph fuzzer has run.
 fuzz: configure-asan fuzz-seeds

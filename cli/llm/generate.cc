@@ -13,19 +13,6 @@ namespace {
 // A model that is only continuing a text may never end it.
 constexpr int64_t kDefaultMaxTokens = 256;
 
-std::string_view NameOf(llm::Finish finish) {
-  switch (finish) {
-    case llm::Finish::kStop:
-      return "stop";
-    case llm::Finish::kMaxTokens:
-      return "max_tokens";
-    case llm::Finish::kContextFull:
-      return "context_full";
-    default:
-      return "cancelled";
-  }
-}
-
 std::string PromptText(const std::string& argument) {
   if (argument != "-") return argument;
   const std::string input(std::istreambuf_iterator<char>(std::cin), {});
@@ -53,7 +40,7 @@ void Generate(const Arguments& arguments) {
                {"tokens", answer.tokens},
                {"prompt_tokens", answer.prompt_tokens},
                {"guessed_tokens", answer.guessed_tokens},
-               {"finish", NameOf(answer.finish)}},
+               {"finish", ToString(answer.finish)}},
               /*indent=*/-1);
   }
   if (answer.finish == llm::Finish::kCancelled) {

@@ -26,6 +26,8 @@ struct LoadOptions {
   // For a bare .tflite: a tokenizer.json, a SentencePiece model, or a folder that holds one.
   // Empty is the model's own folder.
   std::string tokenizer;
+  // Uses the files themselves, which then must not change, and not private copies.
+  bool map_file = false;
 };
 
 struct Message {
@@ -75,6 +77,8 @@ enum class Finish {
   kContextFull,  // The prompt and the answer fill the context.
   kCancelled,
 };
+
+std::string_view ToString(Finish finish);  // "max_tokens"
 
 // The progress of the latest answer.
 struct Answer {

@@ -12,6 +12,7 @@
 #include "custom_op.h"
 #include "errors.h"
 #include "gil.h"
+#include "language.h"
 
 namespace circlet::python {
 namespace {
@@ -122,6 +123,7 @@ void Define(nb::module_& module) {
   ImportNumpy();
   TranslateErrors();
   module.attr("version") = CIRCLET_VERSION;
+  DefineLanguageModels(module);
 
   nb::class_<Model>(module, "Model")
       .def_static("load", Load)

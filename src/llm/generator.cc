@@ -6,6 +6,22 @@
 
 namespace circlet::llm {
 
+std::string_view ToString(Finish finish) {
+  switch (finish) {
+    case Finish::kNotYet:
+      return "not_yet";
+    case Finish::kStop:
+      return "stop";
+    case Finish::kMaxTokens:
+      return "max_tokens";
+    case Finish::kContextFull:
+      return "context_full";
+    case Finish::kCancelled:
+      return "cancelled";
+  }
+  return "unknown";
+}
+
 struct Generator::Impl {
   explicit Impl(std::shared_ptr<const LoadedModel> loaded)
       : model(std::move(loaded)), decoder(model->network->NewDecoder()) {}
@@ -14,15 +30,7 @@ struct Generator::Impl {
   void Begin(std::span<const Token> tokens) {
     if (generation && answer.finish == Finish::kNotYet) answer.finish = Finish::kCancelled;
     generation.reset();
-    const Network& network = *model->network;
-    RequireArgument(!tokens.empty(), "the prompt is empty");
-    RequireArgument(std::ssize(tokens) <= network.context_length(),
-                    "the prompt has {} tokens, but the context holds {}", tokens.size(),
-                    network.context_length());
-    for (const Token token : tokens) {
-      RequireArgument(token >= 0 && token < network.vocabulary_size(),
-                      "token {} is not in the vocabulary of {}", token, network.vocabulary_size());
-    }
+    model->network->CheckPrompt(tokens);
   }
 
   std::shared_ptr<const LoadedModel> model;

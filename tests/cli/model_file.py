@@ -109,9 +109,12 @@ def _node(node, codes):
     }
 
 
-def _signature(key, index, subgraph):
+def _signature(key, index, subgraph, by_name):
     def aliases(prefix, tensors):
-        return [{0: f"{prefix}{i}", 1: np.uint32(tensor)} for i, tensor in enumerate(tensors)]
+        return [
+            {0: subgraph.tensors[tensor].name if by_name else f"{prefix}{i}", 1: np.uint32(tensor)}
+            for i, tensor in enumerate(tensors)
+        ]
 
     inputs, outputs = aliases("in", subgraph.inputs), aliases("out", subgraph.outputs)
     return {0: inputs, 1: outputs, 2: key, 4: np.uint32(index)}
@@ -123,8 +126,9 @@ def flatbuffer(root, identifier):
     return bytes(writer.builder.Output())
 
 
-def encode(*subgraphs, signatures=(), identifier=b"TFL3", metadata=None):
-    """`signatures` name the subgraphs in order; their aliases are in0, in1... and out0..."""
+def encode(*subgraphs, signatures=(), identifier=b"TFL3", metadata=None, by_name=False):
+    """`signatures` name the subgraphs in order; their aliases are in0, in1... and out0...,
+    or `by_name` their tensors' names."""
     buffers, codes = [{}], []
     tables = [
         {
@@ -135,7 +139,7 @@ def encode(*subgraphs, signatures=(), identifier=b"TFL3", metadata=None):
         }
         for subgraph in subgraphs
     ]
-    entries = [_signature(key, i, subgraphs[i]) for i, key in enumerate(signatures)]
+    entries = [_signature(key, i, subgraphs[i], by_name) for i, key in enumerate(signatures)]
     root = {0: np.uint32(3), 1: codes, 2: tables, 4: buffers, 7: entries}
     if metadata is not None:
         root[6] = [{0: "TFLITE_METADATA", 1: np.uint32(len(buffers))}]

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- graph metadata model nnpackage npy timings
+[ $# -gt 0 ] || set -- graph llm metadata model nnpackage npy timings
 seeds=$PWD/build/fuzz/seeds
 export CIRCLET_FUZZ_MODELS=$seeds/models CIRCLET_FUZZ_PACKAGE=$seeds/package
 # Recording where each block was allocated takes time, and replaying a finding still tells.
@@ -20,6 +20,7 @@ for target in "$@"; do
   case $target in
     # Trials have 4 MiB, so a much larger block has escaped the memory limit.
     graph) limits=(-max_len=36 -malloc_limit_mb=128) ;;
+    llm) limits=(-max_len=65536 -malloc_limit_mb=2048) ;;
     *) limits=(-max_len=16384 -malloc_limit_mb=2048) ;;
   esac
   # The entropic schedule takes a third of the time with this much code.

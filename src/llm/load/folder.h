@@ -10,9 +10,14 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "circlet/llm.h"
 #include "llm/files/json.h"
 
 namespace circlet::llm {
+
+inline FileAccess AccessOf(const LoadOptions& options) {
+  return options.map_file ? FileAccess::kMap : FileAccess::kCopy;
+}
 
 // The files of a Hugging Face folder. An error names the file.
 class Folder {
@@ -25,8 +30,9 @@ class Folder {
     return std::filesystem::exists(std::filesystem::symlink_status(path_ / name, ignored));
   }
 
-  std::shared_ptr<const MappedFile> Open(std::string_view name) const {
-    return std::make_shared<const MappedFile>(path_ / name);
+  std::shared_ptr<const MappedFile> Open(std::string_view name,
+                                         FileAccess access = FileAccess::kCopy) const {
+    return std::make_shared<const MappedFile>(path_ / name, access);
   }
 
   // Calls `parse` with the file's text, if there is such a file.

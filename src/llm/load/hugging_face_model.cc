@@ -53,10 +53,10 @@ std::set<std::string> WeightFiles(const Folder& folder) {
   return names;
 }
 
-Weights ReadWeights(const Folder& folder, const Family& family, Graph& owner) {
+Weights ReadWeights(const Folder& folder, const Family& family, FileAccess access, Graph& owner) {
   Weights weights;
   for (const std::string& file : WeightFiles(folder)) {
-    const Bytes bytes = owner.mapped_files.emplace_back(folder.Open(file))->bytes();
+    const Bytes bytes = owner.mapped_files.emplace_back(folder.Open(file, access))->bytes();
     try {
       for (const auto& [name, weight] : ReadSafetensors(bytes)) {
         Require(!MattersToText(name) || weights.emplace(GgufName(name, family), weight).second,
@@ -145,7 +145,7 @@ LoadedModel LoadHuggingFace(const std::string& path, const LoadOptions& options)
   LoadTextFiles(options.tokenizer.empty() ? path : options.tokenizer, model);
 
   Graph owner;
-  Weights weights = ReadWeights(folder, architecture.family, owner);
+  Weights weights = ReadWeights(folder, architecture.family, AccessOf(options), owner);
   Require(tied || weights.contains("output.weight"), "tensor 'lm_head.weight' is missing");
   model.network = BuildNetwork(std::move(architecture), weights, std::move(owner), options);
   return model;

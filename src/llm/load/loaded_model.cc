@@ -62,8 +62,11 @@ LoadedModel LoadModel(const std::string& path, const LoadOptions& options) {
   std::error_code ignored;
   const auto file = std::filesystem::is_directory(path, ignored)
                         ? nullptr
-                        : std::make_shared<const MappedFile>(path);
+                        : std::make_shared<const MappedFile>(path, AccessOf(options));
   try {
+    if (!file && (Folder(path).Has("decode") || Folder(path).Has("model.circle"))) {
+      return LoadGgmaPackage(path, options);
+    }
     LoadedModel model = file ? LoadFile(path, file, options) : LoadHuggingFace(path, options);
     if (model.tokenizer) {
       for (const Token token : EndOfTurnTokens(model.tokenizer->vocabulary())) {

@@ -36,6 +36,7 @@ LoadedModel LoadGguf(Bytes file, Graph owner, const LoadOptions& options);
 LoadedModel LoadLitertLm(Bytes file, Graph owner, const LoadOptions& options);
 LoadedModel LoadTask(Bytes file, Graph owner, const LoadOptions& options);
 LoadedModel LoadHuggingFace(const std::string& folder, const LoadOptions& options);
+LoadedModel LoadGgmaPackage(const std::string& folder, const LoadOptions& options);
 
 // Adds what a Hugging Face folder, or one tokenizer file, says about text.
 void LoadTextFiles(const std::string& path, LoadedModel& model);

@@ -21,6 +21,17 @@ size_t Decoder::Evaluate(std::span<const Token> tokens, size_t rows, std::span<f
   return shared;
 }
 
+void Network::CheckPrompt(std::span<const Token> tokens) const {
+  RequireArgument(!tokens.empty(), "the prompt is empty");
+  RequireArgument(std::ssize(tokens) <= context_length_,
+                  "the prompt has {} tokens, but the context holds {}", tokens.size(),
+                  context_length_);
+  for (const Token token : tokens) {
+    RequireArgument(token >= 0 && token < vocabulary_size_,
+                    "token {} is not in the vocabulary of {}", token, vocabulary_size_);
+  }
+}
+
 int64_t ChosenContext(const LoadOptions& options, int64_t most) {
   RequireArgument(options.context_length >= 0 && options.context_length <= most,
                   "a context of {} tokens was asked for, but the model allows 1 to {}",

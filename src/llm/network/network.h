@@ -56,6 +56,9 @@ class Network {
   // It must not outlive the network.
   virtual std::unique_ptr<Decoder> NewDecoder() const = 0;
 
+  // Throws unless the tokens are some, fit the context, and are in the vocabulary.
+  void CheckPrompt(std::span<const Token> tokens) const;
+
   const CompiledModel& compiled() const { return compiled_; }
   int64_t context_length() const { return context_length_; }
   int64_t vocabulary_size() const { return vocabulary_size_; }
@@ -79,5 +82,9 @@ std::unique_ptr<Network> BuildNetwork(Architecture architecture, const Weights& 
 
 // From a model with litert-torch's `prefill` and `decode` signatures.
 std::unique_ptr<Network> AdoptExportedNetwork(Graph graph, const LoadOptions& options);
+
+// From the models of one of ONE's GGMA packages.
+std::unique_ptr<Network> AdoptStagedNetwork(const Model& prefill, const Model& decode,
+                                            const Model& unemb, const LoadOptions& options);
 
 }  // namespace circlet::llm
