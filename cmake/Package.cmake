@@ -11,6 +11,7 @@ if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   # dpkg-shlibdeps knows only the host's libraries. These are Debian 12's.
   set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.36), libstdc++6 (>= 12), libminizip1, libexif12")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libpcre2-8-0, libsentencepiece0, libutf8proc2, zlib1g")
 else()
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 endif()

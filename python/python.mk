@@ -3,8 +3,8 @@
 .PHONY: wheel deb test-python test-python-clients test-deb test-pip-source bench-python \
         arm64-root wheel-aarch64 deb-aarch64 test-wheel-aarch64
 
-# What auditwheel copies into the wheel: minizip and the picture libraries.
-BUNDLED_PACKAGES := libminizip1;libexif12
+# What auditwheel copies into the wheel: minizip, and the libraries for pictures and text.
+BUNDLED_PACKAGES := libminizip1;libpcre2-8-0;libsentencepiece0;libutf8proc2;libexif12
 WHEEL_TOOLS := PATH="$(CURDIR)/build/venv/wheel/bin:$$PATH"
 
 # $(call make_wheel,ARCHITECTURE,ENVIRONMENT,PIP_FLAGS).
@@ -66,6 +66,10 @@ ARM64_ROOT := $(CURDIR)/build/arm64-root
 ARM64_LIBRARIES := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM64_ROOT)/lib/aarch64-linux-gnu
 ARM64_DEFINES := CIRCLET_MINIZIP_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libminizip.so \
                  CIRCLET_EXIF_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libexif.so \
+                 CIRCLET_PCRE2_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libpcre2-8.so \
+                 CIRCLET_SENTENCEPIECE_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libsentencepiece.so \
+                 CIRCLET_UTF8PROC_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libutf8proc.so \
+                 CIRCLET_Z_LIBRARY=$(ARM64_ROOT)/lib/aarch64-linux-gnu/libz.so.1 \
                  CMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$(ARM64_LIBRARIES) \
                  CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64.cmake
 # The wheel is for the version of Python that builds it, which Debian must have too.
@@ -78,7 +82,7 @@ ARM64_WHEEL_FLAGS = $(addprefix -Ccmake.define.,$(ARM64_DEFINES) Python_INCLUDE_
 arm64-root:
 	@tools/apt.sh $(BUILD_PACKAGES) python3 g++-aarch64-linux-gnu qemu-user
 	tools/arm64_root.sh $(ARM64_ROOT) libminizip-dev libexif-dev libstdc++6 python$(PYTHON_VERSION) \
-	    libpython$(PYTHON_VERSION)-dev
+	    libpython$(PYTHON_VERSION)-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev
 	@# Debian's own pyconfig.h only includes this one, from a folder that is not on our path.
 	cp $(ARM64_ROOT)/usr/include/aarch64-linux-gnu/python$(PYTHON_VERSION)/pyconfig.h $(ARM64_PYTHON_HEADERS)
 

@@ -35,10 +35,12 @@ circlet_optimize_for_size(circlet_llm_static)
 set_source_files_properties(generate/sampler.cc network/weight_source.cc text/vocabulary.cc text/bpe.cc
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
+# Its options hold those of libcirclet.so, so the two change their sonames together.
+get_target_property(soversion circlet SOVERSION)
 add_library(circlet_llm SHARED $<TARGET_OBJECTS:circlet_llm_static>)
 add_library(circlet::llm ALIAS circlet_llm)
 set_target_properties(circlet_llm PROPERTIES OUTPUT_NAME circlet-llm EXPORT_NAME llm
-                      VERSION ${PROJECT_VERSION} SOVERSION 0)
+                      VERSION ${PROJECT_VERSION} SOVERSION ${soversion})
 target_link_libraries(circlet_llm PRIVATE circlet_llm_static)
 target_compile_features(circlet_llm INTERFACE cxx_std_20)
 circlet_make_public(circlet_llm exports.map)

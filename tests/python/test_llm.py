@@ -270,6 +270,7 @@ def test_files_saved_on_windows_load(tmp_path):
 
 
 TABLE = np.random.default_rng(0).integers(-9, 9, (400, 400)).astype(np.float32)
+np.fill_diagonal(TABLE, -99)  # No token follows itself.
 GRAPH = small_llm.summing_graph(TABLE)
 
 
