@@ -9,16 +9,29 @@ add_library(circlet::headers ALIAS circlet_headers)
 target_include_directories(circlet_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
+# Gives TARGET the source that lists the operators or the kernels in the files that match GLOB.
+function(circlet_add_list target what glob)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${glob})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/ListOperators.cmake)
+  set(output ${PROJECT_BINARY_DIR}/generated/all_${what}.cc)
+  add_custom_command(OUTPUT ${output} DEPENDS ${script} ${files} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -DWHAT=${what} -DOUTPUT=${output}
+                             -DSOURCE_DIR=${CMAKE_CURRENT_SOURCE_DIR} -P ${script})
+  target_sources(${target} PRIVATE ${output})
+endfunction()
+
 circlet_add_layer(circlet_base base circlet_headers circlet_fmt Threads::Threads)
 target_link_libraries(circlet_base PRIVATE circlet_xxhash)
 circlet_add_layer(circlet_graph graph circlet_base)
 circlet_add_layer(circlet_ops ops circlet_graph)
+circlet_add_list(circlet_ops operators ops/*.h)
 add_subdirectory(formats)
 circlet_add_layer(circlet_backend_api backend_api circlet_ops ${CMAKE_DL_LIBS})
 if(NOT CIRCLET_PLUGINS)
   set_source_files_properties(backend_api/registry.cc PROPERTIES COMPILE_DEFINITIONS CIRCLET_NO_PLUGINS)
 endif()
 circlet_add_layer(circlet_ref backends/ref circlet_backend_api)
+circlet_add_list(circlet_ref kernels backends/ref/*.cc)
 target_link_libraries(circlet_ref PRIVATE circlet_kissfft)
 circlet_add_layer(circlet_compiler compiler circlet_backend_api)
 set_source_files_properties(compiler/weights/cache_file.cc PROPERTIES

@@ -18,8 +18,6 @@ namespace circlet {
 namespace {
 
 constexpr int kMaxThreads = 1024;
-// A model can have a thousand of them, and `inspect` lists them all.
-constexpr size_t kUnsupportedShown = 5;
 constexpr size_t kMaxWarnings = 64;
 // Neighbouring parts of a graph change their layouts in turns.
 constexpr int kLayoutRounds = 4;
@@ -103,7 +101,8 @@ Compilation::Compilation(std::shared_ptr<const Graph> source, CompileOptions opt
   OpenBackends(registry);
   ReadPlacement(registry);
   CheckBackendOptions(*this, registry);
-  RequireKernels();
+  ExpandOperators(graph_);
+  FindBlockedEntries();
   RunPasses();
   weights_ = std::make_unique<PackedWeights>(*this);
 }
@@ -170,20 +169,23 @@ void Compilation::ReadPlacement(BackendRegistry& registry) {
   }
 }
 
-void Compilation::RequireKernels() const {
+void Compilation::FindBlockedEntries() {
   std::vector<Backend*> backends;
   backends.reserve(backends_.size());
   for (const CompiledBackend& entry : backends_) backends.push_back(entry.backend);
-  std::set<std::string_view> operators;
-  std::vector<std::string> messages;
-  for (const UnsupportedNode& unsupported : FindUnsupported(graph_, backends)) {
-    const bool is_new = operators.insert(unsupported.node->op_name()).second;
-    if (is_new && messages.size() < kUnsupportedShown) messages.push_back(unsupported.message);
+  const std::vector<UnsupportedNode> unsupported = FindUnsupported(graph_, backends);
+  if (unsupported.empty()) return;
+  std::set<int> entries = {0};
+  for (const SignatureDef& signature : graph_.signatures) entries.insert(signature.subgraph);
+  for (const int entry : entries) {
+    const std::string summary = Summarize(unsupported, ReachedSubgraphs(graph_, entry));
+    if (!summary.empty()) blocked_[entry] = summary;
   }
-  if (operators.size() > messages.size()) {
-    messages.push_back(Format("and {} more", operators.size() - messages.size()));
-  }
-  if (!messages.empty()) Throw(ErrorCode::kUnsupported, Join(messages, "; "));
+  if (blocked_.size() == entries.size()) Throw(ErrorCode::kUnsupported, blocked_[0]);
+}
+
+void Compilation::RequireRunnable(int entry) const {
+  if (IsBlocked(entry)) Throw(ErrorCode::kUnsupported, blocked_.at(entry));
 }
 
 void Compilation::RunPasses() {
@@ -193,6 +195,7 @@ void Compilation::RunPasses() {
   Evaluator evaluator(*reference.backend, *reference.context);
   for (const int index : RunnableSubgraphs(graph_)) {
     const std::vector<TensorId> results = Results(index);
+    ComputeInFloat32(graph_.subgraphs[index], *reference.backend);
     KeepWeightsCompressed(graph_.subgraphs[index], [&](const Node& node) {
       return backends_[Candidates(index, node).front()].id == "cpu";
     });

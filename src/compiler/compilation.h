@@ -40,6 +40,10 @@ class Compilation {
   // The subgraph's outputs, the tensors that the user keeps, and variables' new values.
   std::vector<TensorId> Results(int subgraph) const;
   const LiftedVariables& variables() const { return variables_; }
+  // An operator that no back end runs blocks the signatures that reach it, here by their subgraph.
+  // A model with nothing else to run does not compile.
+  bool IsBlocked(int entry) const { return blocked_.contains(entry); }
+  void RequireRunnable(int entry) const;
   int reference_backend() const { return reference_backend_; }
   // Whether the user asked for this plug-in and no other, so that its failure is an error.
   bool IsSoleChoice(int backend) const;
@@ -61,7 +65,7 @@ class Compilation {
   int Open(const std::string& id, BackendRegistry& registry);
   void OpenBackends(BackendRegistry& registry);
   void ReadPlacement(BackendRegistry& registry);
-  void RequireKernels() const;
+  void FindBlockedEntries();
   void RunPasses();
 
   std::shared_ptr<const Graph> source_;
@@ -74,6 +78,7 @@ class Compilation {
   int reference_backend_ = 0;
   std::map<std::string, int, std::less<>> by_operator_;
   std::map<std::pair<int, int>, int> by_node_;
+  std::map<int, std::string> blocked_;
   ConstantCache constants_;  // After the contexts, whose memory it holds.
   std::unique_ptr<PackedWeights> weights_;
 

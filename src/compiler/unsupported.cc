@@ -1,7 +1,9 @@
 #include "compiler/unsupported.h"
 
 #include <algorithm>
+#include <set>
 
+#include "compiler/passes/integer_limits.h"
 #include "compiler/passes/passes.h"
 #include "ops/unknown.h"
 
@@ -33,6 +35,11 @@ std::string Explain(const Subgraph& subgraph, const Node& node,
 
 }  // namespace
 
+bool HasKernel(const Backend& backend, const Node& node, DataType type) {
+  const OperatorTypes* row = RowFor(backend, node);
+  return row != nullptr && row->types.Contains(type);
+}
+
 Support InTable(const Backend& backend, const Subgraph& subgraph, const Node& node) {
   const OperatorTypes* row = RowFor(backend, node);
   if (row == nullptr) return Support::No("no kernel for this operator");
@@ -48,8 +55,12 @@ std::vector<UnsupportedNode> FindUnsupported(const Graph& graph,
   for (const int index : subgraphs) {
     const Subgraph& subgraph = graph.subgraphs[index];
     for (const Node& node : subgraph.nodes) {
+      const DataType type = MainType(subgraph, node);
+      // See ComputeInFloat32.
+      const bool widened = kHalfTypes.Contains(type) || IntegersMissFormula(subgraph, node);
       const auto runs_it = [&](const Backend* backend) {
-        return bool{InTable(*backend, subgraph, node)};
+        return HasKernel(*backend, node, type) ||
+               (widened && HasKernel(*backend, node, DataType::kFloat32));
       };
       if (node.op.traits().control_flow || std::any_of(backends.begin(), backends.end(), runs_it))
         continue;
@@ -61,6 +72,22 @@ std::vector<UnsupportedNode> FindUnsupported(const Graph& graph,
     }
   }
   return unsupported;
+}
+
+std::string Summarize(std::span<const UnsupportedNode> nodes, std::vector<int> subgraphs) {
+  constexpr size_t kShown = 5;  // A model can have a thousand, and `inspect` lists them all.
+  std::sort(subgraphs.begin(), subgraphs.end());
+  std::set<std::string_view> operators;
+  std::vector<std::string> messages;
+  for (const UnsupportedNode& found : nodes) {
+    if (!std::binary_search(subgraphs.begin(), subgraphs.end(), found.subgraph)) continue;
+    const bool is_new = operators.insert(found.node->op_name()).second;
+    if (is_new && messages.size() < kShown) messages.push_back(found.message);
+  }
+  if (operators.size() > messages.size()) {
+    messages.push_back(Format("and {} more", operators.size() - messages.size()));
+  }
+  return Join(messages, "; ");
 }
 
 }  // namespace circlet

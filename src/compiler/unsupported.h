@@ -17,8 +17,13 @@ struct UnsupportedNode {
 // Why the kernel table has no row for this node, or yes.
 Support InTable(const Backend& backend, const Subgraph& subgraph, const Node& node);
 
+bool HasKernel(const Backend& backend, const Node& node, DataType type);
+
 // Every node for which none of `backends` has a kernel.
 std::vector<UnsupportedNode> FindUnsupported(const Graph& graph,
                                              std::span<Backend* const> backends);
+
+// The messages for the first few operators that are in `subgraphs`. Empty if there is none.
+std::string Summarize(std::span<const UnsupportedNode> nodes, std::vector<int> subgraphs);
 
 }  // namespace circlet

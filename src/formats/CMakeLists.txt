@@ -18,8 +18,9 @@ target_link_libraries(circlet_schema INTERFACE circlet_flatbuffers)
 # Parsing numbers in a fixed locale, which we never ask for, is the one thing that needs its library.
 target_compile_definitions(circlet_flatbuffers INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
+circlet_find_headers(circlet_protozero protozero/pbf_reader.hpp)
 circlet_add_layer(circlet_formats formats circlet_ops)
-target_link_libraries(circlet_formats PRIVATE circlet_schema)
+target_link_libraries(circlet_formats PRIVATE circlet_schema circlet_protozero)
 circlet_optimize_for_size(circlet_formats)
 
 circlet_find_headers(circlet_json nlohmann/json.hpp)

@@ -4,7 +4,6 @@ if(NOT CIRCLET_LLM)
 endif()
 
 circlet_find_headers(circlet_pcre2 pcre2.h)
-circlet_find_headers(circlet_protozero protozero/pbf_reader.hpp)
 circlet_find_headers(circlet_sentencepiece sentencepiece_processor.h)
 circlet_find_headers(circlet_utf8proc utf8proc.h)
 circlet_find_headers(circlet_llm_zlib zlib.h)

@@ -21,6 +21,8 @@ Multiplier QuantizeMultiplier(double real) {
 
 Range<int32_t> RangeOf(DataType type) {
   switch (type) {
+    case DataType::kInt2:
+      return {-2, 1};
     case DataType::kInt4:
       return {-8, 7};
     case DataType::kUint4:

@@ -14,18 +14,7 @@ bool NameBefore(const OpDefinition* definition, std::string_view name) {
 const OpRegistry& OpRegistry::Get() {
   static const OpRegistry registry = [] {
     OpRegistry all;
-    RegisterAudioOps(all);
-    RegisterControlOps(all);
-    RegisterDetectionOps(all);
-    RegisterMathOps(all);
-    RegisterNnOps(all);
-    RegisterNnapiOps(all);
-    RegisterResourceOps(all);
-    RegisterSequenceOps(all);
-    RegisterStablehloOps(all);
-    RegisterTensorOps(all);
-    RegisterTextOps(all);
-    RegisterTransformerOps(all);
+    AddOperators(all);
     return all;
   }();
   return registry;

@@ -16,33 +16,18 @@ class OpRegistry {
   const OpDefinition* Find(std::string_view name) const;  // Null if there is none.
   const std::vector<const OpDefinition*>& definitions() const { return definitions_; }
 
-  template <typename... Ops>
+  template <typename T>
   void Add() {
-    (AddOne<Ops>(), ...);
+    if constexpr (IsBuilt(T::kName)) Insert(kDefinitionOf<T>);
   }
 
  private:
-  template <typename T>
-  void AddOne() {
-    if constexpr (IsBuilt(T::kName)) Insert(kDefinitionOf<T>);
-  }
   void Insert(const OpDefinition& definition);
 
   std::vector<const OpDefinition*> definitions_;  // By name.
 };
 
-// One for each folder, in its register.cc.
-void RegisterAudioOps(OpRegistry& registry);
-void RegisterControlOps(OpRegistry& registry);
-void RegisterDetectionOps(OpRegistry& registry);
-void RegisterMathOps(OpRegistry& registry);
-void RegisterNnOps(OpRegistry& registry);
-void RegisterNnapiOps(OpRegistry& registry);
-void RegisterResourceOps(OpRegistry& registry);
-void RegisterSequenceOps(OpRegistry& registry);
-void RegisterStablehloOps(OpRegistry& registry);
-void RegisterTensorOps(OpRegistry& registry);
-void RegisterTextOps(OpRegistry& registry);
-void RegisterTransformerOps(OpRegistry& registry);
+// Adds every operator of the folders here. cmake/ListOperators.cmake writes it.
+void AddOperators(OpRegistry& registry);
 
 }  // namespace circlet

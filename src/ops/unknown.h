@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "graph/bound_node.h"
@@ -11,6 +12,8 @@ namespace circlet {
 struct UnknownOp {
   static constexpr std::string_view kName = "UNKNOWN";
   std::string reason;  // And the remedy, where there is more to say than that it is missing.
+  // Where they could be read. The compiler may then have a recipe for it: see expansion.h.
+  std::optional<Attributes> options = {};
 
   Shapes Infer(const BoundNode& node) const {
     Fail(ErrorCode::kUnsupported, "Unsupported operator: {}", node.node().op_name());

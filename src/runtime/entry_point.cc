@@ -31,6 +31,7 @@ void Clear(DynamicTensor& value, DataType type) {
 EntryPoint::EntryPoint(Interpreter& interpreter, const Compilation& compilation, int subgraph)
     : interpreter_(interpreter),
       compilation_(compilation),
+      subgraph_(subgraph),
       plans_(interpreter.Entry(subgraph)),
       frame_(plans_.frame()) {
   const std::vector<circlet::Tensor>& tensors = frame_.subgraph().tensors;
@@ -44,6 +45,7 @@ EntryPoint::EntryPoint(Interpreter& interpreter, const Compilation& compilation,
   for (const TensorId id : frame_.subgraph().outputs) {
     outputs_.push_back({id, &frame_.Value(id), tensors[id].type.dtype});
   }
+  if (compilation.IsBlocked(subgraph)) return;
   try {
     output_shapes_known_ = Interpreter::Prepare(plans_);
   } catch (const Error& error) {
@@ -73,6 +75,7 @@ std::vector<Shape> EntryPoint::InputShapes() const {
 
 // Planning comes first, so that a shape which does not fit costs no input its values.
 void EntryPoint::Resize(const std::vector<Shape>& shapes) {
+  compilation_.RequireRunnable(subgraph_);
   RequireArgument(shapes.size() == inputs_.size(),
                   "{} shapes were given, but the model has {} inputs", shapes.size(),
                   inputs_.size());
@@ -271,6 +274,7 @@ void EntryPoint::DeliverOutputs() {
 }
 
 void EntryPoint::Run(const RunOptions* options) {
+  compilation_.RequireRunnable(subgraph_);
   for (size_t i = 0; i < inputs_.size(); ++i) {
     Port& input = inputs_[i];
     DynamicTensor& value = *input.value;

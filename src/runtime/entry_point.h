@@ -74,6 +74,7 @@ class EntryPoint {
 
   Interpreter& interpreter_;
   const Compilation& compilation_;
+  int subgraph_;
   PlanCache& plans_;
   Frame& frame_;
   std::vector<Port> inputs_;

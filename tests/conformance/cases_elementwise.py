@@ -144,13 +144,33 @@ def activation_with_option(m, op, kind):
 @cases("RELU RELU6", QUANTIZED)
 @cases("RELU_N1_TO_1 RELU_0_TO_1 HARD_SWISH", "qint8 quint8", seeds=3)
 @cases("ABS", "qint8 qint16")
-@cases("EXP LOG RSQRT ELU", "qint8", seeds=3)
-@cases("EXP LOG RSQRT", "qint16", steps=2)  # We build the table as Arm does: docs/numerics.md.
 def every_input(m, op, kind):
-    m.standard_kernels = op == "ELU"
     type_ = m.type(kind, m.pick(0.5, 3, 8))
-    values = every_value(type_, type_.zero_point if op == "RSQRT" else None)
-    m.result(op, [m.given(type_, values)], m.type(kind, m.pick(2, 8)))
+    m.result(op, [m.given(type_, every_value(type_))], m.type(kind, m.pick(2, 8)))
+
+
+@cases("EXP LOG RSQRT ELU", "qint8", seeds=1)
+@cases("EXP LOG RSQRT", "qint16", seeds=1, steps=2)  # Built as on Arm: docs/numerics.md.
+@cases("GELU HARD_SWISH", "qint8 quint8", seeds=1)
+@cases("LOGISTIC TANH", QUANTIZED, seeds=1)
+def tables_at_many_scales(m, op, kind):
+    m.standard_kernels = op == "ELU"
+    for _ in range(40):
+        type_ = m.type(kind, 2 ** m.rng.uniform(-3, 4))
+        # TFLite fails on a negative RSQRT. Its int16 LOG wraps at the bend by 0: docs/numerics.md.
+        lowest = type_.zero_point if op == "RSQRT" else None
+        lowest = 128 if (op, kind) == ("LOG", "qint16") else lowest
+        output = m.type(kind, 2 ** m.rng.uniform(0, 4))
+        if op in ("LOGISTIC", "TANH"):
+            output = sigmoid_grid(op, type_)
+        options = {"approximate": m.flag()} if op == "GELU" else {}
+        m.result(op, [m.given(type_, every_value(type_, lowest))], output, **options)
+
+
+def sigmoid_grid(op, type_):
+    if type_.dtype == "int16":
+        return Type("int16", 2.0**-15)
+    return with_grid(type_, 2.0**-7, 128) if op == "TANH" else with_grid(type_, 2.0**-8, 0)
 
 
 @cases("LOGISTIC TANH", QUANTIZED, seeds=5)
@@ -158,10 +178,7 @@ def sigmoid(m, op, kind):
     type_ = m.type(kind, m.pick(0.5, 4, 12))
     if kind == "qint16":
         type_ = replace(type_, scale=m.pick(type_.scale, 2.0 ** -m.int(10, 13)))
-        output = Type("int16", 2.0**-15)
-    else:
-        output = with_grid(type_, 2.0**-7, 128) if op == "TANH" else with_grid(type_, 2.0**-8, 0)
-    m.result(op, [m.given(type_, every_value(type_))], output)
+    m.result(op, [m.given(type_, every_value(type_))], sigmoid_grid(op, type_))
 
 
 CAST_TYPES = "float32 float64 float16 bool int8 uint8 int16 uint16 int32 uint32 int64 complex64"

@@ -55,6 +55,12 @@ def softmax(m, op, kind):
     m.result(op, [x], output, beta=m.pick(1.0, 0.3, 2.0))
 
 
+@cases("SOFTMAX", QUANTIZED, seeds=1)
+def softmax_at_many_scales(m, op, kind):
+    for _ in range(100):
+        softmax(m, op, kind)
+
+
 @cases("SOFTMAX", "qint8 quint8")
 def widening(m, op, kind):
     x = m.input(m.type(kind, 8), [20, m.pick(3, 40)])

@@ -185,8 +185,8 @@ TEST(CpuReductions, OverAnyAxes) {
     while (g.rng.Chance(0.5)) axes.push_back(g.rng.Int(0, shape.rank() - 1));
     const TensorId x = g.Given(Random(Type(kFloat32, shape), g.rng, 0.95, 1.05));
     const Reduction options = {.keep_dims = i % 2 == 0};
-    for (const Op& op : std::vector<Op>{Mean{options}, Sum{options}, ReduceMax{options},
-                                        ReduceMin{options}, ReduceProd{options}}) {
+    for (const Op& op :
+         std::vector<Op>{Mean{options}, Sum{options}, ReduceMax{options}, ReduceMin{options}}) {
       g.Output(g.Add(op, {x, g.Indices(axes)}));
     }
     const TensorId any = g.Noise(Type(g.rng.Pick({kFloat32, kInt8, kUint8, kInt32}), shape));
@@ -196,7 +196,7 @@ TEST(CpuReductions, OverAnyAxes) {
   g.Check();
 }
 
-TEST(CpuReductions, ExtremesPassOverNan) {
+TEST(CpuReductions, ExtremesKeepNan) {
   CheckedGraph g(8);
   const TensorId x = g.Given(F32({11, 2}, kExtremes));
   for (const int axis : {0, 1}) {

@@ -89,11 +89,32 @@ TEST(Options, ThatTheOperatorLacksAreRefusedByName) {
 }
 
 TEST(Options, FromANewerSchemaAreRefused) {
-  ModelFile file;
-  const auto start = file.builder.StartTable();
-  file.builder.AddElement<int32_t>(flatbuffers::FieldIndexToOffset(1), 7, 0);
-  const Offset<schema::GeluOptions> options = file.builder.EndTable(start);
-  EXPECT_THAT(Refusal(ReadOp(file, BuiltinOperator::GELU, options)), HasSubstr("newer version"));
+  constexpr int kGelu = static_cast<int>(schema::BuiltinOptions::GeluOptions);
+  constexpr int kWithoutFields = 22, kUnheardOf = 200;
+  for (const auto& [kind, slot] :
+       {std::pair(kGelu, 1), {kGelu, 9}, {kWithoutFields, 0}, {kUnheardOf, 0}}) {
+    ModelFile file;
+    const auto start = file.builder.StartTable();
+    file.builder.AddElement<int32_t>(flatbuffers::FieldIndexToOffset(slot), 7, 0);
+    const Offset<void> options = file.builder.EndTable(start);
+    file.AddCode(0, static_cast<int>(BuiltinOperator::GELU));
+    file.SetOnlyNode(kind, options);
+    EXPECT_THAT(Refusal(file.Read().subgraphs[0].nodes[0].op), HasSubstr("newer version")) << kind;
+  }
+}
+
+TEST(CustomOptions, MayHoldTheSignsOfALongRotation) {
+  flexbuffers::Builder map;
+  map.Map([&] {
+    map.Int("hadamard_size", 16384);
+    map.Vector("random_binary_vector", [&] {
+      for (int i = 0; i < 16384; ++i) map.Int(-1);
+    });
+  });
+  map.Finish();
+  EXPECT_EQ(
+      Field(ReadCustom("aeq.hadamard_rotation", map.GetBuffer()), "random_binary_vector").ints,
+      std::vector<int64_t>(16384, -1));
 }
 
 TEST(CustomOptions, AreReadFromAFlexBufferMap) {
@@ -111,6 +132,30 @@ TEST(CustomOptions, AreReadFromAFlexBufferMap) {
               HasSubstr("not a valid FlexBuffer"));
 }
 
+TEST(CustomOptions, OfFlexOperatorsAreANodeDef) {
+  const auto read = [](std::string_view node_def) {
+    flexbuffers::Builder vector;
+    vector.Vector([&] {
+      vector.String("Pool");
+      vector.String(node_def.data(), node_def.size());
+    });
+    vector.Finish();
+    return ReadCustom("FlexPool", vector.GetBuffer());
+  };
+  // op: "Pool", T: DT_INT64, k: [1, 300], p: "SAME"
+  constexpr std::string_view kNodeDef =
+      "\x12\x04Pool"
+      "\x2a\x07\x0a\x01T\x12\x02\x30\x09"
+      "\x2a\x0c\x0a\x01k\x12\x07\x0a\x05\x1a\x03\x01\xac\x02"
+      "\x2a\x0b\x0a\x01p\x12\x06\x12\x04SAME";
+  const Attributes options = read(kNodeDef).As<UnknownOp>()->options.value_or(Attributes());
+  ASSERT_EQ(options.size(), 3);
+  EXPECT_THAT(options[0].ints, ElementsAre(static_cast<int>(DataType::kInt64)));
+  EXPECT_THAT(options[1].ints, ElementsAre(1, 300));
+  EXPECT_EQ(options[2].text, "SAME");
+  EXPECT_THAT(Refusal(read(kNodeDef.substr(0, 20))), HasSubstr("not a valid NodeDef"));
+}
+
 TEST(CustomOptions, OfMediaPipeAreRawWords) {
   const Op op = ReadCustom("Convolution2DTransposeBias", Ints({2, 3, 4}).As<uint8_t>());
   EXPECT_THAT(Field(op, "padding").ints, ElementsAre(1));
@@ -120,7 +165,7 @@ TEST(CustomOptions, OfMediaPipeAreRawWords) {
 }
 
 TEST(CustomOperators, ThatWeLackLoadWithARemedy) {
-  EXPECT_THAT(Refusal(ReadCustom("FlexErf")), HasSubstr("without SELECT_TF_OPS"));
+  EXPECT_THAT(Refusal(ReadCustom("FlexDecodeJpeg")), HasSubstr("without SELECT_TF_OPS"));
   EXPECT_THAT(Refusal(ReadCustom("edgetpu-custom-op")), HasSubstr("before edgetpu_compiler"));
   EXPECT_THAT(Refusal(ReadCustom("RELU")), HasSubstr("register a kernel"));
 }

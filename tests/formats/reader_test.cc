@@ -5,6 +5,7 @@
 
 #include "formats/load.h"
 #include "formats/model_file.h"
+#include "ops/math/conversion.h"
 #include "support/run.h"
 
 namespace circlet::test {
@@ -183,6 +184,61 @@ TEST(Quantization, ByBlocksTakesItsScalesFromATensor) {
     EXPECT_EQ(*file.Read(identifier).subgraphs[0].tensors[0].type.quantization,
               (Quantization{{0.5, 2}, {0, 0}, 0, 4}));
   }
+}
+
+// The real values of int8 ones [2,4]. Tensor 0 is an input, 2 the scales and 3 any zero points.
+std::vector<float> DecodedOnes(const std::vector<int32_t>& block_shape, const Value& scales,
+                               int32_t zero_points_index = -1,
+                               const Value& zero_points = Ints({0})) {
+  ModelFile file;
+  const auto details = schema::CreateQuantizationDetailsDirect(file.builder, 2, zero_points_index,
+                                                               /*block_size=*/2, &block_shape);
+  file.inputs = {file.AddTensor({.shape = {1}})};
+  file.AddTensor(
+      {.shape = {2, 4},
+       .type = kInt8,
+       .buffer = file.AddBuffer(Make(Type(DataType::kInt8, {8}), std::vector(8, 1.0))),
+       .quantization = schema::CreateQuantizationParameters(file.builder, 0, 0, 2, details)});
+  for (const Value* value : {&scales, &zero_points}) {
+    const auto dims = value->type.shape.dims();
+    file.AddTensor({.shape = {dims.begin(), dims.end()},
+                    .type = static_cast<int>(value->type.dtype),
+                    .buffer = file.AddBuffer(*value)});
+  }
+  return Eval(Dequantize{}, {ConstantOf(file.Read(), 1)}, Type(DataType::kFloat32)).As<float>();
+}
+
+TEST(Quantization, ByBlocksFollowsTheBlockShape) {
+  EXPECT_THAT(DecodedOnes({2, 1}, F32({1, 4}, {1, 2, 3, 4})), ElementsAre(1, 2, 3, 4, 1, 2, 3, 4));
+  EXPECT_THAT(DecodedOnes({2, 2}, F32({1, 2}, {1, 2})), ElementsAre(1, 1, 2, 2, 1, 1, 2, 2));
+  EXPECT_THAT(DecodedOnes({1, 3}, F32({2, 2}, {1, 2, 3, 4})), ElementsAre(1, 1, 1, 2, 3, 3, 3, 4));
+  EXPECT_THAT(DecodedOnes({1, 2}, F32({2, 1}, {1, 2})), ElementsAre(1, 1, 1, 1, 2, 2, 2, 2));
+  EXPECT_THAT(ErrorOf([] {
+                DecodedOnes({1, 2}, F32({3}, {1, 2, 3}));
+              }),
+              HasSubstr("scales float32[3] do not cover [2,4] in blocks of [1,2]"));
+}
+
+TEST(Quantization, ByBlocksTakesZeroPointsThatAreFloatsOrLeftAtTheirDefault) {
+  const Value twos = F32({2, 2}, {2, 2, 2, 2});
+  EXPECT_THAT(DecodedOnes({}, twos, 0), testing::Each(2));
+  EXPECT_THAT(DecodedOnes({}, twos, 3, F32({2, 2}, {0, 1, 2, -3})),
+              ElementsAre(2, 2, 0, 0, -2, -2, 8, 8));
+  EXPECT_THAT(DecodedOnes({}, twos, 3, F32({1}, {0.25})), testing::Each(1.5));
+}
+
+TEST(Tensors, WithAFieldFromANewerSchemaAreOpaque) {
+  ModelFile file;
+  const auto start = file.builder.StartTable();
+  file.builder.AddElement<int32_t>(flatbuffers::FieldIndexToOffset(8), 7, 0);
+  file.AddTensor({.type = kInt8, .quantization = file.builder.EndTable(start)});
+  EXPECT_EQ(file.Read().subgraphs[0].tensors[0].type.dtype, DataType::kOpaque);
+}
+
+TEST(Tensors, MayHaveABufferThatIsLongerThanTheyAre) {
+  ModelFile file;
+  file.AddTensor({.shape = {2}, .buffer = file.AddBuffer(F32({3}, {1, 2, 3}))});
+  EXPECT_EQ(ConstantOf(file.Read()), F32({2}, {1, 2}));
 }
 
 TEST(SparseTensors, BecomeDense) {

@@ -1,6 +1,8 @@
 #include "fuzz/exercise.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 #include "api/cpp/internals.h"
 #include "compiler/compilation.h"
@@ -21,6 +23,19 @@ void Fill(const MutableTensorView& input, Rng& rng) {
   for (size_t at = 0; at < input.bytes.size(); at += pattern.bytes.size()) {
     std::memcpy(&input.bytes[at], pattern.bytes.data(),
                 std::min(pattern.bytes.size(), input.bytes.size() - at));
+  }
+}
+
+std::span<float> FloatsOf(const MutableTensorView& input) {
+  if (input.type != DataType::kFloat32) return {};
+  return {reinterpret_cast<float*>(input.bytes.data()), input.bytes.size() / sizeof(float)};
+}
+
+// Few enough that most outputs read none of them, and so must not show them.
+void AddHolesAndOutliers(std::span<float> values, Rng& rng) {
+  if (values.empty() || rng.Chance(0.5)) return;
+  for (int64_t left = rng.Int(1, 3); left > 0; --left) {
+    values[rng.Int(0, std::ssize(values) - 1)] = rng.Pick({NAN, INFINITY, -INFINITY, 1e6f, -1e9f});
   }
 }
 
@@ -54,7 +69,7 @@ bool MayUseCpu(const CompiledModel& compiled, Session& session) {
 Outcome Exercise(const Model& model, const Trial& trial) {
   Outcome outcome;
   try {
-    Rng rng(trial.seed);
+    Rng rng(trial.seed), nudges(trial.nudge_seed);
     const CompiledModel compiled(model, trial.options);
     Session session(compiled);
     outcome.used_cpu = MayUseCpu(compiled, session);
@@ -63,6 +78,13 @@ Outcome Exercise(const Model& model, const Trial& trial) {
       for (size_t i = 0; i < session.input_count(); ++i) {
         const bool given = run == 0 && i < trial.samples.size() && trial.samples[i].data();
         given ? session.SetInput(i, trial.samples[i]) : Fill(session.input(i), rng);
+        const std::span<float> floats = FloatsOf(session.input(i));
+        AddHolesAndOutliers(floats, rng);
+        for (float& value : floats) {
+          if (trial.nudge_seed != 0) value *= 1 + nudges.Real(-kNudge, kNudge);
+          if (!std::isfinite(value)) continue;
+          outcome.largest_input = std::max(outcome.largest_input, std::abs(value));
+        }
       }
       session.Run({.timeout = trial.timeout});
       std::vector<Value>& outputs = outcome.runs.emplace_back();

@@ -93,8 +93,11 @@ class GraphFuzzer {
     if (!on_cpu.used_cpu) return;
 
     trial.options = {.backends = {"ref"}, .memory_limit = kFuzzingMemory};
-    const std::string problem =
-        Disagreement(Internals::GraphOf(model), on_cpu, Exercise(model, trial));
+    const auto on_ref = [&](uint64_t nudge_seed) {
+      trial.nudge_seed = nudge_seed;
+      return Exercise(model, trial);
+    };
+    const std::string problem = Disagreement(Internals::GraphOf(model), on_cpu, on_ref(0), on_ref);
     if (problem.empty()) return;
     if (!verbose_) Print(Internals::GraphOf(model));
     std::fprintf(stderr, "cpu departs from ref: %s\n", problem.c_str());

@@ -222,6 +222,22 @@ TEST_P(OpenClOperators, RunOnTheDeviceAndAgreeWithRef) {
 INSTANTIATE_TEST_SUITE_P(, OpenClOperators, testing::Values(kFloat, kInt8, kUint8),
                          [](const auto& info) { return std::string(ToString(info.param)); });
 
+TEST(OpenClFloats, KeepNanAndReachTheirLimitsAsRefDoes) {
+  Case c(kFloat);
+  const TensorId x = c.Input(F32({1, 2, 2, 4}, {NAN, 1, 2, 3, 4, NAN, -INFINITY, 5,  //
+                                                -100, -1500, -1e6, -1e20, 6, 7, 8, NAN}));
+  const TensorId zero = c.Constant(F32({1}, {0}));
+  c.Add("MAXIMUM", {x, zero});
+  c.Add("MINIMUM", {c.Add("MAXIMUM", {zero, x}), zero});
+  c.Add("REDUCE_MAX", {x, c.List({3})});
+  c.Add("REDUCE_MIN", {x, c.List({1})});
+  c.Add("MAX_POOL_2D", {x}, Window(1, true, {{"filter_height", {2}}, {"filter_width", {1}}}));
+  for (const int64_t approximate : {0, 1}) c.Add("GELU", {x}, {{"approximate", {approximate}}});
+  EXPECT_THAT(NodesByBackend(c.Build(), On("opencl")),
+              testing::ElementsAre(testing::Key("opencl")));
+  EXPECT_EQ(DifferenceFromRef(c.Build(), c.inputs(), On("opencl")), "");
+}
+
 TEST(OpenClTable, HasNoOperatorWithoutACase) {
   std::set<std::string_view> tested;
   for (const Family& family : kFamilies) {

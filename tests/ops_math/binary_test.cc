@@ -163,13 +163,5 @@ TEST(Select, AVectorPicksRowsButInV2Columns) {
               HasSubstr("does not fit"));
 }
 
-TEST(QuantizedMul, TakesAShiftOfOver31BitsModulo32) {
-  const TensorType unit = Type(DataType::kUint8, {2}, 1, 0);
-  // The ratio of scales is 2^97, which acts as 2.
-  EXPECT_EQ(Eval(Mul{}, {Make(unit, {0, 3}), Make(unit, {9, 5})},
-                 Type(DataType::kUint8, {}, 0x1p-97f, 0)),
-            Make(unit, {0, 30}));
-}
-
 }  // namespace
 }  // namespace circlet::test

@@ -85,8 +85,8 @@ TEST(Conv2D, RunsWithTheScaleOfAnOutputThatWasAlwaysZeroInCalibration) {
     return Eval(Conv2D{}, {Row(type, {0, -1, 3}), Row(kInt8, {1})},
                 Type(type, {}, output_scale, 0));
   };
-  EXPECT_EQ(convolve(kInt16, 1e-35f), Row(kInt16, {0, 0, 0}));
-  EXPECT_EQ(convolve(kInt8, 0x1p-98f), Row(kInt8, {0, -4, 12}));  // A shift of 98, modulo 32.
+  EXPECT_EQ(convolve(kInt16, 1e-35f), Row(kInt16, {0, INT16_MIN, INT16_MAX}));
+  EXPECT_EQ(convolve(kInt8, 0x1p-98f), Row(kInt8, {0, INT8_MIN, INT8_MAX}));
   // The next layer's weights then get an infinite scale.
   EXPECT_EQ(Eval(Conv2D{}, {Row(kInt16, {5}), Make(Type(kInt8, {1, 1, 1, 1}, INFINITY, 0), {1})}),
             Row(kInt16, {0}));
@@ -148,10 +148,10 @@ TEST(AveragePool2D, LeavesPaddingOutAndRoundsHalfAwayFromZero) {
   EXPECT_EQ(Eval(op, {Row(kInt8, {1, 2, -5})}), Row(kInt8, {2, -2, -5}));
 }
 
-TEST(MaxPool2D, SkipsNanAndKeepsInfinities) {
+TEST(MaxPool2D, KeepsNanAndInfinities) {
   const MaxPool2D op = {{.filter_height = 1, .filter_width = 2}};
   EXPECT_EQ(Eval(op, {Row({NAN, 1, INFINITY, -INFINITY})}),
-            Row({1, INFINITY, INFINITY, -INFINITY}));
+            Row({NAN, INFINITY, INFINITY, -INFINITY}));
 }
 
 TEST(MaxPool2D, VisitsOnlyThePartOfAHugeWindowThatMeetsTheInput) {

@@ -73,14 +73,14 @@ TEST(Svdf, ShiftsEachFiltersHistoryAndSumsByRank) {
   EXPECT_THAT(ErrorOf([&] { Eval(Svdf{}, inputs); }), HasSubstr("rank 0"));
 }
 
-TEST(Svdf, DoesNotApplyTheReluThatInt8ModelsDeclare) {
+TEST(Svdf, AppliesTheReluThatInt8ModelsDeclare) {
   const auto one = [](DataType type, double value) {
     return Make(Type(type, {1, 1}, 1, 0), {value});
   };
   const Svdf op = {.rank = 1, .activation = Activation::kRelu};
   EXPECT_EQ(
       Eval(op, {one(kInt8, -2), one(kInt8, 3), one(kInt16, 5), I32({1}, {1}), one(kInt16, 0)}),
-      one(kInt8, -29));
+      one(kInt8, 0));
 }
 
 TEST(Gru, FollowsItsFormulaWhicheverWeightsComeFirst) {

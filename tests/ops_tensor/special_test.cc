@@ -52,6 +52,12 @@ TEST(NonMaxSuppression, DropsOrLowersOverlappingBoxes) {
   EXPECT_NEAR(soft[1].At(2), 0.75 / 2.7182818, 1e-6);
 }
 
+TEST(NonMaxSuppression, SelectsABoxOfNoAreaOnce) {
+  const std::vector<Value> inputs = {F32({2, 4}, {1, 1, 1, 1, 0, 0, 2, 2}), F32({2}, {1, 0.5}),
+                                     Scalar(2), F32({}, {0.5}), F32({}, {0})};
+  EXPECT_EQ(EvalMany(NonMaxSuppressionV4{}, inputs, {kInt, kInt})[0], Ints({0, 1}));
+}
+
 TEST(Rfft2D, CropsAndPadsToTheLengths) {
   const TensorType complex = Type(DataType::kComplex64);
   const Value spectrum = Eval(Rfft2D{}, {F32({3, 2}, {1, 2, 3, 4, 9, 9}), Ints({2, 4})}, complex);

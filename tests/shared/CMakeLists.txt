@@ -4,7 +4,8 @@ target_link_libraries(circlet_test_catalog PUBLIC circlet_test_support PRIVATE c
 target_compile_definitions(circlet_test_catalog PRIVATE
                            CIRCLET_UNPACKED_CASES="${CMAKE_CURRENT_BINARY_DIR}/operator-cases")
 
-add_executable(shared_test main.cc models_test.cc operator_cases_test.cc rewriting_test.cc)
+add_executable(shared_test faults_test.cc main.cc models_test.cc operator_cases_test.cc
+               rewriting_test.cc)
 target_link_libraries(shared_test PRIVATE circlet_test_catalog)
 add_test(NAME shared COMMAND shared_test)
 

@@ -89,6 +89,16 @@ std::vector<SharedModel> SharedModels() {
   return models;
 }
 
+std::map<std::string, std::string> FaultCases() {
+  if (Environment("CIRCLET_SHARED_DIR").empty()) return {};
+  std::map<std::string, std::string> folders;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(Environment("CIRCLET_SHARED_DIR") + "/faults")) {
+    if (entry.is_directory()) folders[entry.path().filename()] = entry.path().string() + "/";
+  }
+  return folders;
+}
+
 std::vector<Configuration> Configurations() {
   std::istringstream list(Environment("CIRCLET_TEST_BACKENDS"));
   CompileOptions chosen;

@@ -1,8 +1,8 @@
 #pragma once
 
 // What the shared test data holds, and how the environment asks for it to be run:
-//   CIRCLET_SHARED_DIR     holds models/ and operator-cases.tar.xz; without it, the tests skip
-//   CIRCLET_CASES_DIR      the unpacked cases, if not where ctest puts them
+//   CIRCLET_SHARED_DIR     holds models/, faults/ and operator-cases.tar.xz; without it, the tests
+//   skip CIRCLET_CASES_DIR      the unpacked cases, if not where ctest puts them
 //   CIRCLET_TEST_BACKENDS  an order of preference such as "opencl,cpu", to test that alone
 
 #include <map>
@@ -47,6 +47,8 @@ struct SharedModel {
 // By the folder that they are in. Empty without the data; they throw if it is named but missing.
 std::map<std::string, std::vector<OperatorCase>> OperatorCases();
 std::vector<SharedModel> SharedModels();
+// The folders of small models that once went wrong, by name.
+std::map<std::string, std::string> FaultCases();
 
 struct Configuration {
   std::string name;

@@ -19,6 +19,7 @@ void AddSuite(const std::string& suite, bool (*add_tests)()) {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   AddSuite("Cases", circlet::test::AddOperatorCaseTests);
+  AddSuite("Faults", circlet::test::AddFaultTests);
   AddSuite("Models", circlet::test::AddModelTests);
   AddSuite("Rewritten", circlet::test::AddRewritingTests);
   return RUN_ALL_TESTS();

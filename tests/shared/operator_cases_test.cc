@@ -1,5 +1,6 @@
 // One test for each folder of operator cases and each configuration: Cases.CONV_2D/ref.
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <iostream>
@@ -44,11 +45,24 @@ std::string CaseDifference(const Value& actual, const Value& expected, const std
   return Difference(actual, expected, 0, rule == "one_step" ? 1 : 0);
 }
 
+// TFLite skips the RELU that these cases declare, so their stored outputs are what precedes it.
+constexpr std::string_view kWithoutTheirRelu[] = {"SVDF/int8_0", "SVDF/int8_1", "SVDF/int8_2"};
+
+Value AfterRelu(const Value& value, int32_t zero_point) {
+  std::vector<double> values(value.type.elements());
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = std::max<double>(value.At(i), zero_point);
+  return Make(value.type, values);
+}
+
 // What is wrong, or empty.
 std::string RunCase(const OperatorCase& test, const CompileOptions& options) {
-  const std::vector<Value> expected = LoadNumbered(test.folder + "output");
+  const Model model = Model::Load(test.model);
+  std::vector<Value> expected = LoadNumbered(test.folder + "output");
+  if (std::ranges::count(kWithoutTheirRelu, test.name) != 0) {
+    expected[0] = AfterRelu(expected[0], model.outputs()[0].zero_points.at(0));
+  }
   const std::vector<Value> actual =
-      RunModel(Model::Load(test.model), LoadNumbered(test.folder + "input"), options);
+      RunModel(model, LoadNumbered(test.folder + "input"), options);
   if (actual.size() != expected.size()) {
     return Format("has {} outputs; expected {}", actual.size(), expected.size());
   }

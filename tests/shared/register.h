@@ -20,6 +20,7 @@ inline void AddTest(const std::string& suite, const std::string& name, std::func
 
 // Each returns whether there was data to test.
 bool AddOperatorCaseTests();
+bool AddFaultTests();
 bool AddModelTests();
 bool AddRewritingTests();
 

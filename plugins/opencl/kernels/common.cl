@@ -17,10 +17,16 @@ float bound(float x, float lowest, float highest) {
   return x < lowest ? lowest : x > highest ? highest : x;
 }
 
-float gelu(float x) { return 0.5f * x * erfc(-x * M_SQRT1_2_F); }
+// The larger or the smaller of two scalars or vectors, and NaN if either is.
+#define LARGER(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define SMALLER(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
 
+float gelu(float x) { return x == -INFINITY ? 0 : 0.5f * x * erfc(-x * M_SQRT1_2_F); }
+
+// (1 + tanh u) / 2 is written as a logistic, since a device's tanh need not reach -1.
 float gelu_tanh(float x) {
-  return 0.5f * x * (1 + tanh(M_2_SQRTPI_F * M_SQRT1_2_F * (x + 0.044715f * x * x * x)));
+  const float u = M_2_SQRTPI_F * M_SQRT1_2_F * (x + 0.044715f * x * x * x);
+  return u < -40 ? 0 : x / (1 + exp(-2 * u));
 }
 
 // These three are the arithmetic of src/ops/fixed_point.h.

@@ -2,10 +2,10 @@
 
 #if defined(REDUCE_MAX) || defined(MAX_POOL_2D)
 #define NOTHING LOWEST
-#define COMBINE(a, b) ((b) > (a) ? (b) : (a))
+#define COMBINE(a, b) LARGER(a, b)
 #elif defined(REDUCE_MIN)
 #define NOTHING INFINITY
-#define COMBINE(a, b) ((b) < (a) ? (b) : (a))
+#define COMBINE(a, b) SMALLER(a, b)
 #else
 #define NOTHING 0
 #define COMBINE(a, b) ((a) + (b))

@@ -26,7 +26,7 @@ kernel void run(PARAMETERS) {
 #if defined(DEPTHWISE_CONV_2D)
     const VALUE next = MULTIPLY_ADD(sample - INPUT_ZERO, LOAD(weights, tap * CHANNELS + channel), total);
 #elif defined(MAX_POOL_2D)
-    const VALUE next = sample > total ? sample : total;
+    const VALUE next = LARGER(sample, total);
 #else
     const VALUE next = total + sample;
 #endif

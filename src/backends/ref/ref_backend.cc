@@ -37,17 +37,7 @@ class RefContext final : public BackendContext {
 class RefBackend final : public Backend {
  public:
   RefBackend() {
-    RegisterAudioKernels(kernels_);
-    RegisterDetectionKernels(kernels_);
-    RegisterMathKernels(kernels_);
-    RegisterNnKernels(kernels_);
-    RegisterNnapiKernels(kernels_);
-    RegisterResourceKernels(kernels_);
-    RegisterSequenceKernels(kernels_);
-    RegisterStablehloKernels(kernels_);
-    RegisterTensorKernels(kernels_);
-    RegisterTextKernels(kernels_);
-    RegisterTransformerKernels(kernels_);
+    AddKernels(kernels_);
     kernels_.Insert(
         {ApplicationOp::kName, {kPlainTypes, DataType::kString, DataType::kOpaque}},
         [](const BoundNode& node, PlanBuilder& builder) { builder.AddCustomKernel(node); });

@@ -36,17 +36,7 @@ class KernelRegistry {
   std::vector<KernelBuilder> builders_;
 };
 
-// One for each folder, in its register.cc.
-void RegisterAudioKernels(KernelRegistry& registry);
-void RegisterDetectionKernels(KernelRegistry& registry);
-void RegisterMathKernels(KernelRegistry& registry);
-void RegisterNnKernels(KernelRegistry& registry);
-void RegisterNnapiKernels(KernelRegistry& registry);
-void RegisterResourceKernels(KernelRegistry& registry);
-void RegisterSequenceKernels(KernelRegistry& registry);
-void RegisterStablehloKernels(KernelRegistry& registry);
-void RegisterTensorKernels(KernelRegistry& registry);
-void RegisterTextKernels(KernelRegistry& registry);
-void RegisterTransformerKernels(KernelRegistry& registry);
+// Calls each file's `Register...(KernelRegistry&)`. cmake/ListOperators.cmake writes it.
+void AddKernels(KernelRegistry& registry);
 
 }  // namespace circlet::ref

@@ -27,6 +27,13 @@ std::vector<int> RunnableSubgraphs(const Graph& graph) {
   return order;
 }
 
+std::vector<int> ReachedSubgraphs(const Graph& graph, int entry) {
+  std::vector<bool> seen(graph.subgraphs.size());
+  std::vector<int> order;
+  Visit(graph, entry, seen, order);
+  return order;
+}
+
 void BindCustomOps(Subgraph& subgraph, const CustomOps& custom_ops) {
   for (Node& node : subgraph.nodes) {
     if (!node.custom || !custom_ops.contains(std::string(node.op_name()))) continue;

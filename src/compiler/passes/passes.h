@@ -12,13 +12,20 @@
 
 namespace circlet {
 
+class Backend;
 class Evaluator;
 
 // The subgraphs that a session can run, each before those that run it.
 std::vector<int> RunnableSubgraphs(const Graph& graph);
 
+// Likewise, of those that a run of `entry` can reach.
+std::vector<int> ReachedSubgraphs(const Graph& graph, int entry);
+
 // Makes each CUSTOM node that has a registered kernel an ApplicationOp.
 void BindCustomOps(Subgraph& subgraph, const CustomOps& custom_ops);
+
+// Replaces each operator that we lack, but have a recipe for, with others: see expansion.h.
+void ExpandOperators(Graph& graph);
 
 // Inputs are not constants, even if they have data; empty tensors that nothing writes are.
 void SettleConstants(Subgraph& subgraph);
@@ -29,6 +36,11 @@ void InlineCalls(Graph& graph);
 // Where a constant of 16 bits or fewer is widened to be the weights of a product or a lookup, gives
 // it to that node as it is stored. Only nodes for which `decodes` holds are changed.
 void KeepWeightsCompressed(Subgraph& subgraph, FunctionRef<bool(const Node&)> decodes);
+
+// Has a node compute in float32, between conversions, where `reference` has no kernel for its
+// 16-bit floats, or where an integer kernel would not give the operator's formula
+// (integer_limits.h).
+void ComputeInFloat32(Subgraph& subgraph, const Backend& reference);
 
 void FoldConstants(Graph& graph, int subgraph, std::span<const TensorId> results,
                    Evaluator& evaluator);

@@ -7,13 +7,32 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "formats/tflite/node_def.h"
 
 namespace circlet::tflite {
 namespace {
 
-// Verifying a FlexBuffer takes quadratic time at worst. Real ones are a few hundred bytes.
-constexpr size_t kMaxFlexBufferBytes = 4096;
-constexpr size_t kMaxFlexBufferDepth = 4;
+// Verifying a FlexBuffer takes time in proportion to its size times the number of its vectors, as
+// they may overlap. So a large one must be a few flat lists, like the signs of a Hadamard rotation.
+constexpr size_t kSmallBytes = 4096;
+constexpr size_t kSmallDepth = 4;
+constexpr size_t kLargeBytes = 1 << 20;
+constexpr size_t kLargeDepth = 2;
+constexpr uint64_t kLargeKeys = 16;
+
+// How many entries the root claims, before it is verified. `bytes` are more than kSmallBytes.
+uint64_t RootSize(std::span<const uint8_t> bytes) {
+  const auto number_before = [&](uint64_t end, uint64_t width) {
+    uint64_t value = 0;
+    Require(width <= sizeof(value) && width <= end && end <= bytes.size(),
+            "its options are not a valid FlexBuffer");
+    std::memcpy(&value, bytes.data() + end - width, width);
+    return value;
+  };
+  const uint64_t end = bytes.size() - 2;  // The root's type and width follow it.
+  const uint64_t start = end - bytes.back() - number_before(end, bytes.back());
+  return number_before(start, uint64_t{1} << (bytes[end] & 3));
+}
 
 Attributes ReadWords(std::span<const std::byte> bytes,
                      std::initializer_list<std::string_view> names) {
@@ -46,16 +65,33 @@ void AppendNumbers(const Vector& vector, Attribute& attribute) {
   for (size_t i = 0; i < vector.size(); ++i) AppendNumber(vector[i], attribute);
 }
 
-Attributes ReadMap(std::span<const std::byte> bytes) {
-  if (bytes.empty()) return {};
-  RequireSupported(bytes.size() <= kMaxFlexBufferBytes,
-                   "its options take {} bytes; the limit is {}", bytes.size(), kMaxFlexBufferBytes);
-  // The copy is aligned, and ends any key that lacks its NUL, which the verifier lets through.
-  std::vector<uint8_t> copy(bytes.size() + 1);
+// The copy is aligned, and ends any key that lacks its NUL, which the verifier lets through.
+flexbuffers::Reference VerifiedRoot(std::span<const std::byte> bytes, std::vector<uint8_t>& copy) {
+  RequireSupported(bytes.size() <= kLargeBytes, "its options take {} bytes; the limit is {}",
+                   bytes.size(), kLargeBytes);
+  copy.assign(bytes.size() + 1, 0);
   std::memcpy(copy.data(), bytes.data(), bytes.size());
-  flexbuffers::Verifier verifier(copy.data(), bytes.size(), nullptr, true, kMaxFlexBufferDepth);
+  const bool small = bytes.size() <= kSmallBytes;
+  RequireSupported(small || RootSize({copy.data(), bytes.size()}) <= kLargeKeys,
+                   "options of over {} bytes may have at most {} keys", kSmallBytes, kLargeKeys);
+  flexbuffers::Verifier verifier(copy.data(), bytes.size(), nullptr, true,
+                                 small ? kSmallDepth : kLargeDepth);
   Require(verifier.VerifyBuffer(), "its options are not a valid FlexBuffer");
-  const flexbuffers::Reference root = flexbuffers::GetRoot(copy.data(), bytes.size());
+  return flexbuffers::GetRoot(copy.data(), bytes.size());
+}
+
+// TensorFlow's name for the operator, and then its NodeDef.
+Attributes ReadFlexOptions(std::span<const std::byte> bytes) {
+  std::vector<uint8_t> copy;
+  const flexbuffers::Reference root = VerifiedRoot(bytes, copy);
+  const flexbuffers::Reference node_def = root.AsVector()[1];
+  Require(node_def.IsString(), "its options do not hold a NodeDef");
+  return ReadNodeDef({node_def.AsString().c_str(), node_def.AsString().size()});
+}
+
+Attributes ReadMap(std::span<const std::byte> bytes) {
+  std::vector<uint8_t> copy;
+  const flexbuffers::Reference root = VerifiedRoot(bytes, copy);
   Require(root.IsMap(), "its options are not a FlexBuffer map");
   const flexbuffers::TypedVector keys = root.AsMap().Keys();
   const flexbuffers::Vector values = root.AsMap().Values();
@@ -89,7 +125,8 @@ Attributes ReadCustomOptions(std::string_view op, std::span<const std::byte> byt
     return ReadWords(bytes, {"padding", "stride_w", "stride_h", "filter_width", "filter_height",
                              "fused_activation_function"});
   }
-  return ReadMap(bytes);
+  if (bytes.empty()) return {};
+  return op.starts_with("Flex") ? ReadFlexOptions(bytes) : ReadMap(bytes);
 }
 
 }  // namespace circlet::tflite

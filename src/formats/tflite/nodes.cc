@@ -14,6 +14,9 @@ namespace {
 
 using schema::BuiltinOperator;
 
+constexpr int kOperatorSlots = 14;
+constexpr int kOperatorCodeSlots = 4;
+
 // Codes past 126 do not fit the old field, and Circle's negative ones can be in that field alone.
 BuiltinOperator CodeOf(const schema::OperatorCode& stored, bool circle) {
   const int32_t old_code = stored.deprecated_builtin_code();
@@ -32,15 +35,16 @@ Op MakeBuiltin(Source& source, const schema::Operator& stored, Node& node) {
   node.stored_options = std::make_shared<const Attributes>(ReadBuiltinOptions(source, stored));
   const OpDefinition* definition = OpRegistry::Get().Find(name);
   if (definition == nullptr) {
-    return UnknownOp{IsBuilt(name) ? "" : "it is not in this build's kernel list"};
+    return UnknownOp{IsBuilt(name) ? "" : "it is not in this build's kernel list",
+                     *node.stored_options};
   }
   return {*definition, *node.stored_options};
 }
 
 std::string RemedyForCustom(std::string_view code) {
   if (code.starts_with("Flex")) {
-    return "it is a TensorFlow operator, which needs TensorFlow itself; convert the model again "
-           "without SELECT_TF_OPS";
+    return "this TensorFlow operator needs TensorFlow itself; convert the model again without "
+           "SELECT_TF_OPS";
   }
   if (code == "edgetpu-custom-op") {
     return "it is code for an Edge TPU; use the model as it was before edgetpu_compiler";
@@ -51,11 +55,17 @@ std::string RemedyForCustom(std::string_view code) {
 Op MakeCustom(Source& source, std::string_view code, Bytes options) {
   if (code == "LiteRtMaxUnpooling2D") code = "MaxUnpooling2D";
   const OpDefinition* definition = OpRegistry::Get().Find(code);
-  if (definition == nullptr || !definition->traits.custom || code == ApplicationOp::kName) {
-    return UnknownOp{RemedyForCustom(code)};
-  }
+  const bool is_defined =
+      definition != nullptr && definition->traits.custom && code != ApplicationOp::kName;
+  const bool may_have_recipe = code.starts_with("Flex") || code.starts_with("odml.");
+  if (!is_defined && !may_have_recipe) return UnknownOp{RemedyForCustom(code)};
   source.Charge(options.size());
-  return {*definition, ReadCustomOptions(definition->name, options), /*strict=*/false};
+  Attributes attributes = ReadCustomOptions(code, options);
+  for (const Attribute& attribute : attributes) {
+    source.Charge(attribute.text.size() + attribute.floats.size() + attribute.ints.size());
+  }
+  if (!is_defined) return UnknownOp{RemedyForCustom(code), std::move(attributes)};
+  return {*definition, attributes, /*strict=*/false};
 }
 
 }  // namespace
@@ -79,6 +89,9 @@ void ReadNode(Source& source, const schema::Operator& stored, Subgraph& subgraph
                                       stored.large_custom_options_size());
   }
   try {
+    RequireSupported(
+        !HasNewerFields(&stored, kOperatorSlots) && !HasNewerFields(&code, kOperatorCodeSlots),
+        "it has a field from a newer version of the format");
     node.op = node.custom ? MakeCustom(source, node.code, node.custom_options)
                           : MakeBuiltin(source, stored, node);
   } catch (const Error& error) {

@@ -83,12 +83,13 @@ int64_t DefaultOf(const TypeTable& table, std::string_view name) {
   return name == "pot_scale_int16" || name.starts_with("dilation_");
 }
 
-void ReadTable(Source& source, const TypeTable* type, const schema::Options* options,
-               Attributes& attributes) {
-  if (type == nullptr || options == nullptr) return;
+void ReadTable(Source& source, const TypeTable& options_union, int kind,
+               const schema::Options* options, Attributes& attributes) {
+  if (kind == 0 || options == nullptr) return;
+  const TypeTable* type = MemberOf(options_union, kind);
   const auto& table = *reinterpret_cast<const Table*>(options);
-  const auto known = static_cast<int>(type->num_elems);
-  RequireSupported(!Field{source, table, known, false}.present(),
+  const auto known = type == nullptr ? 0 : static_cast<int>(type->num_elems);
+  RequireSupported(!HasNewerFields(options, known),
                    "it has an option from a newer version of the format");
   for (int slot = 0; slot < known; ++slot) {
     const char* name = type->names[slot];
@@ -107,9 +108,9 @@ void ReadTable(Source& source, const TypeTable* type, const schema::Options* opt
 
 Attributes ReadBuiltinOptions(Source& source, const schema::Operator& stored) {
   Attributes attributes;
-  ReadTable(source, MemberOf(*schema::BuiltinOptionsTypeTable(), stored.builtin_options_kind()),
+  ReadTable(source, *schema::BuiltinOptionsTypeTable(), stored.builtin_options_kind(),
             stored.builtin_options(), attributes);
-  ReadTable(source, MemberOf(*schema::BuiltinOptions2TypeTable(), stored.builtin_options_2_kind()),
+  ReadTable(source, *schema::BuiltinOptions2TypeTable(), stored.builtin_options_2_kind(),
             stored.builtin_options_2(), attributes);
   return attributes;
 }

@@ -21,6 +21,21 @@ flatbuffers::Verifier MakeVerifier(Bytes bytes) {
 
 }  // namespace
 
+bool HasNewerFields(const void* table, int known) {
+  if (table == nullptr) return false;
+  const uint8_t* vtable = static_cast<const flatbuffers::Table*>(table)->GetVTable();
+  using Entry = flatbuffers::voffset_t;
+  const size_t size = flatbuffers::ReadScalar<Entry>(vtable);
+  // No table of the formats has a tenth as many slots, and the search must not be long.
+  constexpr size_t kLongestVtable = 512;
+  if (size > kLongestVtable) return true;
+  for (size_t at = flatbuffers::FieldIndexToOffset(static_cast<Entry>(known));
+       at + sizeof(Entry) <= size; at += sizeof(Entry)) {
+    if (flatbuffers::ReadScalar<Entry>(vtable + at) != 0) return true;
+  }
+  return false;
+}
+
 Source::Source(Bytes bytes, bool circle)
     : bytes_(bytes),
       circle_(circle),

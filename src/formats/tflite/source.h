@@ -21,6 +21,9 @@ inline Bytes BytesOf(const flatbuffers::Vector<uint8_t>* vector) {
   return Count(vector) == 0 ? Bytes() : std::as_bytes(std::span(vector->data(), vector->size()));
 }
 
+// Whether a verified table has a field past its first `known` slots, as a newer format's would.
+bool HasNewerFields(const void* table, int known);
+
 // A verified model file.
 //
 // Any number of references may point at one table, string or vector, so a small file can describe

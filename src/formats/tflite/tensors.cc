@@ -1,8 +1,11 @@
 #include "formats/tflite/tensors.h"
 
-#include "base/half.h"
+#include <algorithm>
+#include <utility>
+
+#include "formats/tflite/block_scales.h"
 #include "formats/tflite/sparsity.h"
-#include "graph/bound_node.h"
+#include "ops/packed.h"
 
 namespace circlet::tflite {
 namespace {
@@ -64,26 +67,53 @@ const Tensor& ConstantAt(const std::vector<Tensor>& tensors, int32_t index, Type
   return tensor;
 }
 
-float RealAt(const Tensor& tensor, int64_t index) {
-  if (tensor.type.dtype == DataType::kFloat32) {
-    return reinterpret_cast<const float*>(tensor.data.data())[index];
+bool IsFromNewerFormat(const schema::Model& model, const schema::Tensor& stored) {
+  const auto* quantization = stored.quantization();
+  const auto* sparsity = stored.sparsity();
+  // With the number of slots that each table has in TFLite and Circle.
+  bool newer =
+      HasNewerFields(&stored, 11) || HasNewerFields(quantization, 7) || HasNewerFields(sparsity, 3);
+  if (quantization != nullptr) newer |= HasNewerFields(quantization->details(), 4);
+  if (stored.buffer() < Count(model.buffers())) {
+    newer |= HasNewerFields(model.buffers()->Get(stored.buffer()), 3);
   }
-  const uint16_t bits = reinterpret_cast<const uint16_t*>(tensor.data.data())[index];
-  return tensor.type.dtype == DataType::kFloat16 ? HalfToFloat(bits) : BFloat16ToFloat(bits);
+  const size_t levels = sparsity == nullptr ? 0 : Count(sparsity->dim_metadata());
+  for (size_t i = 0; i < std::min<size_t>(levels, size_t{2} * kMaxRank); ++i) {
+    newer |= HasNewerFields(sparsity->dim_metadata()->Get(i), 6);
+  }
+  return newer;
 }
 
-std::shared_ptr<const Quantization> ReadScaleTensors(Source& source, const Tensor& scales,
-                                                     const Tensor* zero_points,
-                                                     Quantization quantization) {
-  const int64_t zero_point_count = zero_points == nullptr ? 0 : zero_points->type.elements();
-  source.Charge((scales.type.elements() + zero_point_count) * sizeof(int64_t));
-  quantization.scales.resize(scales.type.elements());
-  for (int64_t i = 0; i < scales.type.elements(); ++i) quantization.scales[i] = RealAt(scales, i);
-  for (int64_t i = 0; i < zero_point_count; ++i) {
-    quantization.zero_points.push_back(
-        NarrowZeroPoint(IntegerAt(zero_points->data.data(), zero_points->type.dtype, i)));
+// Old quantizers leave `zero_points` at its default of 0 to say that there are none. Tensor 0 is
+// then part of the graph, which real zero points are not.
+bool IsOperand(Source& source, const schema::SubGraph& subgraph, int32_t tensor) {
+  const auto lists = [&](const flatbuffers::Vector<int32_t>* ids) {
+    const std::vector<int32_t> list = source.List<int32_t>(ids);
+    return std::count(list.begin(), list.end(), tensor) != 0;
+  };
+  for (size_t i = 0; i < Count(subgraph.operators()); ++i) {
+    if (lists(subgraph.operators()->Get(i)->inputs())) return true;
   }
-  return Complete(std::move(quantization));
+  return lists(subgraph.outputs());
+}
+
+// The size of a block along each axis. Empty for a kind of details that we do not know.
+std::vector<int64_t> BlockOf(Source& source, const schema::QuantizationParameters& stored,
+                             const Shape& shape) {
+  const bool blockwise = stored.details_kind() == (source.circle() ? 3 : 2);
+  const bool multi_axis = !source.circle() && stored.details_kind() == 3;
+  if (!blockwise && !multi_axis) return {};
+  std::vector<int64_t> list = source.List<int64_t>(stored.details()->quantized_dimensions());
+  if (blockwise && !list.empty()) return list;
+  if (const int32_t size = stored.details()->block_size(); size != 0) {
+    std::vector<int64_t> block(std::max(shape.rank(), 1), 1);
+    block.back() = size;
+    return block;
+  }
+  if (list.empty() || !std::is_sorted(list.begin(), list.end())) return {};
+  std::vector<int64_t> block(shape.rank(), kMaxElements);
+  for (const int64_t axis : list) block[shape.Axis(axis)] = 1;
+  return block;
 }
 
 }  // namespace
@@ -106,10 +136,13 @@ std::vector<Tensor> TensorReader::Read(const schema::SubGraph& subgraph) {
   try {
     for (i = 0; i < count; ++i) tensors[i] = ReadTensor(*subgraph.tensors()->Get(i));
     // Details refer to other tensors, so they come second.
+    const bool first_is_spare =
+        count > 0 && tensors[0].constant() && !IsOperand(source_, subgraph, 0);
     for (i = 0; i < count; ++i) {
       const auto* quantization = subgraph.tensors()->Get(i)->quantization();
-      if (quantization != nullptr && quantization->details_kind() != 0) {
-        ReadDetails(*quantization, tensors, tensors[i].type);
+      if (quantization != nullptr && quantization->details_kind() != 0 &&
+          tensors[i].type.dtype != DataType::kOpaque) {
+        ReadDetails(*quantization, tensors, first_is_spare, tensors[i]);
       }
     }
   } catch (...) {
@@ -129,6 +162,11 @@ Tensor TensorReader::ReadTensor(const schema::Tensor& stored) {
     tensor.type.quantization = ReadAffine(source_, *quantization, tensor.type.rank());
   }
   tensor.data = ReadData(stored, tensor.type);
+  // Writers may pad a buffer.
+  if (const size_t bytes = tensor.type.bytes(); bytes > 0 && bytes < tensor.data.size()) {
+    tensor.data = tensor.data.first(bytes);
+  }
+  if (IsFromNewerFormat(source_.model(), stored)) tensor.type.dtype = DataType::kOpaque;
   return tensor;
 }
 
@@ -157,32 +195,35 @@ Bytes TensorReader::ReadData(const schema::Tensor& stored, const TensorType& typ
 }
 
 void TensorReader::ReadDetails(const schema::QuantizationParameters& stored,
-                               const std::vector<Tensor>& tensors, TensorType& type) {
-  const bool blockwise = stored.details_kind() == (source_.circle() ? 3 : 2);
-  const bool multi_axis = !source_.circle() && stored.details_kind() == 3;
+                               const std::vector<Tensor>& tensors, bool first_is_spare,
+                               Tensor& tensor) {
   const schema::QuantizationDetails* details = stored.details();
   Require(details != nullptr, "its quantization details are missing");
-  const bool has_blocks = (blockwise || multi_axis) && details->block_size() != 0;
-  const bool has_axis = multi_axis && !has_blocks && Count(details->quantized_dimensions()) == 1;
-  if (!has_blocks && !has_axis) {
-    type.dtype = DataType::kOpaque;  // So the model can be inspected, and no kernel misreads it.
+  BlockScales blocks{BlockOf(source_, stored, tensor.type.shape)};
+  if (blocks.block.empty()) {
+    // So the model can be inspected, and no kernel misreads it.
+    tensor.type.dtype = DataType::kOpaque;
     return;
   }
-  const Tensor& scales =
-      ConstantAt(tensors, details->scales(),
-                 {DataType::kFloat32, DataType::kFloat16, DataType::kBFloat16}, "scales");
-  const Tensor* zero_points =
-      details->zero_points() < 0
-          ? nullptr
-          : &ConstantAt(tensors, details->zero_points(), kIntegerTypes, "zero points");
-  const int axis = has_axis ? details->quantized_dimensions()->Get(0) : 0;
-  auto& shared = scale_lists_[{scales.data.data(), zero_points ? zero_points->data.data() : nullptr,
-                               scales.type.elements(), axis, details->block_size()}];
-  if (shared == nullptr) {
-    shared = ReadScaleTensors(source_, scales, zero_points,
-                              {.axis = axis, .block_size = details->block_size()});
+  constexpr TypeSet kFloats = {DataType::kFloat32, DataType::kFloat16, DataType::kBFloat16};
+  blocks.scales = &ConstantAt(tensors, details->scales(), kFloats, "scales");
+  const int32_t zero_points = details->zero_points();
+  if (zero_points > 0 || (zero_points == 0 && first_is_spare && details->scales() != 0)) {
+    blocks.zero_points =
+        &ConstantAt(tensors, zero_points, {kIntegerTypes, kPackedTypes, kFloats}, "zero points");
   }
-  type.quantization = shared;
+  ScaleKey key;
+  for (const Tensor* part : {&std::as_const(tensor), blocks.scales, blocks.zero_points}) {
+    if (part == nullptr) continue;
+    key.parts.emplace_back(part->data.data(), part->type.dtype, part->type.shape.ToVector());
+  }
+  key.block = blocks.block;
+  if (const auto known = scaled_.find(key); known != scaled_.end()) {
+    std::tie(tensor.type, tensor.data) = known->second;
+    return;
+  }
+  ApplyBlockScales(blocks, source_, graph_, tensor);
+  scaled_[key] = {tensor.type, tensor.data};
 }
 
 }  // namespace circlet::tflite

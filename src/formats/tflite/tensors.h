@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "formats/tflite/source.h"
@@ -24,14 +24,18 @@ class TensorReader {
   Tensor ReadTensor(const schema::Tensor& stored);
   Bytes ReadData(const schema::Tensor& stored, const TensorType& type);
   void ReadDetails(const schema::QuantizationParameters& stored, const std::vector<Tensor>& tensors,
-                   TensorType& type);
+                   bool first_is_spare, Tensor& tensor);
 
   Source& source_;
   Graph& graph_;
   // So that weights which several subgraphs share are still held once.
   std::map<uint32_t, Bytes> aligned_buffers_;
-  using ScaleKey = std::tuple<const std::byte*, const std::byte*, int64_t, int, int>;
-  std::map<ScaleKey, std::shared_ptr<const Quantization>> scale_lists_;
+  struct ScaleKey {
+    std::vector<std::tuple<const std::byte*, DataType, std::vector<int64_t>>> parts;
+    std::vector<int64_t> block;
+    auto operator<=>(const ScaleKey&) const = default;
+  };
+  std::map<ScaleKey, std::pair<TensorType, Bytes>> scaled_;
 };
 
 }  // namespace circlet::tflite

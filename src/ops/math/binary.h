@@ -69,7 +69,7 @@ struct Prelu {
   Shapes Infer(const BoundNode& node) const;
 };
 
-// MAXIMUM and MINIMUM pick among the stored values, whatever their scales.
+// MAXIMUM and MINIMUM give NaN if either input is NaN.
 struct Maximum {
   static constexpr std::string_view kName = "MAXIMUM";
   static constexpr TypeSet kTypes = kArithmeticTypes;
@@ -150,10 +150,10 @@ struct AddV2 {
   Shapes Infer(const BoundNode& node) const { return InferBinary(node, kTypes); }
 };
 
-// StableHLO's operators work on the stored values, and integers wrap.
+// For bool, adding and the maximum are OR, and multiplying and the minimum AND.
 struct StablehloArithmetic {
   static constexpr TypeSet kTypes = {DataType::kFloat32, DataType::kFloat16, DataType::kFloat64,
-                                     kIntegerTypes};
+                                     kIntegerTypes, DataType::kBool};
   Shapes Infer(const BoundNode& node) const { return InferBinary(node, kTypes); }
 };
 

@@ -1,13 +1,11 @@
 #include "ops/math/conversion.h"
-#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
 
-constexpr TypeSet kShortFloats = {DataType::kFloat16, DataType::kBFloat16};
-
 void RequireDequantizable(const Operand& input) {
-  if (!kShortFloats.Contains(input.dtype)) RequireScales(input, "input");
+  if (!TypeSet{kHalfTypes, DataType::kFloat32}.Contains(input.dtype))
+    RequireScales(input, "input");
 }
 
 int64_t ExpectedScaleCount(const TensorType& tensor, std::string_view role) {
@@ -39,7 +37,7 @@ int64_t ScaleRun(const TensorType& tensor) {
 }
 
 Multiplier RequantizeMultiplier(const TensorType& input, const TensorType& output) {
-  return OutputMultiplier(double{input.scale()} / output.scale());
+  return QuantizeMultiplier(double{input.scale()} / output.scale());
 }
 
 void Cast::Fields(FieldList& field) {
@@ -57,12 +55,13 @@ Shapes Cast::Infer(const BoundNode& node) const {
 Shapes Quantize::Infer(const BoundNode& node) const {
   node.RequireCounts(1, 1);
   const Operand& input = node.Input(0, kTypes);
-  TensorType output = node.Output(0, {kQuantizedTypes, DataType::kInt32});
+  const TypeSet packed = input.dtype == DataType::kFloat32 ? kPackedTypes : TypeSet();
+  TensorType output = node.Output(0, {kQuantizedTypes, DataType::kInt32, packed});
   output.shape = input.shape;
   if (input.dtype == DataType::kFloat32) {
     RequireScales(output, "output");
     for (const float scale : output.quantization->scales) {
-      Require(scale > 0, "the output has scale {}; expected a positive number", scale);
+      Require(scale >= 0, "the output has scale {}, which is negative", scale);
     }
   } else {
     RequirePerTensor(input, "input");

@@ -2,6 +2,7 @@
 
 #include "graph/bound_node.h"
 #include "ops/math/fixed_math.h"
+#include "ops/packed.h"
 
 namespace circlet {
 
@@ -9,24 +10,26 @@ namespace circlet {
 // complex number gives its real part.
 struct Cast {
   static constexpr std::string_view kName = "CAST";
-  static constexpr TypeSet kTypes = {kPlainTypes, DataType::kInt4};
+  static constexpr TypeSet kTypes = {kPlainTypes, kPackedTypes};
 
   void Fields(FieldList& field);
   Shapes Infer(const BoundNode& node) const;
 };
 
-// From float32, per tensor or per channel; or from one scale and integer type to another.
+// From float32, with one scale or one for each channel or block; or from one scale and integer type
+// to another.
 struct Quantize {
   static constexpr std::string_view kName = "QUANTIZE";
   static constexpr TypeSet kTypes = {DataType::kFloat32, kQuantizedTypes, DataType::kInt32};
   Shapes Infer(const BoundNode& node) const;
 };
 
-// To float32, with one scale, or one for each channel or block.
+// To float32, with one scale, or one for each channel or block. The input is float32 where the
+// reader has decoded it already.
 struct Dequantize {
   static constexpr std::string_view kName = "DEQUANTIZE";
-  static constexpr TypeSet kTypes = {kQuantizedTypes,  kIndexTypes,        DataType::kInt4,
-                                     DataType::kUint4, DataType::kFloat16, DataType::kBFloat16};
+  static constexpr TypeSet kTypes = {kQuantizedTypes, kIndexTypes, kPackedTypes, kHalfTypes,
+                                     DataType::kFloat32};
   Shapes Infer(const BoundNode& node) const;
 };
 

@@ -205,27 +205,32 @@ int32_t LogQ26(int32_t x) {
   return SaturatingShiftLeft(Times(exponent, kLn2) + LogNearOne(r), 1);
 }
 
-Int16Table::Int16Table(FunctionRef<float(float)> function, float input_scale,
-                       int32_t input_zero_point, float output_scale) {
-  const float first = input_scale * static_cast<float>(INT16_MIN - input_zero_point);
-  const float last = input_scale * static_cast<float>(INT16_MAX - input_zero_point);
-  const float width = (last - first) / kSegments;
-  const float to_steps = 65536 / (output_scale * INT16_MAX - output_scale * INT16_MIN);
-  const auto store = [](float steps) {
-    return static_cast<int16_t>(RoundToRange(steps, 0, {INT16_MIN, INT16_MAX}));
+template <typename Real>
+Int16Table::Int16Table(std::type_identity_t<FunctionRef<Real(Real)>> function, Real input_scale,
+                       int32_t input_zero_point, Real output_scale) {
+  const Real first = input_scale * static_cast<Real>(INT16_MIN - input_zero_point);
+  const Real last = input_scale * static_cast<Real>(INT16_MAX - input_zero_point);
+  const Real width = (last - first) / kSegments;
+  const Real to_steps = 65536 / (output_scale * INT16_MAX - output_scale * INT16_MIN);
+  const auto store = [](Real steps) {
+    const auto whole = static_cast<float>(std::round(steps));
+    return static_cast<int16_t>(RoundToRange(whole, 0, {INT16_MIN, INT16_MAX}));
   };
   // TFLite's builds for Arm fuse these multiply-adds and its x86 wheel does not, which moves about
   // one knot in 250. We fuse them everywhere.
-  const auto position = [&](int knot) { return std::fma(static_cast<float>(knot), width, first); };
+  const auto position = [&](int knot) { return std::fma(static_cast<Real>(knot), width, first); };
   for (int i = 0; i < kSegments; ++i) {
-    const float start = std::round(function(position(i)) * to_steps);
-    const float middle = std::round(function(position(i) + width / 2) * to_steps);
-    const float chord = std::round(std::fma(function(position(i + 1)), to_steps, start) / 2);
+    const Real start = std::round(function(position(i)) * to_steps);
+    const Real middle = std::round(function(position(i) + width / 2) * to_steps);
+    const Real chord = std::round(std::fma(function(position(i + 1)), to_steps, start) / 2);
     // Half of the chord's error at its middle is moved to its start.
-    const float bias = std::round((chord - middle) / 2);
+    const Real bias = std::round((chord - middle) / 2);
     knots_[i] = store(std::isfinite(bias) ? start - bias : start);
   }
   knots_.back() = store(function(last) * to_steps);
 }
+
+template Int16Table::Int16Table(FunctionRef<float(float)>, float, int32_t, float);
+template Int16Table::Int16Table(FunctionRef<double(double)>, double, int32_t, double);
 
 }  // namespace circlet

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <type_traits>
 
 #include "base/function.h"
 #include "ops/fixed_point.h"
@@ -60,9 +61,10 @@ int32_t LogQ26(int32_t x);
 // A function from int16 to int16, as 512 straight segments.
 class Int16Table {
  public:
-  // The output's zero point is 0.
-  Int16Table(FunctionRef<float(float)> function, float input_scale, int32_t input_zero_point,
-             float output_scale);
+  // The output's zero point is 0. Real is float or double, whichever TFLite computes the knots in.
+  template <typename Real>
+  Int16Table(std::type_identity_t<FunctionRef<Real(Real)>> function, Real input_scale,
+             int32_t input_zero_point, Real output_scale);
 
   int16_t operator()(int32_t x) const {
     const int segment = kSegments / 2 + (x >> 7);

@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "ops/math/fixed_math.h"
-#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
@@ -94,7 +93,7 @@ QuantizedMul::QuantizedMul(const BoundNode& node) {
   // Q0.15 times Q0.15 into Q0.7 is rounded to Q0.15 first.
   const bool narrows_fractions = in.output.dtype != in.a.dtype && ratio == 0x1p-23f;
   output =
-      OutputOf(in.output, narrows_fractions ? Multiplier{1 << 16, -8} : OutputMultiplier(ratio),
+      OutputOf(in.output, narrows_fractions ? Multiplier{1 << 16, -8} : QuantizeMultiplier(ratio),
                node.As<Mul>()->activation);
 }
 
@@ -128,15 +127,16 @@ QuantizedSquaredDifference::QuantizedSquaredDifference(const BoundNode& node) {
   a = InUnitsOf(unit, in.a, left_shift);
   b = InUnitsOf(unit, in.b, left_shift);
   const double ratio = unit * unit / std::ldexp(double{in.output.scale()}, 2 * left_shift);
-  output = OutputOf(in.output, OutputMultiplier(ratio));
+  output = OutputOf(in.output, QuantizeMultiplier(ratio));
 }
 
 QuantizedPrelu::QuantizedPrelu(const BoundNode& node) {
   const Operands in = OperandsOf(node);
   zero_point = in.a.zero_point();
   alpha_zero_point = in.b.zero_point();
-  positive = OutputOf(in.output, OutputMultiplier(in.a.scale() / in.output.scale()));
-  negative = OutputOf(in.output, OutputMultiplier(in.a.scale() * in.b.scale() / in.output.scale()));
+  positive = OutputOf(in.output, QuantizeMultiplier(in.a.scale() / in.output.scale()));
+  negative =
+      OutputOf(in.output, QuantizeMultiplier(in.a.scale() * in.b.scale() / in.output.scale()));
 }
 
 QuantizedComparison::QuantizedComparison(const BoundNode& node) {
@@ -148,8 +148,10 @@ QuantizedComparison::QuantizedComparison(const BoundNode& node) {
   }
   RequirePerTensor(x, "first input");
   RequirePerTensor(y, "second input");
-  // TFLite compares 8-bit values as reals rounded to 1/256, and has no rule for the other cases.
-  const bool as_reals = k8BitTypes.Contains(x.dtype) && x.scale() < 1 && y.scale() < 1;
+  // TFLite compares 8-bit values as reals rounded to 1/256. That tells neighbours apart, and does
+  // not overflow, only for these scales.
+  const auto suits = [](float scale) { return scale >= 1.0f / 256 && scale < 1; };
+  const bool as_reals = k8BitTypes.Contains(x.dtype) && suits(x.scale()) && suits(y.scale());
   const double unit = as_reals ? 1 : CommonUnit(x, y);
   a = InUnitsOf(unit, x, as_reals ? 8 : 15);
   b = InUnitsOf(unit, y, as_reals ? 8 : 15);

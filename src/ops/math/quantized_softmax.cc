@@ -7,8 +7,8 @@
 namespace circlet {
 namespace {
 
-constexpr int kExponentBits = 5;      // Exponents are in Q5.26.
-constexpr float kExpTableWidth = 10;  // Below e^-10, an int16 probability is at most one step.
+constexpr int kExponentBits = 5;       // Exponents are in Q5.26.
+constexpr double kExpTableWidth = 10;  // Below e^-10, an int16 probability is at most one step.
 
 bool HasGrid(const TensorType& tensor, float scale, int32_t zero_point) {
   return std::abs(tensor.scale() - scale) <= scale / 1000 && tensor.zero_point() == zero_point;
@@ -63,11 +63,11 @@ int32_t LogSoftmax8::StepsBelowZero(int distance, int32_t log_of_sum) const {
 }
 
 Softmax16::Softmax16(float beta, float input_scale)
-    : to_table_(QuantizeMultiplier(input_scale * beta / (double{kExpTableWidth} / UINT16_MAX))),
-      exp_([](float x) { return std::exp(x); }, kExpTableWidth / UINT16_MAX, INT16_MAX,
-           2.0f / UINT16_MAX),
-      reciprocal_([](float x) { return 1 / (1 + x); }, 1.0f / UINT16_MAX, INT16_MIN,
-                  2.0f / UINT16_MAX) {}
+    : to_table_(QuantizeMultiplier(input_scale * beta / (kExpTableWidth / UINT16_MAX))),
+      exp_([](double x) { return std::exp(x); }, kExpTableWidth / UINT16_MAX, INT16_MAX,
+           2.0 / UINT16_MAX),
+      reciprocal_([](double x) { return 1 / (1 + x); }, 1.0 / UINT16_MAX, INT16_MIN,
+                  2.0 / UINT16_MAX) {}
 
 void Softmax16::Row(std::span<const int16_t> input, int16_t* output) const {
   constexpr Range<int32_t> kInt16 = {INT16_MIN, INT16_MAX};

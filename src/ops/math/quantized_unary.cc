@@ -6,7 +6,6 @@
 #include "kernel_list.h"
 #include "ops/math/conversion.h"
 #include "ops/math/unary.h"
-#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
@@ -41,7 +40,7 @@ StepMap BySamples(UniqueFunction<float(float)> formula, const Grid& in, const Gr
 }
 
 ScaledOutput SameValue(const Grid& in, const Grid& out) {
-  return out.After(OutputMultiplier(in.scale / out.scale));
+  return out.After(QuantizeMultiplier(in.scale / out.scale));
 }
 
 template <typename T>
@@ -57,7 +56,7 @@ auto Map(const T& op, const Grid& in, const Grid& out) {
 }
 
 [[maybe_unused]] TwoSlopes Map(const LeakyRelu& op, const Grid& in, const Grid& out) {
-  return {in.zero_point, out.After(OutputMultiplier(in.scale * op.alpha / out.scale)),
+  return {in.zero_point, out.After(QuantizeMultiplier(in.scale * op.alpha / out.scale)),
           SameValue(in, out)};
 }
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "ops/math/binary.h"
-#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
@@ -68,7 +67,7 @@ int64_t ReducedCount(const BoundNode& node) {
 }
 
 Multiplier MeanMultiplier(const TensorType& input, const TensorType& output, int64_t count) {
-  const Multiplier ratio = OutputMultiplier(double{input.scale()} / output.scale());
+  const Multiplier ratio = QuantizeMultiplier(double{input.scale()} / output.scale());
   if (count == 0) return ratio;
   const int log2_count = 63 - std::countl_zero(static_cast<uint64_t>(count));
   const int shift = std::min(log2_count, 31 + ratio.shift);

@@ -3,6 +3,7 @@
 #include "base/half.h"
 #include "graph/encoding.h"
 #include "ops/nn/weights.h"
+#include "ops/packed.h"
 
 namespace circlet {
 namespace {
@@ -11,17 +12,6 @@ uint16_t HalfAt(const std::byte* data, int64_t index) {
   uint16_t bits = 0;
   std::memcpy(&bits, data + index * sizeof(bits), sizeof(bits));
   return bits;
-}
-
-int Bits(std::byte byte, int64_t first, int count) {
-  return (std::to_integer<int>(byte) >> first) & ((1 << count) - 1);
-}
-
-int64_t StoredAt(DataType type, const std::byte* data, int64_t index) {
-  if (type == DataType::kInt4) return Int4At(data, index);
-  if (type == DataType::kUint4) return Bits(data[index / 2], index % 2 * 4, 4);
-  if (type == DataType::kInt2) return (Bits(data[index / 4], index % 4 * 2, 2) ^ 2) - 2;
-  return IntegerAt(data, type, index);
 }
 
 void DecodeAffine(const TensorType& weights, const std::byte* data, int64_t first,
@@ -39,7 +29,7 @@ void DecodeAffine(const TensorType& weights, const std::byte* data, int64_t firs
     const int64_t which = group % std::ssize(quantization.scales);
     for (; i < std::ssize(values) && first + i < (group + 1) * run; ++i) {
       const int64_t steps =
-          StoredAt(weights.dtype, data, first + i) - quantization.zero_points[which];
+          StoredAt(data, weights.dtype, first + i) - quantization.zero_points[which];
       values[i] = quantization.scales[which] * static_cast<float>(steps);
     }
   }

@@ -6,7 +6,7 @@
 namespace circlet {
 
 // Input [N,H,W,C]. Padding takes no part in the result, and every window meets the input.
-// Quantized values are pooled as they are, whatever the output's quantization.
+// Quantized values are pooled as they are: the compiler converts if the output has another scale.
 struct Pool2D {
   Window window;
   int32_t filter_height = 0;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "graph/encoding.h"
-#include "ops/output_multiplier.h"
 
 namespace circlet {
 namespace {
@@ -46,7 +45,7 @@ void CheckAffineWeights(const WeightedOperands& operands) {
         after_dead_layer || (std::isfinite(scale) && (scale >= 0 || quantization.block_size != 0)),
         "the weights have scale {}", scale);
   }
-  const Range<int32_t> range = RangeOf(weights.dtype == kInt2 ? kInt4 : weights.dtype);
+  const Range<int32_t> range = RangeOf(weights.dtype);
   for (const int32_t zero_point : quantization.zero_points) {
     Require(range.Clamp(zero_point) == zero_point,
             "the weights have zero point {}, which {} cannot hold", zero_point, weights.dtype);
@@ -110,11 +109,10 @@ Multiplier MultiplierOf(const WeightedOperands& operands, float weight_scale) {
   const double product = operands.float_scale_product ? double{input_scale * weight_scale}
                                                       : double{input_scale} * weight_scale;
   const double factor = product / operands.output.scale();
-  const Multiplier multiplier = OutputMultiplier(factor);
-  // TFLite's result is undefined there. The output's whole range is within two steps of the sum, as
-  // happens when it was always zero in calibration, so zero is what it gets.
-  const bool beyond_wide_rescaling = factor >= 0x1p14 || multiplier.shift >= 15;
-  return HasWideSums(operands) && beyond_wide_rescaling ? Multiplier{} : multiplier;
+  const Multiplier multiplier = QuantizeMultiplier(factor);
+  RequireSupported(!HasWideSums(operands) || multiplier.shift < 15,  // RescaleWide's limit.
+                   "the output's scale {} is too small for its inputs", operands.output.scale());
+  return multiplier;
 }
 
 }  // namespace

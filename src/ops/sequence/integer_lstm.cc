@@ -25,11 +25,13 @@ int32_t Int8ZeroPoint(const Operand& tensor) {
   return tensor.zero_point();
 }
 
-// The clip applies to stored values, zero point and all. One of less than a step is none.
-Range<int32_t> ClippedRange(float clip, float scale, DataType type) {
+// A clip of less than a step is none.
+Range<int32_t> ClippedRange(float clip, float scale, int32_t zero_point, DataType type) {
   const Range<int32_t> whole = RangeOf(type);
-  const auto steps = static_cast<int32_t>(std::min(clip / scale, static_cast<float>(whole.max)));
-  return steps > 0 ? Range<int32_t>{-steps, steps} : whole;
+  const auto steps = static_cast<int32_t>(
+      std::min(clip / scale, static_cast<float>(whole.max + std::abs(zero_point))));
+  if (steps <= 0) return whole;
+  return {whole.Clamp(zero_point - steps), whole.Clamp(zero_point + steps)};
 }
 
 IntegerLstm::Product NarrowProduct(float scale, const Operand& product, float sum_scale) {
@@ -100,8 +102,9 @@ IntegerLstm IntegerLstmOf(const LstmOptions& options, const BoundNode& node, con
   lstm.cell_integer_bits = CellIntegerBits(cell, lstm.narrow_products ? 0 : 6);
   const bool beyond_cell = lstm.narrow_products && options.cell_clip >= 1;
   lstm.cell_range =
-      ClippedRange(beyond_cell ? 0 : options.cell_clip, cell.scale(), DataType::kInt16);
-  lstm.projection_range = ClippedRange(options.proj_clip, pass.output->scale(), DataType::kInt8);
+      ClippedRange(beyond_cell ? 0 : options.cell_clip, cell.scale(), 0, DataType::kInt16);
+  lstm.projection_range = ClippedRange(options.proj_clip, pass.output->scale(),
+                                       pass.output->zero_point(), DataType::kInt8);
   for (int gate = pass.first_gate(); gate < kLstmGates; ++gate) {
     lstm.gates[gate] = GateOf(node, pass, gate, lstm);
   }

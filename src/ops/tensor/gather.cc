@@ -9,8 +9,9 @@
 namespace circlet {
 namespace {
 
-// A table whose rows are copied or, if it is of a `decodable` type and the output float32, decoded.
-const Operand& Table(const BoundNode& node, int index, TypeSet types, TypeSet decodable) {
+// A table whose rows are copied or, if it is narrower than its float32 output, decoded.
+const Operand& Table(const BoundNode& node, int index, TypeSet types) {
+  constexpr TypeSet kDecodable = {kQuantizedTypes, kPackedTypes};
   const Operand& table = node.Input(index, types);
   if (kGgmlTypes.Contains(table.dtype)) {
     Require(table.shape.back() % EncodingOf(table.dtype).block_values == 0,
@@ -18,7 +19,7 @@ const Operand& Table(const BoundNode& node, int index, TypeSet types, TypeSet de
     node.Output(0, DataType::kFloat32);
   } else if (kHalfTypes.Contains(table.dtype)) {
     node.Output(0, {table.dtype, DataType::kFloat32});
-  } else if (decodable.Contains(table.dtype) && node.Output().dtype == DataType::kFloat32) {
+  } else if (kDecodable.Contains(table.dtype) && node.Output().dtype == DataType::kFloat32) {
     Require(table.quantized(), "the table is {} with no quantization parameters", table);
     // A table that was resized may have outgrown its scales.
     const Quantization& quantization = *table.quantization;
@@ -80,7 +81,7 @@ Shape Gather::OutputShape(const BoundNode& node) const {
 
 Shapes Gather::Infer(const BoundNode& node) const {
   node.RequireCounts(2, 2);
-  Table(node, 0, {kTableTypes, DataType::kString}, kNibbleTypes);
+  Table(node, 0, {kTableTypes, DataType::kString});
   node.Input(1, kIntegerTypes);
   return SizedOutput(node, OutputShape(node));
 }
@@ -122,10 +123,26 @@ Shapes SparseToDense::Infer(const BoundNode& node) const {
   return output;
 }
 
+GatherSizes EmbeddingLookup::Sizes(const BoundNode& node) const {
+  const Shape& table = node.Input(1).shape;
+  return {1, 1, table[0], node.Input(0).elements(), table.Product(1, table.rank())};
+}
+
+TensorType TypeToDecode(const BoundNode& node) {
+  if (node.Is<Gather>()) return node.Input(0);
+  TensorType table = node.Input(1);
+  // Old converters labelled symmetric int8 tables as uint8.
+  if (table.dtype == DataType::kUint8 && std::ranges::count(table.quantization->zero_points, 0) ==
+                                             std::ssize(table.quantization->zero_points)) {
+    table.dtype = DataType::kInt8;
+  }
+  return table;
+}
+
 Shapes EmbeddingLookup::Infer(const BoundNode& node) const {
   node.RequireCounts(2, 2);
   const Operand& rows = node.Input(0, kIndexTypes, 1);
-  const Operand& table = Table(node, 1, kTableTypes, {k8BitTypes, kNibbleTypes});
+  const Operand& table = Table(node, 1, kTableTypes);
   Require(table.rank() >= 2, "the table is {}; expected rank 2 or more", table);
   return table.shape.With(0, rows.elements());
 }

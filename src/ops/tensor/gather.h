@@ -3,11 +3,11 @@
 // Operators that read or write at indices which only a running kernel sees, and must check.
 
 #include "graph/bound_node.h"
+#include "ops/packed.h"
 
 namespace circlet {
 
-inline constexpr TypeSet kNibbleTypes = {DataType::kInt4, DataType::kUint4};
-inline constexpr TypeSet kTableTypes = {kPlainTypes, kNibbleTypes, kGgmlTypes};
+inline constexpr TypeSet kTableTypes = {kPlainTypes, kPackedTypes, kGgmlTypes};
 
 // Data [batches, outer, choices, inner] and indices [batches, picks] give an output
 // [batches, outer, picks, inner].
@@ -16,7 +16,7 @@ struct GatherSizes {
 };
 
 // Inputs: data, indices. The output has the data's type, except that GGML data gives float32, and
-// 4-bit data may.
+// quantized data may.
 struct Gather {
   static constexpr std::string_view kName = "GATHER";
   int32_t axis = 0;
@@ -58,8 +58,12 @@ struct EmbeddingLookup {
   static constexpr std::string_view kName = "EMBEDDING_LOOKUP";
   static constexpr OpTraits kTraits = {.typed_input = 1};
 
+  GatherSizes Sizes(const BoundNode& node) const;
   Shapes Infer(const BoundNode& node) const;
 };
+
+// How to decode the table of a GATHER or an EMBEDDING_LOOKUP whose output is float32.
+TensorType TypeToDecode(const BoundNode& node);
 
 // Combines weighted rows of a table. Inputs: row numbers [n], their places [n, rank] in a sparse
 // tensor, its dense shape, weights [n], table. Rows that differ only along its last axis combine.

@@ -1,7 +1,7 @@
 #pragma once
 
-// Checks shared by the operators that move elements without looking at them. As in TFLite, these
-// copy quantized values as they are, whatever scale the output declares.
+// Checks shared by the operators that move elements without looking at them. They copy quantized
+// values as they are: the compiler converts around a node whose output has another scale.
 
 #include "graph/bound_node.h"
 

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "graph/bound_node.h"
+#include "ops/packed.h"
 
 namespace circlet {
 
-inline constexpr TypeSet kReshapedTypes = {kPlainTypes, DataType::kString, DataType::kInt4,
-                                           DataType::kUint4};
+inline constexpr TypeSet kReshapedTypes = {kPlainTypes, DataType::kString, kPackedTypes};
 
 // Takes the new shape from input 1 if that is a vector, else from the option. One size may be -1.
 struct Reshape {

@@ -1,4 +1,4 @@
-// Where the greatest value first stands, or the least. NaN is passed over, unless it comes first.
+// Where the greatest value first stands, or the least. The first NaN counts as both.
 #pragma once
 
 #include <cstdint>
@@ -15,9 +15,18 @@ struct ArgKernels {
     // For each of `cols` columns. Rows are `stride` elements apart.
     void (*in_columns)(const void* data, Index rows, Index stride, Index cols, bool least,
                        int32_t* places);
+    // The first element in [from, to) that is above the one at `limit`, or `to`.
+    Index (*next_above)(const void* data, Index from, Index to, const void* limit);
+    // The greatest of the first `cols` elements of each row.
+    void (*row_maxima)(const void* data, Index rows, Index stride, Index cols, float* maxima);
   };
   Typed float32, int32;
   integer::ByType<Typed> quantized;
+
+  const Typed& operator[](DataType type) const {
+    if (type == DataType::kFloat32) return float32;
+    return type == DataType::kInt32 ? int32 : quantized[type];
+  }
 };
 
 }  // namespace circlet::cpu::general

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/loops.h"
 
 CIRCLET_SIMD_BEGIN
@@ -33,21 +34,27 @@ class Keys {
   Vector flip_;
 };
 
+// The first NaN is better than any number.
+HWY_INLINE auto IsBetter(VI32 values, VI32 best) { return values > best; }
+HWY_INLINE auto IsBetter(VF32 values, VF32 best) {
+  return hn::AndNot(values <= best, best == best);
+}
+
 // Finds the value and then its place, neither with a branch that depends on the data.
 template <typename T>
 int32_t FindInRow(const void* data, Index length, bool least) {
   const T* x = static_cast<const T*>(data);
-  if (std::isnan(static_cast<float>(x[0]))) return 0;
   const Keys<T> keys(least);
   auto best = hn::Set(keys.kTag, hn::GetLane(keys.At(x)));
-  // Both x86's and Arm's instructions keep `best` here if the other is NaN.
   CoverChannels<kLanes>(
-      length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA { best = hn::Max(keys.At(x + i), best); });
+      length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA { best = Larger(keys.At(x + i), best); });
+  const bool has_nan = !hn::AllTrue(keys.kTag, best == best);
   best = hn::MaxOfLanes(keys.kTag, best);
   const VI32 lanes = hn::Iota(kI32, 0), nowhere = hn::Set(kI32, INT32_MAX);
   VI32 places = nowhere;
   CoverChannels<kLanes>(length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
-    const auto found = hn::RebindMask(kI32, keys.At(x + i) == best);
+    const auto values = keys.At(x + i);
+    const auto found = hn::RebindMask(kI32, has_nan ? hn::Not(values == values) : values == best);
     const VI32 here = lanes + hn::Set(kI32, static_cast<int32_t>(i));
     places = hn::Min(places, hn::IfThenElse(found, here, nowhere));
   });
@@ -58,8 +65,8 @@ template <typename T>
 HWY_INLINE int32_t FindInColumn(const T* x, Index rows, Index stride, bool least) {
   T best = x[0];
   int32_t place = 0;
-  for (Index row = 1; row < rows; ++row) {
-    if (const T value = x[row * stride]; least ? value < best : value > best) [[unlikely]] {
+  for (Index row = 1; row < rows && !std::isnan(best); ++row) {
+    if (const T value = x[row * stride]; !(least ? value >= best : value <= best)) [[unlikely]] {
       best = value;
       place = static_cast<int32_t>(row);
     }
@@ -82,7 +89,7 @@ HWY_INLINE void FindInStrips(const T* x, Index rows, Index stride, Index cols, b
       here += hn::Set(kI32, 1);
       CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
         const auto values = keys.At(x + row * stride + c + v * kLanes);
-        const auto better = values > best[v];
+        const auto better = IsBetter(values, best[v]);
         best[v] = hn::IfThenElse(better, values, best[v]);
         found[v] = hn::IfThenElse(hn::RebindMask(kI32, better), here, found[v]);
       }
@@ -102,7 +109,41 @@ void FindInColumns(const void* data, Index rows, Index stride, Index cols, bool 
 }
 
 template <typename T>
-constexpr general::ArgKernels::Typed kTyped = {FindInRow<T>, FindInColumns<T>};
+Index NextAbove(const void* data, Index from, Index to, const void* limit) {
+  const T* x = static_cast<const T*>(data);
+  const T value = *static_cast<const T*>(limit);
+  if (std::isnan(value)) return to;
+  const Keys<T> keys(false);
+  const auto limits = hn::Set(keys.kTag, value);
+  for (; from + kLanes <= to; from += kLanes) {
+    const auto above = IsBetter(keys.At(x + from), limits);
+    if (!hn::AllFalse(keys.kTag, above)) return from + hn::FindFirstTrue(keys.kTag, above);
+  }
+  while (from < to && x[from] <= value) ++from;
+  return from;
+}
+
+template <typename T>
+void FindRowMaxima(const void* data, Index rows, Index stride, Index cols, float* maxima) {
+  const Keys<T> keys(false);
+  for (Index row = 0; row < rows; ++row) {
+    const T* x = static_cast<const T*>(data) + row * stride;
+    if (cols < kLanes) {
+      maxima[row] = static_cast<float>(x[FindInColumn(x, cols, 1, false)]);
+      continue;
+    }
+    auto best = keys.At(x);
+    CoverChannels<kLanes>(
+        cols, [&](Index i, Index) CIRCLET_INLINE_LAMBDA { best = Larger(keys.At(x + i), best); });
+    maxima[row] = hn::AllTrue(keys.kTag, best == best)
+                      ? static_cast<float>(hn::GetLane(hn::MaxOfLanes(keys.kTag, best)))
+                      : NAN;
+  }
+}
+
+template <typename T>
+constexpr general::ArgKernels::Typed kTyped = {FindInRow<T>, FindInColumns<T>, NextAbove<T>,
+                                               FindRowMaxima<T>};
 
 constexpr general::ArgKernels kKernels = {
     kTyped<float>, kTyped<int32_t>, {kTyped<int8_t>, kTyped<uint8_t>, kTyped<int16_t>}};

@@ -26,7 +26,7 @@ struct NormParameters {
   const float* beta = nullptr;
 };
 
-enum class Reducer { kSum, kProduct, kMax, kMin };  // The last two pass over NaN.
+enum class Reducer { kSum, kMax, kMin };
 
 struct ReduceKernels {
   // output[row] = the row reduced.
@@ -53,7 +53,7 @@ struct RowKernels {
   // output = matrix * vector and output = vector * matrix. Rows are `stride` apart.
   void (*dot_rows)(const RowBlock& matrix, Index stride, const float* vector);
   void (*mix_rows)(const RowBlock& matrix, Index stride, const float* vector);
-  std::array<ReduceKernels, 4> reduce;  // By Reducer.
+  std::array<ReduceKernels, 3> reduce;  // By Reducer.
 };
 
 }  // namespace circlet::cpu::general

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 
@@ -22,29 +23,27 @@ struct Summing {
   static HWY_INLINE float Join(VF32 totals) { return hn::GetLane(hn::SumOfLanes(kF32, totals)); }
 };
 
-struct Multiplying {
-  static constexpr float kIdentity = 1;
-  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return total * x; }
-  static HWY_INLINE float Join(VF32 totals) {
-    HWY_ALIGN float lanes[kLanes];
-    hn::Store(totals, kF32, lanes);
-    float product = 1;
-    for (const float lane : lanes) product *= lane;
-    return product;
-  }
-};
-
-// Both x86's and Arm's instructions give `total` here if x is NaN.
-struct Maximizing {
+// May pass over a NaN, which is enough for a softmax: the NaN spoils its sum anyway.
+struct PeakFinding {
   static constexpr float kIdentity = -INFINITY;
   static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return hn::Max(x, total); }
   static HWY_INLINE float Join(VF32 totals) { return hn::GetLane(hn::MaxOfLanes(kF32, totals)); }
 };
 
+struct Maximizing {
+  static constexpr float kIdentity = -INFINITY;
+  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return Larger(x, total); }
+  static HWY_INLINE float Join(VF32 totals) {
+    return HasNan(totals) ? NAN : hn::GetLane(hn::MaxOfLanes(kF32, totals));
+  }
+};
+
 struct Minimizing {
   static constexpr float kIdentity = INFINITY;
-  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return hn::Min(x, total); }
-  static HWY_INLINE float Join(VF32 totals) { return hn::GetLane(hn::MinOfLanes(kF32, totals)); }
+  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return Smaller(x, total); }
+  static HWY_INLINE float Join(VF32 totals) {
+    return HasNan(totals) ? NAN : hn::GetLane(hn::MinOfLanes(kF32, totals));
+  }
 };
 
 // Reduces term(i, count) over a row, where that covers `count` <= kLanes elements from i on.
@@ -259,7 +258,7 @@ void Softmax(const RowBlock& block, float beta) {
     const float* x = block.input + first * cols;
     float* y = block.output + first * cols;
     float totals[kPassRows];
-    ReduceRows<Maximizing>({x, totals, rows, cols});
+    ReduceRows<PeakFinding>({x, totals, rows, cols});
     for (Index row = 0; row < rows; ++row) {
       totals[row] = 1 / StoreExps(x + row * cols, y + row * cols, cols, totals[row], beta);
     }
@@ -271,7 +270,7 @@ void LogSoftmax(const RowBlock& block, float beta) {
   const Index cols = block.cols;
   for (Index row = 0; row < block.rows; ++row) {
     const float* x = block.input + row * cols;
-    const float peak = FoldRow<Maximizing>(x, cols);
+    const float peak = FoldRow<PeakFinding>(x, cols);
     const auto exponent = CIRCLET_TERM { return (At(x, i, count) - Splat(peak)) * Splat(beta); };
     const float log_of_sum = std::log(Fold<Summing>(
         cols, CIRCLET_TERM { return ExpOfNegative(exponent(i, count)); }));
@@ -284,11 +283,11 @@ void LogSoftmax(const RowBlock& block, float beta) {
 void Exponentiate(float* scores, Index rows, Index cols, float scale, const float* mask,
                   Index mask_stride, float* inverse_sums) {
   float* const peaks = inverse_sums;
-  if (mask == nullptr) ReduceRows<Maximizing>({scores, peaks, rows, cols});
+  if (mask == nullptr) ReduceRows<PeakFinding>({scores, peaks, rows, cols});
   for (Index row = 0; mask != nullptr && row < rows; ++row) {
     float* x = scores + row * cols;
     const float* addend = mask + row * mask_stride;
-    peaks[row] = Fold<Maximizing>(
+    peaks[row] = Fold<PeakFinding>(
         cols, CIRCLET_TERM {
           const VF32 masked = hn::MulAdd(At(x, i, count), Splat(scale), At(addend, i, count));
           StoreUpTo(masked, kF32, x + i, count);
@@ -315,7 +314,7 @@ constexpr general::RowKernels kKernels = {
     .scale_rows = ScaleRows,
     .dot_rows = DotRows,
     .mix_rows = MixRows,
-    .reduce = {kReduce<Summing>, kReduce<Multiplying>, kReduce<Maximizing>, kReduce<Minimizing>}};
+    .reduce = {kReduce<Summing>, kReduce<Maximizing>, kReduce<Minimizing>}};
 
 CIRCLET_SIMD_END
 CIRCLET_EXPORT_KERNELS(general::RowKernels, kKernels)

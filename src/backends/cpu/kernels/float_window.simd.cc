@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backends/cpu/kernels/float_window.h"
+#include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 #include "backends/cpu/simd/registers.h"
@@ -123,7 +124,7 @@ HWY_INLINE void ReduceTile(const WindowArgs& args, Index x, Interval taps, Index
   CIRCLET_UNROLL
   for (int i = 0; i < kResults; ++i) {
     results[i] = kWeighted ? hn::Load(kF32, weights + i % kVectors * block)
-                           : Splat(from_zero ? 0 : std::numeric_limits<float>::lowest());
+                           : Splat(from_zero ? 0 : -std::numeric_limits<float>::infinity());
   }
   for (Index r = 0; r < args.row_count; ++r) {
     for (Index t = taps.begin; t < taps.end; ++t) {
@@ -138,7 +139,7 @@ HWY_INLINE void ReduceTile(const WindowArgs& args, Index x, Interval taps, Index
         if constexpr (kWeighted) {
           results[i] = hn::MulAdd(value, hn::Load(kF32, weights + v * block + tap), results[i]);
         } else if constexpr (kReduction == Reduction::kMax) {
-          results[i] = hn::Max(value, results[i]);  // Passes over a NaN value, as std::max does.
+          results[i] = Larger(value, results[i]);
         } else {
           results[i] += value;
         }

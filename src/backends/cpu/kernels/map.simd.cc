@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 
@@ -103,9 +104,6 @@ HWY_INLINE VF32 Minus(VF32 a, VF32 b) { return a - b; }
 HWY_INLINE VF32 Times(VF32 a, VF32 b) { return a * b; }
 HWY_INLINE VF32 Over(VF32 a, VF32 b) { return a / b; }
 HWY_INLINE VF32 SquaredDifference(VF32 a, VF32 b) { return (a - b) * (a - b); }
-// A NaN on either side gives b.
-HWY_INLINE VF32 Larger(VF32 a, VF32 b) { return hn::IfThenElse(a > b, a, b); }
-HWY_INLINE VF32 Smaller(VF32 a, VF32 b) { return hn::IfThenElse(a < b, a, b); }
 HWY_INLINE VF32 Prelu(VF32 x, VF32 slope) {
   return hn::IfThenElse(x >= hn::Zero(kF32), x, x * slope);
 }

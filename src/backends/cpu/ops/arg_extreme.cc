@@ -67,12 +67,6 @@ struct ArgExtremeStep {
   Tasks tasks;
 };
 
-ArgKernels::Typed KernelsFor(DataType type, Isa isa) {
-  const ArgKernels& kernels = SimdKernels<ArgKernels>(isa);
-  if (type == DataType::kFloat32) return kernels.float32;
-  return type == DataType::kInt32 ? kernels.int32 : kernels.quantized[type];
-}
-
 void BuildArgExtreme(const BoundNode& node, Planner& planner) {
   PlanBuilder& builder = planner.builder();
   const Operand& input = node.Input(0);
@@ -80,7 +74,7 @@ void BuildArgExtreme(const BoundNode& node, Planner& planner) {
   const int axis = shape.Axis(node.Int(1));
   const Lines lines = {shape.Product(0, axis), shape[axis], shape.Product(axis + 1, shape.rank())};
   AddStep(builder, "arg_extreme", node,
-          ArgExtremeStep{.kernels = KernelsFor(input.dtype, planner.isa()),
+          ArgExtremeStep{.kernels = SimdKernels<ArgKernels>(planner.isa())[input.dtype],
                          .copy = SimdKernels<CopyKernels>(planner.isa()).copy,
                          .lines = lines,
                          .size = static_cast<Index>(ElementSize(input.dtype)),

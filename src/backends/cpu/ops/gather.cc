@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <span>
 
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
 #include "backends/cpu/ops/copier.h"
+#include "backends/cpu/ops/decoder.h"
 #include "backends/cpu/ops/general.h"
 #include "base/error.h"
 #include "ops/tensor/slice.h"
@@ -20,7 +23,9 @@ void AddGather(const BoundNode& node, const Operand& table, const Operand& indic
                const GatherSizes& sizes, const Shape& choices, Planner& planner) {
   PlanBuilder& builder = planner.builder();
   const auto pick = SimdKernels<CopyKernels>(planner.isa()).pick;
-  const Index size = ByteSize(table.dtype, sizes.inner);
+  const Index size = ByteSize(node.Output().dtype, sizes.inner);
+  std::optional<Decoder> decoder;
+  if (node.Output().dtype != table.dtype) decoder.emplace(TypeToDecode(node), planner.isa());
   const Buffer source = builder.Read(table);
   const Buffer given = builder.Read(indices);
   const Buffer output = builder.Write(node.Output());
@@ -42,9 +47,15 @@ void AddGather(const BoundNode& node, const Operand& table, const Operand& indic
       for (Index i = items.begin, count = 0; i < items.end; i += count) {
         const Index row = i / sizes.picks, first = i % sizes.picks;
         count = std::min(sizes.picks - first, items.end - i);
-        pick(source.data() + row * sizes.choices * size,
-             picks + row / sizes.outer * sizes.picks + first, {count, size, size}, size,
-             output.data() + i * size);
+        const int32_t* mine = picks + row / sizes.outer * sizes.picks + first;
+        if (!decoder) {
+          pick(source.data() + row * sizes.choices * size, mine, {count, size, size}, size,
+               output.data() + i * size);
+        }
+        for (Index j = 0; decoder && j < count; ++j) {
+          decoder->Run(source.data(), (row * sizes.choices + mine[j]) * sizes.inner,
+                       std::span(output.data<float>() + (i + j) * sizes.inner, sizes.inner));
+        }
       }
     });
   });
@@ -64,16 +75,17 @@ void BuildGatherNd(const BoundNode& node, Planner& planner) {
   AddGather(node, table, indices, sizes, choices, planner);
 }
 
-Support SupportsLookup(const BoundNode& node, Isa) {
-  return node.Input(1).dtype == node.Output().dtype ? Support::Yes()
-                                                    : Support::No("the table needs decoding");
+Support SupportsTable(const BoundNode& node, Isa) {
+  const Operand& table = node.Input(node.op().traits().typed_input);
+  const bool copies = table.dtype == node.Output().dtype;
+  return (copies ? kPlainTypes.Contains(table.dtype) : Decoder::Takes(table))
+             ? Support::Yes()
+             : Support::No("it copies packed values, or a zero point is out of range");
 }
 
-void BuildLookup(const BoundNode& node, Planner& planner) {
-  const Operand& table = node.Input(1);
-  const Index rows = table.shape[0];
-  const GatherSizes sizes = {1, 1, rows, node.Input(0).elements(), table.elements() / rows};
-  AddGather(node, table, node.Input(0), sizes, {rows}, planner);
+void BuildLookup(const EmbeddingLookup& op, const BoundNode& node, Planner& planner) {
+  const GatherSizes sizes = op.Sizes(node);
+  AddGather(node, node.Input(1), node.Input(0), sizes, {sizes.choices}, planner);
 }
 
 // In place, where it can be, this costs only the size of the update.
@@ -103,9 +115,9 @@ void BuildUpdateSlice(const BoundNode& node, Planner& planner) {
 }  // namespace
 
 void RegisterGathers(KernelRegistry& registry) {
-  registry.Add<Gather, BuildGather>(kPlainTypes);
+  registry.Add<Gather, BuildGather>(kTableTypes, SupportsTable);
   registry.Add<GatherNd, BuildGatherNd>(kPlainTypes);
-  registry.Add<EmbeddingLookup, BuildLookup>(kPlainTypes, SupportsLookup);
+  registry.Add<EmbeddingLookup, BuildLookup>(kTableTypes, SupportsTable);
   registry.Add<DynamicUpdateSlice, BuildUpdateSlice>(kPlainTypes);
 }
 

@@ -1,4 +1,4 @@
-// Float reductions.
+// Float reductions. Not REDUCE_PROD: a product overflows or not by the order of its factors.
 
 #include "ops/math/reduction.h"
 
@@ -58,7 +58,6 @@ void RegisterReductions(KernelRegistry& registry) {
   using enum DataType;
   registry.Add<Mean, BuildReduction<Reducer::kSum>>(kFloat32);
   registry.Add<Sum, BuildReduction<Reducer::kSum>>(kFloat32);
-  registry.Add<ReduceProd, BuildReduction<Reducer::kProduct>>(kFloat32);
   registry.Add<ReduceMax, BuildReduction<Reducer::kMax>>(kFloat32);
   registry.Add<ReduceMin, BuildReduction<Reducer::kMin>>(kFloat32);
 }

@@ -16,6 +16,10 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterLstms(registry);
   general::RegisterNormalizations(registry);
   general::RegisterConv3D(registry);
+  general::RegisterConv3DTranspose(registry);
+  general::RegisterConversions(registry);
+  general::RegisterCumsum(registry);
+  general::RegisterSelection(registry);
   general::RegisterFourier(registry);
   general::RegisterSvdf(registry);
   general::RegisterAttention(registry);

@@ -68,10 +68,11 @@ StepFunction IntegerStep(const BoundNode& node, const Filters& f, Planner& plann
   const Buffer row =
       planner.builder().Scratch(RoundUp(f.width, hybrid::kPreparedGranule) * sizeof(int16_t));
   const int input_zero = node.Input(0).zero_point(), output_zero = node.Output().zero_point();
+  const Range<int32_t> range = QuantizedRange(node.As<Svdf>()->activation, node.Output());
   const Multiplier to_state = Svdf::FeatureMultiplier(node),
                    to_output = Svdf::OutputMultiplier(node);
   return [=](StepContext&) {
-    constexpr Range<int32_t> kWord = {INT16_MIN, INT16_MAX}, kByte = {INT8_MIN, INT8_MAX};
+    constexpr Range<int32_t> kWord = {INT16_MIN, INT16_MAX};
     auto* const sums = f.scratch.data<int32_t>();
     for (Index batch = 0; batch < f.batches; ++batch) {
       format.prepare(f.input.data<uint8_t>() + batch * f.width, f.width, {true, input_zero},
@@ -89,7 +90,7 @@ StepFunction IntegerStep(const BoundNode& node, const Filters& f, Planner& plann
       kernels->rescale(sums, f.units, 0, to_output, 0, {INT32_MIN, INT32_MAX});
       for (Index unit = 0; unit < f.units; ++unit)
         sums[unit] = WrappingAdd(sums[unit], output_zero);
-      kernels->typed.int8.store(sums, f.units, kByte, f.output.data<int8_t>() + batch * f.units);
+      kernels->typed.int8.store(sums, f.units, range, f.output.data<int8_t>() + batch * f.units);
     }
   };
 }

@@ -4,7 +4,8 @@
 #include <kissfft/kissfft.hh>
 #include <numbers>
 
-#include "backends/ref/audio/kernels.h"
+#include "backends/ref/registry.h"
+#include "ops/audio/spectrum.h"
 
 namespace circlet::ref {
 namespace {
@@ -42,8 +43,6 @@ class Fft {
   int64_t length_;
   Buffer scratch_;
 };
-
-}  // namespace
 
 void BuildRfft2D(const BoundNode& node, PlanBuilder& builder) {
   const Shape& shape = node.Input(0).shape;
@@ -107,6 +106,13 @@ void BuildAudioSpectrogram(const AudioSpectrogram& op, const BoundNode& node,
       }
     }
   });
+}
+
+}  // namespace
+
+void RegisterFourierKernels(KernelRegistry& registry) {
+  registry.Add<Rfft2D, BuildRfft2D>(DataType::kFloat32);
+  registry.Add<AudioSpectrogram, BuildAudioSpectrogram>(DataType::kFloat32);
 }
 
 }  // namespace circlet::ref

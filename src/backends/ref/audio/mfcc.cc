@@ -2,7 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "backends/ref/audio/kernels.h"
+#include "backends/ref/registry.h"
+#include "ops/audio/spectrum.h"
 
 namespace circlet::ref {
 namespace {
@@ -63,8 +64,6 @@ double Dct(std::span<const double> values, int k) {
   return sum * std::sqrt(2 / n);
 }
 
-}  // namespace
-
 void BuildMfcc(const Mfcc& op, const BoundNode& node, PlanBuilder& builder) {
   const int64_t frames = node.Input(0).shape.Product(0, 2);
   const int64_t bins = node.Input(0).shape[2];
@@ -85,6 +84,12 @@ void BuildMfcc(const Mfcc& op, const BoundNode& node, PlanBuilder& builder) {
       }
     }
   });
+}
+
+}  // namespace
+
+void RegisterMfccKernels(KernelRegistry& registry) {
+  registry.Add<Mfcc, BuildMfcc>(DataType::kFloat32);
 }
 
 }  // namespace circlet::ref

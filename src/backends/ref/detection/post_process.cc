@@ -1,183 +1,32 @@
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-
-#include "backends/ref/detection/box.h"
-#include "backends/ref/detection/kernels.h"
+#include "backend_api/detector.h"
 #include "backends/ref/dispatch.h"
-#include "base/work_meter.h"
+#include "backends/ref/math/arithmetic.h"
+#include "backends/ref/registry.h"
 
 namespace circlet::ref {
 namespace {
 
-// The real values of a float32 or 8-bit input, in rows along its last axis.
-class RealRows {
- public:
-  RealRows(PlanBuilder& builder, const Operand& input)
-      : buffer_(builder.Read(input)), type_(input), width_(input.shape.back()) {}
-
-  int64_t width() const { return width_; }
-
-  float At(int64_t row, int64_t column) const { return Largest(row, column, column + 1); }
-
-  // Of the columns [begin, end). Scales are positive, so only the largest needs converting.
-  float Largest(int64_t row, int64_t begin, int64_t end) const {
-    float real = 0;
-    Dispatch<float, uint8_t, int8_t>(type_.dtype, [&]<typename T>(T) {
-      const T* values = buffer_.data<T>() + row * width_;
-      T largest = values[begin];
-      for (int64_t i = begin; i < end; ++i) largest = std::max(largest, values[i]);
-      real = largest;
-    });
-    if (type_.dtype == DataType::kFloat32) return real;
-    return (real - static_cast<float>(type_.zero_point())) * type_.scale();
+template <typename T>
+void FindMaxima(const void* data, int64_t rows, int64_t stride, int64_t cols, float* maxima) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const T* values = static_cast<const T*>(data) + row * stride;
+    T largest = values[0];
+    for (int64_t i = 1; i < cols; ++i) largest = kLarger(values[i], largest);
+    maxima[row] = largest;
   }
-
- private:
-  Buffer buffer_;
-  TensorType type_;
-  int64_t width_;
-};
-
-struct Candidate {
-  float score;
-  int32_t anchor;
-
-  // Worse: of equal scores, the later anchor.
-  bool operator<(const Candidate& other) const {
-    return score != other.score ? score < other.score : anchor > other.anchor;
-  }
-};
-
-struct Detection {
-  Box box;
-  float score;
-  int32_t anchor;
-  int32_t label;
-};
-
-class Detector {
- public:
-  Detector(const DetectionPostProcess& op, const BoundNode& node, PlanBuilder& builder)
-      : op_(op),
-        codes_(builder, node.Input(0)),
-        scores_(builder, node.Input(1)),
-        anchors_(builder, node.Input(2)),
-        anchor_count_(node.Input(0).shape[1]),
-        background_(scores_.width() - op.num_classes),
-        rows_(node.Output(1).elements()),
-        candidates_(builder.Scratch(anchor_count_ * sizeof(Candidate))),
-        kept_(builder.Scratch(op.max_detections * sizeof(Detection))),
-        best_(builder.Scratch((op.max_detections + size_t{1}) * sizeof(Detection))),
-        labels_(builder.Scratch(op.num_classes * sizeof(int32_t))),
-        out_boxes_(builder.Write(node.Output(0))),
-        out_labels_(builder.Write(node.Output(1))),
-        out_scores_(builder.Write(node.Output(2))),
-        out_count_(builder.Write(node.Output(3))) {}
-
-  void operator()(StepContext& /*context*/) const {
-    for (int64_t row = 0; row < rows_; ++row) Emit(row, {});
-    const int64_t count = op_.use_regular_nms ? ByClass() : ByBestScore();
-    *out_count_.data<float>() = static_cast<float>(count);
-  }
-
- private:
-  Box Decode(int32_t anchor) const {
-    const auto code = [&](int column, float scale) {
-      return double{codes_.At(anchor, column)} / scale;
-    };
-    const double height = anchors_.At(anchor, 2);
-    const double width = anchors_.At(anchor, 3);
-    const auto y = static_cast<float>(code(0, op_.y_scale) * height + anchors_.At(anchor, 0));
-    const auto x = static_cast<float>(code(1, op_.x_scale) * width + anchors_.At(anchor, 1));
-    const auto half_height = static_cast<float>(0.5 * std::exp(code(2, op_.h_scale)) * height);
-    const auto half_width = static_cast<float>(0.5 * std::exp(code(3, op_.w_scale)) * width);
-    return {y - half_height, x - half_width, y + half_height, x + half_width};
-  }
-
-  // Scores each anchor by the best of the classes [label, label + labels). In descending order,
-  // keeps up to `most` boxes that do not overlap one kept before.
-  std::span<const Detection> Suppress(int32_t label, int32_t labels, int32_t most) const {
-    Candidate* const heap = candidates_.data<Candidate>();
-    Candidate* end = heap;
-    for (int32_t anchor = 0; anchor < anchor_count_; ++anchor) {
-      const float score =
-          scores_.Largest(anchor, background_ + label, background_ + label + labels);
-      if (score >= op_.nms_score_threshold) *end++ = {score, anchor};
-    }
-    std::make_heap(heap, end);
-    Detection* const kept = kept_.data<Detection>();
-    int32_t count = 0;
-    while (count < most && end != heap) {
-      std::pop_heap(heap, end);
-      const Candidate best = *--end;
-      const Box box = Decode(best.anchor);
-      const auto hides = [&](const Detection& other) {
-        return Overlap(other.box, box) > op_.nms_iou_threshold;
-      };
-      CountWork(count);
-      if (std::any_of(kept, kept + count, hides)) continue;
-      kept[count++] = {box, best.score, best.anchor, label};
-    }
-    return {kept, kept + count};
-  }
-
-  int64_t ByBestScore() const {
-    const auto kept = Suppress(0, op_.num_classes, op_.max_detections);
-    const int32_t shown = std::min(op_.max_classes_per_detection, op_.num_classes);
-    auto* labels = labels_.data<int32_t>();
-    for (int64_t i = 0; i < std::ssize(kept); ++i) {
-      const auto score = [&](int32_t label) {
-        return scores_.At(kept[i].anchor, background_ + label);
-      };
-      std::iota(labels, labels + op_.num_classes, 0);
-      std::partial_sort(labels, labels + shown, labels + op_.num_classes,
-                        [&](int32_t a, int32_t b) { return score(a) > score(b); });
-      for (int32_t j = 0; j < shown; ++j) {
-        Emit(i * op_.max_classes_per_detection + j,
-             {kept[i].box, score(labels[j]), kept[i].anchor, labels[j]});
-      }
-    }
-    return std::ssize(kept);
-  }
-
-  int64_t ByClass() const {
-    const int32_t per_class = std::min(op_.detections_per_class, op_.max_detections);
-    auto* best = best_.data<Detection>();  // In descending order, with room for one too many.
-    int64_t count = 0;
-    for (int32_t label = 0; label < op_.num_classes; ++label) {
-      for (const Detection& detection : Suppress(label, 1, per_class)) {
-        CountWork(count);
-        int64_t at = count;
-        for (; at > 0 && best[at - 1].score < detection.score; --at) best[at] = best[at - 1];
-        best[at] = detection;
-        count = std::min<int64_t>(count + 1, op_.max_detections);
-      }
-    }
-    for (int64_t row = 0; row < count; ++row) Emit(row, best[row]);
-    return count;
-  }
-
-  void Emit(int64_t row, const Detection& detection) const {
-    out_boxes_.data<Box>()[row] = detection.box;
-    out_labels_.data<float>()[row] = static_cast<float>(detection.label);
-    out_scores_.data<float>()[row] = detection.score;
-  }
-
-  DetectionPostProcess op_;
-  RealRows codes_, scores_, anchors_;
-  int64_t anchor_count_;
-  int64_t background_;  // Columns of scores before the first class.
-  int64_t rows_;        // Of the outputs.
-  Buffer candidates_, kept_, best_, labels_;
-  Buffer out_boxes_, out_labels_, out_scores_, out_count_;
-};
-
-}  // namespace
+}
 
 void BuildDetectionPostProcess(const DetectionPostProcess& op, const BoundNode& node,
                                PlanBuilder& builder) {
-  builder.AddStep(node, Detector(op, node, builder));
+  Dispatch<float, uint8_t, int8_t>(node.Input(1).dtype, [&]<typename T>(T) {
+    AddDetectorStep(op, node, FindMaxima<T>, builder);
+  });
+}
+
+}  // namespace
+
+void RegisterPostProcessKernels(KernelRegistry& registry) {
+  registry.Add<DetectionPostProcess, BuildDetectionPostProcess>(DetectionPostProcess::kTypes);
 }
 
 }  // namespace circlet::ref

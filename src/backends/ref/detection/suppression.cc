@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/ref/detection/box.h"
-#include "backends/ref/detection/kernels.h"
+#include "backends/ref/registry.h"
+#include "ops/detection/box.h"
+#include "ops/detection/detection.h"
 
 namespace circlet::ref {
 namespace {
@@ -13,6 +14,7 @@ struct Candidate {
   int32_t box;
   float score;
   int32_t compared;  // With this many of the boxes kept.
+  bool kept = false;
 
   // Equal scores are left to the heap, as TFLite leaves them.
   bool operator<(const Candidate& other) const { return score < other.score; }
@@ -60,19 +62,19 @@ struct Suppression {
       std::pop_heap(heap, end);
       Candidate best = *--end;
       const float before = best.score;
-      if (!Survives(best, kept.data(), count)) continue;
+      if (best.kept || !Survives(best, kept.data(), count)) continue;
       if (best.score == before) {
         if (kept_scores != nullptr) kept_scores[count] = best.score;
         kept[count++] = best.box;
+        best.kept = true;
       }
-      // Even a kept box goes back, to be suppressed by itself, so that ties fall as in TFLite.
+      // Even a kept box goes back, to be dropped when it next comes up, so that ties fall as in
+      // TFLite.
       push(best);
     }
     return count;
   }
 };
-
-}  // namespace
 
 void BuildNonMaxSuppression(const BoundNode& node, PlanBuilder& builder) {
   const bool soft = node.Is<NonMaxSuppressionV5>();
@@ -97,6 +99,13 @@ void BuildNonMaxSuppression(const BoundNode& node, PlanBuilder& builder) {
         suppression.Run(std::span(scores.data<float>(), box_count), heap.data<Candidate>(),
                         std::span(kept.data<int32_t>(), most), kept_scores.data<float>(), context);
   });
+}
+
+}  // namespace
+
+void RegisterSuppressionKernels(KernelRegistry& registry) {
+  registry.Add<NonMaxSuppressionV4, BuildNonMaxSuppression>(DataType::kFloat32);
+  registry.Add<NonMaxSuppressionV5, BuildNonMaxSuppression>(DataType::kFloat32);
 }
 
 }  // namespace circlet::ref

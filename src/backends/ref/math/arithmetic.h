@@ -2,6 +2,7 @@
 
 // Arithmetic on floats and integers alike. Integers wrap instead of overflowing.
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -19,8 +20,10 @@ inline constexpr auto kMinus = []<typename T>(T a, T b) {
 inline constexpr auto kTimes = []<typename T>(T a, T b) {
   return static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b));
 };
-// As in TFLite, a NaN on either side gives b.
-inline constexpr auto kLarger = []<typename T>(T a, T b) { return a > b ? a : b; };
-inline constexpr auto kSmaller = []<typename T>(T a, T b) { return a < b ? a : b; };
+// A NaN on either side gives NaN.
+inline constexpr auto kLarger = []<typename T>(T a, T b) { return a > b || std::isnan(a) ? a : b; };
+inline constexpr auto kSmaller = []<typename T>(T a, T b) {
+  return a < b || std::isnan(a) ? a : b;
+};
 
 }  // namespace circlet::ref

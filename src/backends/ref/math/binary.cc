@@ -5,7 +5,7 @@
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/arithmetic.h"
 #include "backends/ref/math/elementwise.h"
-#include "backends/ref/math/kernels.h"
+#include "backends/ref/registry.h"
 #include "base/half.h"
 #include "ops/math/quantized_binary.h"
 
@@ -158,9 +158,10 @@ void BuildPrelu(const BoundNode& node, PlanBuilder& builder) {
   Combine<float>(node, builder, [](float x, float alpha) { return x >= 0 ? x : x * alpha; });
 }
 
-template <const auto& kFunction, KernelBuilder kBuildIntegers>
+template <const auto& kFunction, KernelBuilder kBuildIntegers, const auto& kLogic>
 void BuildStablehlo(const BoundNode& node, PlanBuilder& builder) {
   const DataType type = node.Input(0).dtype;
+  if (type == DataType::kBool) return BuildFor<kLogic, uint8_t>(node, builder);
   if (kIntegerTypes.Contains(type)) return kBuildIntegers(node, builder);
   if (type != DataType::kFloat16) return BuildFor<kFunction, float, double>(node, builder);
   Combine<uint16_t>(node, builder, [](uint16_t a, uint16_t b) {
@@ -210,12 +211,13 @@ void RegisterBinaryKernels(KernelRegistry& registry) {
   registry.Add<LogicalOr, BuildFor<kEither, uint8_t>>(LogicalOr::kTypes);
   registry.Add<AddN, BuildAddN>(AddN::kTypes);
   registry.Add<AddV2, BuildFor<kPlus, float, int32_t, int64_t>>(AddV2::kTypes);
-  registry.Add<StablehloAdd, BuildStablehlo<kPlus, BuildBits<kPlus>>>(StablehloAdd::kTypes);
-  registry.Add<StablehloMultiply, BuildStablehlo<kTimes, BuildBits<kTimes>>>(
+  registry.Add<StablehloAdd, BuildStablehlo<kPlus, BuildBits<kPlus>, kEither>>(
+      StablehloAdd::kTypes);
+  registry.Add<StablehloMultiply, BuildStablehlo<kTimes, BuildBits<kTimes>, kBoth>>(
       StablehloMultiply::kTypes);
-  registry.Add<StablehloMaximum, BuildStablehlo<kLarger, BuildIntegers<kLarger>>>(
+  registry.Add<StablehloMaximum, BuildStablehlo<kLarger, BuildIntegers<kLarger>, kEither>>(
       StablehloMaximum::kTypes);
-  registry.Add<StablehloMinimum, BuildStablehlo<kSmaller, BuildIntegers<kSmaller>>>(
+  registry.Add<StablehloMinimum, BuildStablehlo<kSmaller, BuildIntegers<kSmaller>, kBoth>>(
       StablehloMinimum::kTypes);
   registry.Add<StablehloAnd, BuildStablehloAnd>(StablehloAnd::kTypes);
   registry.Add<StablehloShiftLeft, BuildBits<kShiftLeft>>(StablehloShiftLeft::kTypes);

@@ -7,10 +7,10 @@
 
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/elementwise.h"
-#include "backends/ref/math/kernels.h"
+#include "backends/ref/registry.h"
 #include "base/half.h"
 #include "ops/math/conversion.h"
-#include "ops/nn/weights.h"
+#include "ops/packed.h"
 
 namespace circlet::ref {
 namespace {
@@ -123,16 +123,21 @@ void CastComplex(const BoundNode& node, PlanBuilder& builder) {
   });
 }
 
-void ReadInt4(const void* tensor, int64_t first, int64_t count, int64_t* values) {
-  const auto* bytes = static_cast<const std::byte*>(tensor);
-  for (int64_t i = 0; i < count; ++i) values[i] = Int4At(bytes, first + i);
+template <DataType kType>
+void ReadPacked(const void* tensor, int64_t first, int64_t count, int64_t* values) {
+  for (int64_t i = 0; i < count; ++i) values[i] = PackedAt(tensor, kType, first + i);
 }
 
 void BuildCast(const BoundNode& node, PlanBuilder& builder) {
   const DataType from = node.Input(0).dtype;
   const DataType to = node.Output().dtype;
   if (from == to) return builder.AddView(node);
-  if (from == DataType::kInt4) return CastThrough<int64_t>(ReadInt4, node, builder);
+  if (from == DataType::kInt2)
+    return CastThrough<int64_t>(ReadPacked<DataType::kInt2>, node, builder);
+  if (from == DataType::kInt4)
+    return CastThrough<int64_t>(ReadPacked<DataType::kInt4>, node, builder);
+  if (from == DataType::kUint4)
+    return CastThrough<int64_t>(ReadPacked<DataType::kUint4>, node, builder);
   if (from == DataType::kComplex64 && to == DataType::kComplex128)
     return CastComplex<float, double>(node, builder);
   if (from == DataType::kComplex128 && to == DataType::kComplex64)

@@ -4,7 +4,7 @@
 
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/elementwise.h"
-#include "backends/ref/math/kernels.h"
+#include "backends/ref/registry.h"
 #include "graph/strings.h"
 #include "ops/math/quantized_binary.h"
 

@@ -1,8 +1,8 @@
 #include "ops/math/normalization.h"
 
 #include "backends/ref/dispatch.h"
-#include "backends/ref/math/kernels.h"
 #include "backends/ref/math/rows.h"
+#include "backends/ref/registry.h"
 #include "base/work_meter.h"
 #include "ops/math/fixed_math.h"
 #include "ops/math/quantized_binary.h"

@@ -1,16 +1,17 @@
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/elementwise.h"
-#include "backends/ref/math/kernels.h"
+#include "backends/ref/registry.h"
 #include "base/half.h"
 #include "ops/math/conversion.h"
 #include "ops/math/quantized_unary.h"
-#include "ops/nn/weights.h"
+#include "ops/packed.h"
 
 namespace circlet::ref {
 namespace {
 
-// Sets output[i] = convert(input, i, scale, zero point) with element i's own in `quantized`.
-template <typename Out, typename Convert>
+// Calls convert(input, output, i, scale, zero point), in order, with element i's own in
+// `quantized`.
+template <typename Convert>
 UnaryLoop WithScales(const TensorType& quantized, Convert convert) {
   return [convert, run = ScaleRun(quantized), quantization = quantized.quantization](
              const void* input, void* output, int64_t count) {
@@ -18,26 +19,39 @@ UnaryLoop WithScales(const TensorType& quantized, Convert convert) {
       const size_t index = first / run % quantization->scales.size();
       const float scale = quantization->scales[index];
       const int32_t zero_point = quantization->zero_points[index];
-      for (int64_t i = first; i < first + run; ++i) {
-        static_cast<Out*>(output)[i] = static_cast<Out>(convert(input, i, scale, zero_point));
-      }
+      for (int64_t i = first; i < first + run; ++i) convert(input, output, i, scale, zero_point);
     }
   };
 }
 
+// `store(value, output, i)` sets an element.
+template <typename Store>
+UnaryLoop Quantizing(const TensorType& type, Store store) {
+  return WithScales(type, [store, range = RangeOf(type.dtype)](const void* input, void* output,
+                                                               int64_t i, float scale,
+                                                               int32_t zero_point) {
+    store(QuantizeValue(static_cast<const float*>(input)[i], scale, zero_point, range), output, i);
+  });
+}
+
 void BuildQuantize(const BoundNode& node, PlanBuilder& builder) {
   const Operand& output = node.Output();
+  if (kPackedTypes.Contains(output.dtype)) {
+    const auto append = [type = output.dtype](int32_t value, void* data, int64_t i) {
+      AppendPacked(value, data, type, i);
+    };
+    return AddUnaryStep(node, builder, Quantizing(output, append));
+  }
   Dispatch<int8_t, uint8_t, int16_t, int32_t>(output.dtype, [&]<typename Out>(Out) {
     if (node.Input(0).dtype != DataType::kFloat32) {
       return Dispatch<int8_t, uint8_t, int16_t, int32_t>(node.Input(0).dtype, [&]<typename In>(In) {
         Map<In, Out>(node, builder, QuantizedUnary(node));
       });
     }
-    const auto quantize = [range = RangeOf(output.dtype)](const void* input, int64_t i, float scale,
-                                                          int32_t zero_point) {
-      return QuantizeValue(static_cast<const float*>(input)[i], scale, zero_point, range);
+    const auto store = [](int32_t value, void* data, int64_t i) {
+      static_cast<Out*>(data)[i] = static_cast<Out>(value);
     };
-    AddUnaryStep(node, builder, WithScales<Out>(output, quantize));
+    AddUnaryStep(node, builder, Quantizing(output, store));
   });
 }
 
@@ -46,17 +60,18 @@ T ElementAt(const void* data, int64_t index) {
   return static_cast<const T*>(data)[index];
 }
 
-template <bool kSigned>
-int32_t NibbleAt(const void* data, int64_t index) {
-  const int32_t value = Int4At(static_cast<const std::byte*>(data), index);
-  return kSigned ? value : value & 15;
+template <DataType kType>
+int32_t PackedElementAt(const void* data, int64_t index) {
+  return PackedAt(data, kType, index);
 }
 
 template <auto kRead>
-UnaryLoop Dequantizing(const TensorType& input) {
-  return WithScales<float>(input, [](const void* data, int64_t i, float scale, int32_t zero_point) {
-    return scale * (static_cast<double>(kRead(data, i)) - zero_point);
-  });
+UnaryLoop Dequantizing(const TensorType& type) {
+  return WithScales(
+      type, [](const void* input, void* output, int64_t i, float scale, int32_t zero_point) {
+        static_cast<float*>(output)[i] =
+            static_cast<float>(scale * (static_cast<double>(kRead(input, i)) - zero_point));
+      });
 }
 
 template <float (*kWiden)(uint16_t)>
@@ -71,10 +86,12 @@ UnaryLoop DequantizeLoop(const TensorType& input) {
       return &Widening<HalfToFloat>;
     case DataType::kBFloat16:
       return &Widening<BFloat16ToFloat>;
+    case DataType::kInt2:
+      return Dequantizing<PackedElementAt<DataType::kInt2>>(input);
     case DataType::kInt4:
-      return Dequantizing<NibbleAt<true>>(input);
+      return Dequantizing<PackedElementAt<DataType::kInt4>>(input);
     case DataType::kUint4:
-      return Dequantizing<NibbleAt<false>>(input);
+      return Dequantizing<PackedElementAt<DataType::kUint4>>(input);
     case DataType::kInt8:
       return Dequantizing<ElementAt<int8_t>>(input);
     case DataType::kUint8:
@@ -89,6 +106,7 @@ UnaryLoop DequantizeLoop(const TensorType& input) {
 }
 
 void BuildDequantize(const BoundNode& node, PlanBuilder& builder) {
+  if (node.Input(0).dtype == DataType::kFloat32) return builder.AddView(node);
   AddUnaryStep(node, builder, DequantizeLoop(node.Input(0)));
 }
 

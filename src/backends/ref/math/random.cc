@@ -11,7 +11,7 @@
 #include <random>
 
 #include "backends/ref/dispatch.h"
-#include "backends/ref/math/kernels.h"
+#include "backends/ref/registry.h"
 
 namespace circlet::ref {
 namespace {

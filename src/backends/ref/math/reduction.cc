@@ -7,7 +7,7 @@
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/arithmetic.h"
 #include "backends/ref/math/broadcast.h"
-#include "backends/ref/math/kernels.h"
+#include "backends/ref/registry.h"
 #include "ops/math/conversion.h"
 #include "ops/math/quantized_binary.h"
 
@@ -125,10 +125,16 @@ void BuildQuantizedProduct(const BoundNode& node, PlanBuilder& builder) {
 
 void BuildProduct(const BoundNode& node, PlanBuilder& builder) {
   if (IsQuantized(node)) return BuildQuantizedProduct(node, builder);
-  DispatchNumbers(node, [&]<typename T>(T) { Reduce<T>(node, builder, T{1}, kTimes, kAsItIs); });
+  DispatchNumbers(node, [&]<typename T>(T) {
+    // In float32, a product can overflow on the way to an ordinary result.
+    using Total = std::conditional_t<std::is_integral_v<T>, T, double>;
+    Reduce<T>(
+        node, builder, Total{1}, [](Total product, Total x) { return kTimes(product, x); },
+        kAsItIs);
+  });
 }
 
-// NaN is passed over. Nothing at all reduces to the type's last finite value.
+// Nothing at all reduces to the type's last finite value.
 template <bool kLargest>
 void BuildExtreme(const BoundNode& node, PlanBuilder& builder) {
   DispatchNumbers(node, [&]<typename T>(T) {
@@ -182,8 +188,8 @@ void BuildArgExtreme(const BoundNode& node, PlanBuilder& builder) {
           return is_bool ? static_cast<T>(x[i * lines.stride] != 0) : x[i * lines.stride];
         };
         int32_t best = 0;
-        for (int32_t i = 1; i < lines.length; ++i) {
-          if (largest ? at(i) > at(best) : at(i) < at(best)) best = i;
+        for (int32_t i = 1; i < lines.length && !std::isnan(at(best)); ++i) {
+          if (!(largest ? at(i) <= at(best) : at(i) >= at(best))) best = i;
         }
         if (wide) {
           output.data<int64_t>()[line] = best;

@@ -1,6 +1,6 @@
 #include "backends/ref/dispatch.h"
-#include "backends/ref/math/kernels.h"
 #include "backends/ref/math/rows.h"
+#include "backends/ref/registry.h"
 #include "ops/math/conversion.h"
 #include "ops/math/normalization.h"
 #include "ops/math/quantized_softmax.h"

@@ -3,7 +3,7 @@
 #include "backends/ref/dispatch.h"
 #include "backends/ref/math/arithmetic.h"
 #include "backends/ref/math/elementwise.h"
-#include "backends/ref/math/kernels.h"
+#include "backends/ref/registry.h"
 #include "ops/math/quantized_unary.h"
 
 namespace circlet::ref {

@@ -1,8 +1,10 @@
 // Every convolution is run as one over a volume, which for an image is one layer deep.
 
-#include "backends/ref/nn/kernels.h"
+#include "ops/nn/conv.h"
 #include "backends/ref/nn/weighted_sums.h"
+#include "backends/ref/registry.h"
 #include "base/work_meter.h"
+#include "ops/nn/conv3d.h"
 
 namespace circlet::ref {
 namespace {
@@ -119,8 +121,6 @@ void BuildImageConv(Kind kind, const Conv& op, const BoundNode& node, PlanBuilde
                                     {weights.Product(1, 4), weights[3], 1}, operands, builder));
 }
 
-}  // namespace
-
 void BuildConv2D(const Conv2D& op, const BoundNode& node, PlanBuilder& builder) {
   BuildImageConv(Kind::kForward, op, node, builder);
 }
@@ -150,6 +150,17 @@ void BuildConv3DTranspose(const Conv3DTranspose& op, const BoundNode& node, Plan
   const VolumeGeometry g = op.Geometry(node);
   const WeightStrides strides = {g.input_channels, g.output_channels * g.input_channels, 1};
   builder.AddStep(node, Convolution(Kind::kTransposed, g, strides, op.Operands(node), builder));
+}
+
+}  // namespace
+
+void RegisterConvKernels(KernelRegistry& registry) {
+  registry.Add<Conv2D, BuildConv2D>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<DepthwiseConv2D, BuildDepthwiseConv2D>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<TransposeConv, BuildTransposeConv>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<TransposeConvBias, BuildTransposeConvBias>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<Conv3D, BuildConv3D>(DataType::kFloat32);
+  registry.Add<Conv3DTranspose, BuildConv3DTranspose>(DataType::kFloat32);
 }
 
 }  // namespace circlet::ref

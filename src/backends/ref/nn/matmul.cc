@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "backends/ref/nn/kernels.h"
 #include "backends/ref/nn/weighted_sums.h"
+#include "backends/ref/registry.h"
+#include "ops/nn/matmul.h"
 
 namespace circlet::ref {
 namespace {
@@ -60,8 +61,6 @@ void TransposeMatrices(const TensorType& type, const std::byte* from, std::byte*
   }
 }
 
-}  // namespace
-
 void BuildFullyConnected(const FullyConnected& op, const BoundNode& node, PlanBuilder& builder) {
   const MatrixSizes sizes = op.Sizes(node);
   const Buffer input = builder.Read(node.Input(0));
@@ -100,6 +99,14 @@ void BuildBatchMatMul(const BatchMatMul& op, const BoundNode& node, PlanBuilder&
                matrix * sizes.rows, load, context);
     }
   });
+}
+
+}  // namespace
+
+void RegisterMatmulKernels(KernelRegistry& registry) {
+  registry.Add<FullyConnected, BuildFullyConnected>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<BatchMatMul, BuildBatchMatMul>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<BatchMatMulV2, BuildBatchMatMul>({DataType::kFloat32, kQuantizedTypes});
 }
 
 }  // namespace circlet::ref

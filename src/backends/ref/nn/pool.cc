@@ -3,7 +3,9 @@
 #include <limits>
 
 #include "backends/ref/dispatch.h"
-#include "backends/ref/nn/kernels.h"
+#include "backends/ref/math/arithmetic.h"
+#include "backends/ref/registry.h"
+#include "ops/nn/pool.h"
 
 namespace circlet::ref {
 namespace {
@@ -60,7 +62,7 @@ template <typename T>
 T Maximum(const WindowGeometry& g, const Patch& patch, const T* input) {
   using Limits = std::numeric_limits<T>;
   T maximum = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  patch.ForEach(g, [&](int64_t i, int64_t) { maximum = std::max(maximum, input[i]); });
+  patch.ForEach(g, [&](int64_t i, int64_t) { maximum = kLarger(input[i], maximum); });
   return maximum;
 }
 
@@ -112,8 +114,6 @@ void Unpool(const WindowGeometry& g, const float* values, const float* places, R
   }
 }
 
-}  // namespace
-
 void BuildAveragePool(const Pool2D& op, const BoundNode& node, PlanBuilder& builder) {
   Dispatch<float, int8_t, uint8_t, int16_t>(
       node.Input(0).dtype, [&]<typename T>(T) { BuildPool(op, node, builder, Average<T>); });
@@ -139,7 +139,7 @@ void BuildMaxPoolWithArgmax(const Pool2D& op, const BoundNode& node, PlanBuilder
       float maximum = -INFINITY;
       int64_t best = patch.rows.begin * g.width.size + patch.columns.begin;
       patch.ForEach(g, [&](int64_t i, int64_t place) {
-        if (!(input.data<float>()[i] > maximum)) return;
+        if (input.data<float>()[i] <= maximum || std::isnan(maximum)) return;
         maximum = input.data<float>()[i];
         best = place;
       });
@@ -160,6 +160,16 @@ void BuildMaxUnpool(const MaxUnpool2D& op, const BoundNode& node, PlanBuilder& b
     std::fill_n(output.data<float>(), count, 0.0f);
     Unpool(g, values.data<float>(), places.data<float>(), range, output.data<float>());
   });
+}
+
+}  // namespace
+
+void RegisterPoolKernels(KernelRegistry& registry) {
+  registry.Add<AveragePool2D, BuildAveragePool>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<MaxPool2D, BuildMaxPool>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<L2Pool2D, BuildL2Pool>(DataType::kFloat32);
+  registry.Add<MaxPoolWithArgmax2D, BuildMaxPoolWithArgmax>(DataType::kFloat32);
+  registry.Add<MaxUnpool2D, BuildMaxUnpool>(DataType::kFloat32);
 }
 
 }  // namespace circlet::ref

@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "backends/ref/dispatch.h"
-#include "backends/ref/nn/kernels.h"
+#include "backends/ref/registry.h"
+#include "ops/nn/resize.h"
 
 namespace circlet::ref {
 namespace {
@@ -57,8 +58,6 @@ void Bilinear(const ResizeBilinear& op, const Shape& from, const T* input, const
   }
 }
 
-}  // namespace
-
 void BuildResizeBilinear(const ResizeBilinear& op, const BoundNode& node, PlanBuilder& builder) {
   const TensorType& from = node.Input(0);
   const Shape to = node.Output().shape;
@@ -90,6 +89,13 @@ void BuildResizeNearestNeighbor(const ResizeNearestNeighbor& op, const BoundNode
       }
     }
   });
+}
+
+}  // namespace
+
+void RegisterResizeKernels(KernelRegistry& registry) {
+  registry.Add<ResizeBilinear, BuildResizeBilinear>({DataType::kFloat32, kQuantizedTypes});
+  registry.Add<ResizeNearestNeighbor, BuildResizeNearestNeighbor>(kPlainTypes);
 }
 
 }  // namespace circlet::ref

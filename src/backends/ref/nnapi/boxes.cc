@@ -4,9 +4,10 @@
 #include <cmath>
 #include <tuple>
 
-#include "backends/ref/detection/box.h"
 #include "backends/ref/nnapi/corners.h"
-#include "backends/ref/nnapi/kernels.h"
+#include "backends/ref/registry.h"
+#include "ops/detection/box.h"
+#include "ops/nnapi/regions.h"
 
 namespace circlet::ref {
 namespace {
@@ -296,8 +297,6 @@ class Detection {
   std::array<Buffer, 4> outputs_;
 };
 
-}  // namespace
-
 void BuildBoxTransform(const BoundNode& node, PlanBuilder& builder) {
   const int64_t count = node.Input(1).shape[0];
   const int64_t classes = node.Input(1).shape[1] / 4;
@@ -330,6 +329,15 @@ void BuildGenerateProposals(const GenerateProposals& op, const BoundNode& node,
 void BuildBatchedDetection(const BatchedDetection& op, const BoundNode& node,
                            PlanBuilder& builder) {
   builder.AddStep(node, Detection(op, node, builder));
+}
+
+}  // namespace
+
+void RegisterBoxesKernels(KernelRegistry& registry) {
+  registry.Add<BoxTransform, BuildBoxTransform>(DataType::kFloat32);
+  registry.Add<BoxWithNmsLimit, BuildBoxWithNmsLimit>(DataType::kFloat32);
+  registry.Add<GenerateProposals, BuildGenerateProposals>(DataType::kFloat32);
+  registry.Add<BatchedDetection, BuildBatchedDetection>(DataType::kFloat32);
 }
 
 }  // namespace circlet::ref

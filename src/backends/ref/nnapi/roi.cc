@@ -5,8 +5,9 @@
 #include <cmath>
 
 #include "backends/ref/nnapi/corners.h"
-#include "backends/ref/nnapi/kernels.h"
+#include "backends/ref/registry.h"
 #include "base/work_meter.h"
+#include "ops/nnapi/regions.h"
 
 namespace circlet::ref {
 namespace {
@@ -149,8 +150,6 @@ Peak FindPeak(const Image& map) {
   return {fraction(column, offset.x), fraction(row, offset.y), offset.score};
 }
 
-}  // namespace
-
 void BuildRoiAlign(const RoiAlign& op, const BoundNode& node, PlanBuilder& builder) {
   AddGridStep(op, node, builder,
               [op](const Image& image, const Corners& box, int row, int column, float* bin) {
@@ -202,6 +201,14 @@ void BuildHeatmapMaxKeypoint(const BoundNode& node, PlanBuilder& builder) {
       }
     }
   });
+}
+
+}  // namespace
+
+void RegisterRoiKernels(KernelRegistry& registry) {
+  registry.Add<RoiAlign, BuildRoiAlign>(DataType::kFloat32);
+  registry.Add<RoiPooling, BuildRoiPooling>(DataType::kFloat32);
+  registry.Add<HeatmapMaxKeypoint, BuildHeatmapMaxKeypoint>(DataType::kFloat32);
 }
 
 }  // namespace circlet::ref

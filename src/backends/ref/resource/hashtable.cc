@@ -3,9 +3,11 @@
 #include <map>
 #include <numeric>
 
-#include "backends/ref/resource/kernels.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/move.h"
 #include "graph/strings.h"
+#include "ops/resource/handle.h"
+#include "ops/resource/hashtable.h"
 
 namespace circlet::ref {
 namespace {
@@ -88,8 +90,6 @@ class Tables final : public SessionState {
   std::map<int32_t, Table> tables_;
 };
 
-}  // namespace
-
 void BuildHashtable(const Hashtable& op, const BoundNode& node, PlanBuilder& builder) {
   builder.State<Tables>(nullptr).Declare(op);
   const Buffer output = builder.Write(node.Output());
@@ -140,6 +140,15 @@ void BuildHashtableSize(const BoundNode& node, PlanBuilder& builder) {
   const Buffer handle = builder.Read(node.Input(0));
   const Buffer output = builder.Write(node.Output());
   builder.AddStep(node, [=](StepContext&) { *output.data<int64_t>() = tables->At(handle).size(); });
+}
+
+}  // namespace
+
+void RegisterHashtableKernels(KernelRegistry& registry) {
+  registry.Add<Hashtable, BuildHashtable>(kHandleTypes);
+  registry.Add<HashtableImport, BuildHashtableImport>(kTableKeyTypes);
+  registry.Add<HashtableFind, BuildHashtableFind>(kTableKeyTypes);
+  registry.Add<HashtableSize, BuildHashtableSize>(DataType::kInt64);
 }
 
 }  // namespace circlet::ref

@@ -3,8 +3,11 @@
 #include <map>
 #include <string>
 
-#include "backends/ref/resource/kernels.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/move.h"
+#include "ops/resource/handle.h"
+#include "ops/resource/variable.h"
+#include "ops/tensor/moved.h"
 
 namespace circlet::ref {
 namespace {
@@ -52,8 +55,6 @@ class Variables final : public SessionState {
   std::deque<Variable> variables_;
 };
 
-}  // namespace
-
 void BuildVarHandle(const VarHandle& op, const BoundNode& node, PlanBuilder& builder) {
   const int32_t handle = builder.State<Variables>(nullptr).HandleOf(op);
   const Buffer output = builder.Write(node.Output());
@@ -93,6 +94,14 @@ void BuildAssignVariable(const BoundNode& node, PlanBuilder& builder) {
     variable.type = type.dtype;
     variable.assigned = true;
   });
+}
+
+}  // namespace
+
+void RegisterVariableKernels(KernelRegistry& registry) {
+  registry.Add<VarHandle, BuildVarHandle>(kHandleTypes);
+  registry.Add<ReadVariable, BuildReadVariable>(kPlainOrString);
+  registry.Add<AssignVariable, BuildAssignVariable>(kPlainOrString);
 }
 
 }  // namespace circlet::ref

@@ -44,7 +44,9 @@ Cell FloatSvdfCell(const Svdf& op, const BoundNode& node, PlanBuilder& builder) 
   };
 }
 
-Cell IntegerSvdfCell(int64_t rank, const BoundNode& node, PlanBuilder& builder) {
+Cell IntegerSvdfCell(const Svdf& op, const BoundNode& node, PlanBuilder& builder) {
+  const int64_t rank = op.rank;
+  const Range<int32_t> range = QuantizedRange(op.activation, node.Output());
   const int64_t width = node.Input(0).shape[1];
   const int64_t units = node.Input(2).shape[0] / rank;
   const int64_t memory = node.Input(2).shape[1];
@@ -68,7 +70,7 @@ Cell IntegerSvdfCell(int64_t rank, const BoundNode& node, PlanBuilder& builder) 
                           Dot32(time_weights.data<int16_t>() + filter * memory, history, memory));
       }
       static_cast<int8_t*>(rows.output)[unit] =
-          Saturate<int8_t>(WrappingAdd(Rescale(sum, to_output), output_zero_point));
+          static_cast<int8_t>(range.Clamp(WrappingAdd(Rescale(sum, to_output), output_zero_point)));
     }
   };
 }
@@ -121,7 +123,7 @@ Cell RnnCell(const Rnn& op, const RnnPass& pass, PlanBuilder& builder) {
 
 void BuildSvdf(const Svdf& op, const BoundNode& node, PlanBuilder& builder) {
   const bool integer = node.Input(0).dtype == DataType::kInt8;
-  Cell cell = integer ? IntegerSvdfCell(op.rank, node, builder) : FloatSvdfCell(op, node, builder);
+  Cell cell = integer ? IntegerSvdfCell(op, node, builder) : FloatSvdfCell(op, node, builder);
   BuildOnePass(op.OnlyPass(node), std::move(cell), node, builder);
 }
 

@@ -1,10 +1,11 @@
 #include <algorithm>
 
-#include "backends/ref/stablehlo/kernels.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/combine.h"
 #include "backends/ref/tensor/indices.h"
 #include "backends/ref/tensor/move.h"
 #include "ops/stablehlo/body.h"
+#include "ops/stablehlo/gather_scatter.h"
 
 namespace circlet::ref {
 namespace {
@@ -40,8 +41,6 @@ int64_t PositionIn(const Shape& operand, const Place& place) {
   }
   return position;
 }
-
-}  // namespace
 
 void BuildStablehloGather(const StablehloGather& op, const BoundNode& node, PlanBuilder& builder) {
   const WindowStack stack = op.Stack(node);
@@ -79,6 +78,13 @@ void BuildStablehloScatter(const StablehloScatter& op, const BoundNode& node,
       combine(transfer.target + position * transfer.size, updates.data() + i * transfer.size, 1, 1);
     }
   });
+}
+
+}  // namespace
+
+void RegisterStablehloIndexKernels(KernelRegistry& registry) {
+  registry.Add<StablehloGather, BuildStablehloGather>(kPlainTypes);
+  registry.Add<StablehloScatter, BuildStablehloScatter>(kCombinedTypes);
 }
 
 }  // namespace circlet::ref

@@ -1,4 +1,5 @@
-#include "backends/ref/stablehlo/kernels.h"
+#include "ops/stablehlo/reduce_window.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/combine.h"
 #include "backends/ref/tensor/indices.h"
 #include "backends/ref/tensor/move.h"
@@ -15,8 +16,6 @@ int64_t PositionOf(const Shape& tensor, const Region& region, int64_t element) {
   }
   return position;
 }
-
-}  // namespace
 
 void AddWindowReduction(const WindowReduction& reduction, const BoundNode& node,
                         PlanBuilder& builder) {
@@ -41,6 +40,18 @@ void AddWindowReduction(const WindowReduction& reduction, const BoundNode& node,
       }
     }
   });
+}
+
+template <typename T>
+void BuildReduceWindow(const T& op, const BoundNode& node, PlanBuilder& builder) {
+  AddWindowReduction(op.Resolve(node), node, builder);
+}
+
+}  // namespace
+
+void RegisterReduceWindowKernels(KernelRegistry& registry) {
+  registry.Add<StablehloReduceWindow, BuildReduceWindow<StablehloReduceWindow>>(kCombinedTypes);
+  registry.Add<ReduceWindow, BuildReduceWindow<ReduceWindow>>(kCombinedTypes);
 }
 
 }  // namespace circlet::ref

@@ -1,9 +1,7 @@
 #include "backends/ref/tensor/combine.h"
 
-#include <algorithm>
-#include <type_traits>
-
 #include "backends/ref/dispatch.h"
+#include "backends/ref/math/arithmetic.h"
 #include "base/half.h"
 
 namespace circlet::ref {
@@ -31,16 +29,15 @@ struct Half {
 
 template <Combiner kCombiner, typename T>
 T Combine(T a, T b) {
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
   switch (kCombiner) {
     case Combiner::kAdd:
-      return static_cast<T>(static_cast<Wrapping>(a) + static_cast<Wrapping>(b));
+      return kPlus(a, b);
     case Combiner::kMultiply:
-      return static_cast<T>(static_cast<Wrapping>(a) * static_cast<Wrapping>(b));
+      return kTimes(a, b);
     case Combiner::kMinimum:
-      return std::min(a, b);
+      return kSmaller(a, b);
     case Combiner::kMaximum:
-      return std::max(a, b);
+      return kLarger(a, b);
     case Combiner::kReplace:
       break;
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/ref/tensor/kernels.h"
+#include "backends/ref/registry.h"
 #include "base/work_meter.h"
 
 namespace circlet::ref {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/indices.h"
-#include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
 #include "base/work_meter.h"
 #include "graph/strings.h"
@@ -27,51 +27,13 @@ void ForEachPick(const GatherSizes& sizes, const Indices& indices,
   }
 }
 
-// Appends to a tensor of 4-bit values, so the high half of a last odd byte is zero.
-void CopyNibbles(const std::byte* source, int64_t from, std::byte* target, int64_t to,
-                 int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    const auto nibble = static_cast<std::byte>(Int4At(source, from + i) & 15);
-    std::byte& pair = target[(to + i) / 2];
-    pair = (to + i) % 2 == 0 ? nibble : pair | nibble << 4;
-  }
-}
-
-int32_t StoredValue(DataType type, const std::byte* data, int64_t index, int32_t zero_point) {
-  if (type == DataType::kInt4) return Int4At(data, index);
-  if (type == DataType::kUint4) return Int4At(data, index) & 15;
-  // Old converters labelled symmetric int8 tables as uint8.
-  if (type == DataType::kInt8 || zero_point == 0) return std::to_integer<int8_t>(data[index]);
-  return std::to_integer<uint8_t>(data[index]);
-}
-
-void Decode(const TensorType& table, const std::byte* data, int64_t first,
-            std::span<float> values) {
-  if (TypeSet{kGgmlTypes, kHalfTypes}.Contains(table.dtype)) {
-    return DecodeWeights(table, data, first, values);
-  }
-  const Quantization& quantization = *table.quantization;
-  const int64_t scales = std::ssize(quantization.scales);
-  int64_t run = quantization.block_size;  // Of neighbours that share a scale.
-  if (run == 0) run = scales == 1 ? table.elements() : table.shape.Strides()[quantization.axis];
-  for (int64_t i = 0; i < std::ssize(values);) {
-    const int64_t group = (first + i) / run;
-    const float scale = quantization.scales[group % scales];
-    const int32_t zero_point = quantization.zero_points[group % scales];
-    for (const int64_t end = std::min<int64_t>((group + 1) * run - first, std::ssize(values));
-         i < end; ++i) {
-      const int64_t stored = StoredValue(table.dtype, data, first + i, zero_point);
-      values[i] = static_cast<float>(stored - zero_point) * scale;
-    }
-  }
-}
-
 void AddGather(const BoundNode& node, PlanBuilder& builder, int table_input, const Shape& shape,
                const GatherSizes& sizes) {
-  const TensorType& table = node.Input(table_input);
-  const bool decodes = node.Output().dtype != table.dtype;
+  const TensorType& stored = node.Input(table_input);
+  const bool decodes = node.Output().dtype != stored.dtype;
+  const TensorType table = decodes ? TypeToDecode(node) : stored;
   const Indices indices(builder, node.Input(1 - table_input));
-  if (!decodes && !kNibbleTypes.Contains(table.dtype)) {
+  if (!decodes && !kPackedTypes.Contains(table.dtype)) {
     return AddMove(node, builder, table_input, shape, [=](const Transfer& transfer) {
       ForEachPick(sizes, indices,
                   [&](int64_t from, int64_t to) { transfer.Run(from, to, sizes.inner); });
@@ -81,8 +43,14 @@ void AddGather(const BoundNode& node, PlanBuilder& builder, int table_input, con
   const Buffer output = builder.Write(node.Output());
   builder.AddStep(node, [=](StepContext&) {
     ForEachPick(sizes, indices, [&](int64_t from, int64_t to) {
-      if (!decodes) return CopyNibbles(input.data(), from, output.data(), to, sizes.inner);
-      Decode(table, input.data(), from, std::span(output.data<float>() + to, sizes.inner));
+      if (decodes) {
+        return DecodeWeights(table, input.data(), from,
+                             std::span(output.data<float>() + to, sizes.inner));
+      }
+      for (int64_t i = 0; i < sizes.inner; ++i) {
+        AppendPacked(PackedAt(input.data(), table.dtype, from + i), output.data(), table.dtype,
+                     to + i);
+      }
     });
   });
 }
@@ -91,10 +59,8 @@ void BuildGather(const Gather& op, const BoundNode& node, PlanBuilder& builder) 
   AddGather(node, builder, 0, op.OutputShape(node), op.Sizes(node));
 }
 
-void BuildEmbeddingLookup(const BoundNode& node, PlanBuilder& builder) {
-  const Shape& table = node.Input(1).shape;
-  AddGather(node, builder, 1, node.Output().shape,
-            {1, 1, table[0], node.Input(0).elements(), table.Product(1, table.rank())});
+void BuildEmbeddingLookup(const EmbeddingLookup& op, const BoundNode& node, PlanBuilder& builder) {
+  AddGather(node, builder, 1, node.Output().shape, op.Sizes(node));
 }
 
 void BuildGatherNd(const GatherNd& op, const BoundNode& node, PlanBuilder& builder) {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "backends/ref/dispatch.h"
-#include "backends/ref/tensor/kernels.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/move.h"
 #include "ops/tensor/piece_rescaling.h"
 

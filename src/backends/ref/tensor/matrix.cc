@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/indices.h"
-#include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
 
 namespace circlet::ref {

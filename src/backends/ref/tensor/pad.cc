@@ -1,6 +1,6 @@
 #include "ops/tensor/pad.h"
 
-#include "backends/ref/tensor/kernels.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/move.h"
 
 namespace circlet::ref {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/indices.h"
-#include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
 #include "ops/tensor/moved.h"
 #include "ops/tensor/reverse_sequence.h"

@@ -1,7 +1,7 @@
 #include "ops/tensor/reshape.h"
 
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/indices.h"
-#include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
 
 namespace circlet::ref {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/combine.h"
 #include "backends/ref/tensor/indices.h"
-#include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
 #include "ops/tensor/gather.h"
 #include "ops/tensor/moved.h"

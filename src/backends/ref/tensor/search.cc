@@ -1,31 +1,15 @@
 #include "ops/tensor/search.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "backends/ref/dispatch.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/indices.h"
-#include "backends/ref/tensor/kernels.h"
 #include "backends/ref/tensor/move.h"
-#include "base/half.h"
+#include "backends/ref/tensor/order.h"
 
 namespace circlet::ref {
 namespace {
-
-int64_t FloatKey(float value) {
-  if (std::isnan(value)) return INT64_MAX;
-  const int64_t magnitude = std::bit_cast<int32_t>(std::abs(value));
-  return value < 0 ? -magnitude : magnitude;
-}
-
-// An integer that compares as the element does, and is 0 if that is. NaN is above all numbers.
-int64_t KeyAt(const Buffer& tensor, DataType type, int64_t i) {
-  if (type == DataType::kFloat32) return FloatKey(tensor.data<float>()[i]);
-  if (type == DataType::kFloat16) return FloatKey(HalfToFloat(tensor.data<uint16_t>()[i]));
-  if (type == DataType::kBool) return tensor.data<uint8_t>()[i] != 0;
-  return IntegerAt(tensor.data(), type, i);
-}
 
 struct Ranked {
   int64_t key;
@@ -44,11 +28,12 @@ void BuildWhere(const BoundNode& node, PlanBuilder& builder) {
   DynamicTensor* output = &builder.WriteDynamic(node.Output());
   builder.AddStep(node, [=](StepContext&) {
     int64_t count = 0;
-    for (int64_t i = 0; i < type.elements(); ++i) count += KeyAt(input, type.dtype, i) != 0;
+    for (int64_t i = 0; i < type.elements(); ++i)
+      count += OrderKeyAt(input.data(), type.dtype, i) != 0;
     const Shape shape{count, type.rank()};
     std::byte* coordinates = output->Resize(shape, ByteSize(index_type, shape.elements()));
     for (int64_t i = 0, written = 0; i < type.elements(); ++i) {
-      if (KeyAt(input, type.dtype, i) == 0) continue;
+      if (OrderKeyAt(input.data(), type.dtype, i) == 0) continue;
       const auto at = Coordinates(type.shape, i);
       for (int axis = 0; axis < type.rank(); ++axis) {
         StoreIndex(coordinates, index_type, written++, at[axis]);
@@ -80,7 +65,8 @@ void BuildUnique(const BoundNode& node, PlanBuilder& builder) {
   DynamicTensor* values = &builder.WriteDynamic(node.Output(0));
   DynamicTensor* indices = &builder.WriteDynamic(node.Output(1));
   builder.AddStep(node, [=](StepContext&) {
-    for (int64_t i = 0; i < count; ++i) ranked.data<Ranked>()[i] = {KeyAt(input, type.dtype, i), i};
+    for (int64_t i = 0; i < count; ++i)
+      ranked.data<Ranked>()[i] = {OrderKeyAt(input.data(), type.dtype, i), i};
     auto* links = scratch.data<int64_t>();
     const int64_t distinct = LinkEquals(std::span(ranked.data<Ranked>(), count), links);
     const Transfer transfer{
@@ -108,7 +94,7 @@ void BuildTopK(const BoundNode& node, PlanBuilder& builder) {
     auto* ranked = scratch.data<Ranked>();
     for (int64_t row = 0; row < type.elements() / length; ++row) {
       for (int64_t i = 0; i < length; ++i)
-        ranked[i] = {KeyAt(input, type.dtype, row * length + i), i};
+        ranked[i] = {OrderKeyAt(input.data(), type.dtype, row * length + i), i};
       std::partial_sort(ranked, ranked + k, ranked + length);
       for (int64_t i = 0; i < k; ++i) {
         transfer.Run(row * length + ranked[i].index, row * k + i);

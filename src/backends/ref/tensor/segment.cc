@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "backends/ref/dispatch.h"
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/combine.h"
 #include "backends/ref/tensor/indices.h"
-#include "backends/ref/tensor/kernels.h"
 
 namespace circlet::ref {
 namespace {

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/ref/registry.h"
 #include "backends/ref/tensor/move.h"
 #include "backends/ref/text/fingerprint.h"
-#include "backends/ref/text/kernels.h"
+#include "backends/ref/text/workspace.h"
+#include "ops/tensor/moved.h"
+#include "ops/text/text.h"
 
 namespace circlet::ref {
 namespace {
@@ -58,10 +61,14 @@ class Projection {
   Workspace key_room_;
 };
 
-}  // namespace
-
 void BuildLshProjection(const LshProjection& op, const BoundNode& node, PlanBuilder& builder) {
   builder.AddStep(node, Projection(op, node, builder));
+}
+
+}  // namespace
+
+void RegisterLshProjectionKernels(KernelRegistry& registry) {
+  registry.Add<LshProjection, BuildLshProjection>(kPlainOrString);
 }
 
 }  // namespace circlet::ref

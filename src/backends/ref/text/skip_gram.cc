@@ -1,7 +1,9 @@
 #include <algorithm>
 
-#include "backends/ref/text/kernels.h"
+#include "backends/ref/registry.h"
+#include "backends/ref/text/workspace.h"
 #include "graph/strings.h"
+#include "ops/text/text.h"
 
 namespace circlet::ref {
 namespace {
@@ -79,10 +81,14 @@ class SkipGrams {
   char* gram_ = nullptr;
 };
 
-}  // namespace
-
 void BuildSkipGram(const SkipGram& op, const BoundNode& node, PlanBuilder& builder) {
   builder.AddStep(node, SkipGrams(op, node, builder));
+}
+
+}  // namespace
+
+void RegisterSkipGramKernels(KernelRegistry& registry) {
+  registry.Add<SkipGram, BuildSkipGram>(DataType::kString);
 }
 
 }  // namespace circlet::ref

@@ -1,8 +1,0 @@
-#include "ops/registry.h"
-#include "ops/text/text.h"
-
-namespace circlet {
-
-void RegisterTextOps(OpRegistry& registry) { registry.Add<SkipGram, LshProjection>(); }
-
-}  // namespace circlet
