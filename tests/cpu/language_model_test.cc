@@ -10,6 +10,7 @@
 #include "graph/encoding.h"
 #include "ops/math/binary.h"
 #include "ops/nn/matmul.h"
+#include "ops/tensor/gather.h"
 #include "ops/transformer/transformer.h"
 
 namespace circlet::test {
@@ -111,6 +112,17 @@ TEST(CpuBlocks, EveryFormatIsExactOnRowsThatInt8Holds) {
                 {g.ExactRows(rows, depth), weights,
                  g.rng.Chance(0.5) ? g.Weights({columns}, 1) : kAbsent}));
     }
+  }
+  g.Check(2e-5);
+}
+
+TEST(CpuBlocks, ATableThatAProductSharesIsReadFromItsPacking) {
+  BlockGraph g(3);
+  for (int type = 0; type < kDataTypeCount; ++type) {
+    if (!kGgmlTypes.Contains(static_cast<DataType>(type))) continue;
+    const TensorId table = g.Constant(g.Blocks(static_cast<DataType>(type), {21, 512}));
+    g.Output(g.Add(Gather{}, {table, g.Given(Ints({20, 0, 7}))}, Type(kFloat32)));
+    g.Output(g.Add(FullyConnected{}, {g.ExactRows(1, 512), table}));
   }
   g.Check(2e-5);
 }

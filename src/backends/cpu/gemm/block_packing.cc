@@ -1,6 +1,7 @@
 #include "backends/cpu/gemm/block_packing.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <vector>
@@ -11,6 +12,14 @@ namespace circlet::cpu {
 namespace {
 
 constexpr int kUnit = BlockPanel::kUnit;
+constexpr uint32_t kSignBits = 0x80808080;
+
+// The low `bits` of each code of a quad.
+constexpr uint32_t PlaneMask(int bits) { return 0x01010101u * ((1u << bits) - 1); }
+
+int LevelOf(CodeFormat format, uint8_t code) {
+  return format.nonlinear ? kNonlinearLevels[code] : code - format.zero_point();
+}
 
 std::optional<CodeFormat> FormatOf(const Operand& weights) {
   if (kGgmlTypes.Contains(weights.dtype)) return EncodingOf(weights.dtype).format;
@@ -91,10 +100,10 @@ float CommonFactor(const Row& row, CodeFormat format) {
 
 template <int kBits>
 void StorePlane(const uint32_t (&quads)[8], int from_bit, std::byte* plane) {
-  constexpr uint32_t kMask = 0x01010101u * ((1u << kBits) - 1);
+  constexpr uint32_t kMask = PlaneMask(kBits);
 #pragma GCC unroll 8
   for (int line = 0; line < kBits; ++line) {
-    uint32_t word = kBits == 8 ? 0x80808080 : 0;
+    uint32_t word = kBits == 8 ? kSignBits : 0;
 #pragma GCC unroll 8
     for (int shift = 0; shift < 8; shift += kBits)
       word ^= (quads[line + shift] >> from_bit & kMask) << shift;
@@ -160,6 +169,36 @@ void BlockPacking::Fill(PackingSources sources, std::byte* packed) const {
     }
     store(row, column % BlockPanel::kColumns,
           packed + column / BlockPanel::kColumns * panel_bytes());
+  }
+}
+
+void BlockPacking::Decode(const std::byte* packed, Index column, float* values) const {
+  const BlockPanel layout = panel();
+  const CodeFormat format = layout.format;
+  const std::byte* unit = packed + column / BlockPanel::kColumns * panel_bytes();
+  const Index lane = column % BlockPanel::kColumns;
+  const float common = reinterpret_cast<const float*>(unit)[lane];
+  const auto factor = [&](int offset) {
+    return HalfToFloat(reinterpret_cast<const uint16_t*>(unit + offset)[lane]) * common;
+  };
+  const auto plane = [&](int offset, int bits, int quad) -> uint32_t {
+    const auto* line =
+        reinterpret_cast<const uint32_t*>(unit + offset + quad % bits * BlockPanel::kLine);
+    return line[lane] >> (quad / bits * bits) & PlaneMask(bits);
+  };
+  unit += BlockPanel::kLine;
+  for (Index count = units(); count > 0; --count, unit += layout.unit_bytes()) {
+    for (int quad = 0; quad < 8; ++quad) {
+      const int halves = 4 * quad / format.group * BlockPanel::kHalves;
+      const float scale = factor(halves),
+                  minimum = format.has_minimum ? factor(halves + layout.minimums()) : 0;
+      uint32_t codes = plane(layout.low_plane(), layout.low_bits(), quad);
+      if (format.bits == 8) codes ^= kSignBits;
+      if (layout.high_bits() != 0)
+        codes |= plane(layout.high_plane(), layout.high_bits(), quad) << layout.low_bits();
+      for (int i = 0; i < 4; ++i, codes >>= 8)
+        *values++ = scale * static_cast<float>(LevelOf(format, codes & 0xff)) + minimum;
+    }
   }
 }
 

@@ -25,6 +25,8 @@ struct BlockPacking {
   Index panel_bytes() const { return panel().bytes(units()); }
   size_t bytes() const { return panels() * panel_bytes(); }
   void Fill(PackingSources sources, std::byte* packed) const;
+  // The `depth` real values of one column.
+  void Decode(const std::byte* packed, Index column, float* values) const;
 };
 
 }  // namespace circlet::cpu

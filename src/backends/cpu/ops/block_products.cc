@@ -4,9 +4,11 @@
 #include <algorithm>
 
 #include "backends/cpu/gemm/block_product.h"
+#include "backends/cpu/machine/tasks.h"
 #include "backends/cpu/ops/transformer.h"
 #include "ops/math/binary.h"
 #include "ops/nn/matmul.h"
+#include "ops/tensor/gather.h"
 
 namespace circlet::cpu {
 namespace {
@@ -128,11 +130,39 @@ std::optional<Group> Match(const BoundNode& node, const Planner& planner) {
 
 void Build(const BoundNode& node, Planner& planner) { Match(node, planner)->plan(planner); }
 
+// Embeddings that are also the output's weights are read from that packing, and so held only once.
+Support IsSharedTable(const BoundNode& node, Isa) {
+  const Operand& table = node.Input(0);
+  const bool suits = table.readers > 1 && BlockPacking::Of(table) &&
+                     table.shape.Axis(node.As<Gather>()->axis) == 0;
+  return suits ? Support::Yes() : Support::No("no product shares its table");
+}
+
+void BuildLookup(const BoundNode& node, Planner& planner) {
+  PlanBuilder& builder = planner.builder();
+  const BlockPacking packing = *BlockPacking::Of(node.Input(0));
+  const std::byte* table = builder.weights().Pack(packing, {&node.Input(0)}).data();
+  const Buffer indices = builder.Read(node.Input(1));
+  const Buffer output = builder.Write(node.Output());
+  const Tasks tasks(builder, node.Input(1).elements(), 4.0 * static_cast<double>(packing.depth));
+  AddStep(builder, "block_lookup", node, [=, type = node.Input(1).dtype](StepContext& context) {
+    tasks.Run(context, [&](Interval picks, Index) {
+      for (Index i = picks.begin; i < picks.end; ++i) {
+        const int64_t row = IntegerAt(indices.data(), type, i);
+        RequireValue(row >= 0 && row < packing.columns, "index {} is out of range [0, {})", row,
+                     packing.columns);
+        packing.Decode(table, row, output.data<float>() + i * packing.depth);
+      }
+    });
+  });
+}
+
 }  // namespace
 
 void RegisterBlockProducts(KernelRegistry& registry) {
   registry.Add<FullyConnected, Build>(DataType::kFloat32, HasBlocks);
   registry.Add<BatchMatMul, Build>(DataType::kFloat32, HasBlocks);
+  registry.Add<Gather, BuildLookup>(kGgmlTypes, IsSharedTable);
   registry.AddMatcher<Match, FullyConnected, BatchMatMul>();
 }
 
