@@ -1,5 +1,7 @@
 #include "runtime/interrupt.h"
 
+#include <ctime>
+
 #include "base/error.h"
 
 namespace circlet {
@@ -7,6 +9,13 @@ namespace {
 
 // The caller's test may be costly: Python's takes the interpreter's lock.
 constexpr std::chrono::milliseconds kPollInterval{20};
+
+// Right to a few milliseconds, and far cheaper than the steady clock, which small steps notice.
+std::chrono::nanoseconds CoarseTime() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
 
 }  // namespace
 
@@ -16,20 +25,20 @@ void Interrupt::Arm(const RunOptions* options) {
       options != nullptr && (options->timeout.count() != 0 || options->should_stop);
   options_ = watched ? options : nullptr;
   if (!watched) return;
-  start_ = Clock::now();
-  next_poll_ = start_ + kPollInterval;
+  if (options->timeout.count() != 0) start_ = Clock::now();
+  next_poll_ = CoarseTime() + kPollInterval;
   caller_ = std::this_thread::get_id();
 }
 
 void Interrupt::CheckEverything() {
   if (options_ != nullptr) {
-    const Clock::time_point now = Clock::now();
-    if (options_->timeout.count() != 0 && now - start_ >= options_->timeout) {
+    if (options_->timeout.count() != 0 && Clock::now() - start_ >= options_->timeout) {
       Fail(ErrorCode::kTimedOut, "the run timed out after {} s",
            std::chrono::duration<double>(options_->timeout).count());
     }
-    if (options_->should_stop && std::this_thread::get_id() == caller_ && now >= next_poll_) {
-      next_poll_ = now + kPollInterval;
+    if (options_->should_stop && std::this_thread::get_id() == caller_ &&
+        CoarseTime() >= next_poll_) {
+      next_poll_ = CoarseTime() + kPollInterval;
       if (options_->should_stop()) Cancel();
     }
   }

@@ -28,7 +28,7 @@ class Interrupt {
   std::atomic<bool> cancelled_ = false;
   const RunOptions* options_ = nullptr;
   Clock::time_point start_;
-  Clock::time_point next_poll_;
+  std::chrono::nanoseconds next_poll_{};
   std::thread::id caller_;
 };
 

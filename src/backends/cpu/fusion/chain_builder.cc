@@ -1,7 +1,6 @@
 #include <string>
 
 #include "backends/cpu/fusion/chain.h"
-#include "backends/cpu/gemm/float_filter.h"
 #include "base/checked.h"
 
 namespace circlet::cpu {
@@ -9,14 +8,6 @@ namespace {
 
 const char* PrefixOf(DataType type) {
   return type == DataType::kFloat32 ? "f32_" : type == DataType::kInt16 ? "q16_" : "q8_";
-}
-
-AlignedBytes PackConstants(const Stage& stage, const Layer& layer) {
-  AlignedBytes packed(stage.traits().weight_bytes);
-  stage.Pack(f32::FilterValues(*layer.filter).data(),
-             layer.bias ? layer.bias->Values<float>().data() : nullptr,
-             reinterpret_cast<float*>(packed.data()));
-  return packed;
 }
 
 class ChainBuilder {
@@ -69,13 +60,7 @@ class ChainBuilder {
     const Stage::Traits& traits = link.stage->traits();
     if (!traits.packs || !link.layer->has_constant_weights()) return {};
     const Layer& layer = *link.layer;
-    auto packed = link.stage->Store(builder_.weights(), *layer.filter, layer.bias);
-    if (packed.empty()) {
-      packed = builder_
-                   .Packed(*layer.head, traits.packing,
-                           [&] { return PackConstants(*link.stage, layer); })
-                   .span();
-    }
+    const auto packed = link.stage->Store(builder_.weights(), *layer.filter, layer.bias);
     return {reinterpret_cast<const uint8_t*>(packed.data()), packed.size()};
   }
 

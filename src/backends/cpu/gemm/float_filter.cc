@@ -158,10 +158,9 @@ void FloatFilter::Pack(const float* filter, const float* bias, float* packed) co
 }
 
 void FloatFilter::Fill(PackingSources sources, std::byte* packed) const {
+  if (kernel().floats().decode == nullptr) return FillFromFloats(*this, sources, packed);
   const float* bias = sources[1] ? sources[1]->Values<float>().data() : nullptr;
   auto* const floats = reinterpret_cast<float*>(packed);
-  if (kernel().floats().decode == nullptr)
-    return Pack(FilterValues(*sources[0]).data(), bias, floats);
   const Gemm gemm = MakeGemm();
   for (Index group = 0; group < groups; ++group) {
     PackEncoded(gemm, *sources[0], group, PackBias(gemm, bias, group, floats));

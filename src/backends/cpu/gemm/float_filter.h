@@ -22,6 +22,15 @@ class FilterValues {
   const float* data_;
 };
 
+// The Fill of a packing whose sources are a filter and an optional bias, and whose Pack takes
+// floats.
+template <typename Packing>
+void FillFromFloats(const Packing& packing, PackingSources sources, std::byte* packed) {
+  packing.Pack(FilterValues(*sources[0]).data(),
+               sources[1] ? sources[1]->Values<float>().data() : nullptr,
+               reinterpret_cast<float*>(packed));
+}
+
 // A packing of the filter and the optional bias. Each group has its bias and then its panels.
 struct FloatFilter {
   static constexpr std::string_view kName = "float_filter";

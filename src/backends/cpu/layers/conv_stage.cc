@@ -4,13 +4,11 @@
 #include <vector>
 
 #include "backends/cpu/gemm/float_gemm.h"
+#include "backends/cpu/layers/packing_stage.h"
 #include "backends/cpu/machine/dispatch.h"
 
 namespace circlet::cpu::f32 {
 namespace {
-
-// Resizing the input's channels changes the number of groups, and so the packing.
-constexpr uint64_t kGroupedPacking = 2 * kRowWinogradPacking;
 
 constexpr Index kLeastPositions = 96;  // To make a pass over the weights worth while.
 
@@ -44,33 +42,10 @@ Slide Folded(Slide x, Index fold) {
   return x;
 }
 
-FloatFilter FilterOf(Isa isa, const Geometry& geometry, const FilterLayout& layout, Index fold) {
-  FloatFilter filter = {.isa = static_cast<Index>(isa),
-                        .order = layout.order,
-                        .groups = layout.groups,
-                        .inputs = geometry.input.channels / layout.groups,
-                        .outputs = geometry.output.channels,
-                        .y_taps = geometry.y.size,
-                        .x_taps = geometry.x.size,
-                        .fold = fold,
-                        .fold_step = fold > 1 ? geometry.x.stride : 0,
-                        .y_phases = {layout.y.size, layout.y.stride},
-                        .x_phases = {layout.x.size, layout.x.stride}};
-  if (layout.constant != nullptr) filter.ChooseKernel(*layout.constant, layout.fast);
-  return filter;
-}
-
-class ConvStage final : public FloatStage {
+class ConvStage final : public PackingStage<FloatFilter> {
  public:
   ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout, const Tail& tail);
 
-  void Pack(const float* filter, const float* bias, float* packed) const override {
-    filter_.Pack(filter, bias, packed);
-  }
-  std::span<const std::byte> Store(WeightStore& store, const Operand& filter,
-                                   const Operand* bias) const override {
-    return store.Pack(filter_, {&filter, bias});
-  }
   Index Divide(Index parts) override;
   void Compute(const FloatCall& call) const override;
 
@@ -92,7 +67,6 @@ class ConvStage final : public FloatStage {
   const Index fold_;
   const Slide x_;     // After folding.
   const Index line_;  // Rows of the product for each row of the output.
-  const FloatFilter filter_;
   const Gemm gemm_;
   const decltype(FloatLoops::narrow) narrow_;  // Null unless the input is rounded to pairs.
   const Index pixel_words_;                    // Of the input as it is multiplied.
@@ -109,13 +83,12 @@ class ConvStage final : public FloatStage {
 
 ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
                      const Tail& tail)
-    : FloatStage(geometry),
+    : PackingStage(ConvFilterOf(isa, geometry, layout), geometry),
       layout_(layout),
       tail_(tail),
-      fold_(ChooseFold(geometry, layout, VectorBytes(isa) / kFloatBytes)),
+      fold_(filter_.fold),
       x_(Folded(geometry.x, fold_)),
       line_(x_.output),
-      filter_(FilterOf(isa, geometry, layout, fold_)),
       gemm_(filter_.MakeGemm()),
       narrow_(filter_.kernel().floats().narrow),
       pixel_words_(geometry.input.channels / (narrow_ ? 2 : 1)),
@@ -148,7 +121,6 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
              .cycles = 0.5 * (steps + kTileOverhead) * height * line_ * vectors,
              .weight_bytes = kFloatBytes * (layout.groups * group_floats()),
              .packs = true,
-             .packing = layout.groups > 1 ? kGroupedPacking + layout.groups : fold_,
              .scratch_bytes = kFloatBytes * (padded_floats_ +
                                              (fold_ > 1 ? chunk_rows_ * line_ * gemm_.cols() : 0)),
              .in_place = true};
@@ -328,6 +300,23 @@ void ConvStage::Compute(const FloatCall& whole) const {
 }
 
 }  // namespace
+
+FloatFilter ConvFilterOf(Isa isa, const Geometry& geometry, const FilterLayout& layout) {
+  const Index fold = ChooseFold(geometry, layout, VectorBytes(isa) / kFloatBytes);
+  FloatFilter filter = {.isa = static_cast<Index>(isa),
+                        .order = layout.order,
+                        .groups = layout.groups,
+                        .inputs = geometry.input.channels / layout.groups,
+                        .outputs = geometry.output.channels,
+                        .y_taps = geometry.y.size,
+                        .x_taps = geometry.x.size,
+                        .fold = fold,
+                        .fold_step = fold > 1 ? geometry.x.stride : 0,
+                        .y_phases = {layout.y.size, layout.y.stride},
+                        .x_phases = {layout.x.size, layout.x.stride}};
+  if (layout.constant != nullptr) filter.ChooseKernel(*layout.constant, layout.fast);
+  return filter;
+}
 
 FloatStagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
                             const Tail& tail) {

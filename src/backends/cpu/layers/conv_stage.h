@@ -16,6 +16,9 @@ struct FilterLayout {
   bool fast = false;                     // Whether those and the input may be rounded to 16 bits.
 };
 
+// How the stage below packs its weights.
+FloatFilter ConvFilterOf(Isa isa, const Geometry& geometry, const FilterLayout& layout);
+
 FloatStagePtr MakeConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layout,
                             const Tail& tail);
 

@@ -42,10 +42,6 @@ inline MapArgs FinishPixels(const FloatCall& call, const Tail& tail, Index y, In
           .activation = tail.activation};
 }
 
-// Where the numbers for Stage::Traits::packing begin; those of direct kernels begin at 0.
-inline constexpr uint64_t kWinogradPacking = uint64_t{1} << 32;
-inline constexpr uint64_t kRowWinogradPacking = uint64_t{2} << 32;
-
 class FloatStage : public Stage {
  public:
   using Stage::Stage;

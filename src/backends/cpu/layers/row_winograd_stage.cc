@@ -3,6 +3,7 @@
 #include "backends/cpu/kernels/float_pixel.h"
 #include "backends/cpu/kernels/winograd.h"
 #include "backends/cpu/layers/conv_stage.h"
+#include "backends/cpu/layers/packing_stage.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "base/memory.h"
 
@@ -14,17 +15,51 @@ Geometry OneRow(const Geometry& geometry) {
   return {{1, input.width, input.channels}, {1, output.width, output.channels}, {}, x};
 }
 
-class RowWinogradStage final : public FloatStage {
+// The weights of each point, and then the bias.
+struct RowWinogradFilter {
+  static constexpr std::string_view kName = "row_winograd";
+  static constexpr int kVersion = 1;
+  FloatFilter row;
+  Index variant_index;
+
+  const WinogradVariant& variant() const {
+    return SimdKernels<WinogradKernels>(static_cast<Isa>(row.isa)).variants[variant_index];
+  }
+  Index point_floats() const {
+    return RoundUp(static_cast<Index>(row.bytes()) / kFloatBytes, kLineFloats);
+  }
+  Index bias_offset() const { return variant().vertical.points() * point_floats(); }
+  size_t bytes() const { return kFloatBytes * (bias_offset() + row.outputs); }
+  void Fill(PackingSources sources, std::byte* packed) const {
+    FillFromFloats(*this, sources, packed);
+  }
+
+  // Packing only moves weights, so the transform can follow it.
+  void Pack(const float* filter, const float* bias, float* packed) const {
+    const Index taps = variant().vertical.taps, length = row.x_taps * row.inputs;
+    const Index stride = point_floats();
+    const AlignedArray<float> one(row.outputs * length), all(taps * stride);
+    for (Index y = 0; y < taps; ++y) {
+      for (Index o = 0; o < row.outputs; ++o)
+        std::copy_n(filter + (o * taps + y) * length, length, &one[o * length]);
+      row.Pack(one.data(), nullptr, &all[y * stride]);
+    }
+    variant().transform_filter(0, all.data(), 1, stride, packed, stride);
+    float* const packed_bias = packed + bias_offset();
+    for (Index o = 0; o < row.outputs; ++o) packed_bias[o] = bias ? bias[o] : 0;
+  }
+};
+
+class RowWinogradStage final : public PackingStage<RowWinogradFilter> {
  public:
-  RowWinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
-                   const Tail& tail)
-      : FloatStage(geometry),
-        variant_(variant),
+  RowWinogradStage(Isa isa, const Geometry& geometry, Index variant, const Tail& tail)
+      : PackingStage({ConvFilterOf(isa, OneRow(geometry), {}), variant}, geometry),
+        variant_(filter_.variant()),
         tail_(tail),
         pixel_kernels_(SimdKernels<PixelKernels>(isa)),
         row_(MakeConvStage(isa, OneRow(geometry), {}, {})),
-        points_(variant.vertical.points()),
-        point_weights_(RoundUp(row_->packed_floats(), kLineFloats)),
+        points_(variant_.vertical.points()),
+        point_weights_(filter_.point_floats()),
         input_floats_(RoundUp(geometry.input.width * WidestPixelStride(geometry.input.channels),
                               kLineFloats)),
         output_floats_(RoundUp(geometry.output.width * geometry.output.channels, kLineFloats)) {
@@ -34,30 +69,12 @@ class RowWinogradStage final : public FloatStage {
     traits_ = {
         .name = "row_winograd",
         .cycles = tiles() * points_ * (row_->traits().cycles + transforms),
-        .weight_bytes = kFloatBytes * (points_ * point_weights_ + geometry.output.channels),
+        .weight_bytes = static_cast<Index>(filter_.bytes()),
         .packs = true,
-        .packing = kRowWinogradPacking + row_->traits().packing,
         .scratch_bytes = kFloatBytes * ((points_ + 1) * input_floats_ +
-                                        (points_ + variant.vertical.outputs + 1) * output_floats_ +
+                                        (points_ + variant_.vertical.outputs + 1) * output_floats_ +
                                         row_->scratch_floats()),
         .chains = false};
-  }
-
-  // The weights of each point, and then the bias. Packing only moves weights, so the transform
-  // can follow it.
-  void Pack(const float* filter, const float* bias, float* packed) const override {
-    const Index outputs = geometry_.output.channels;
-    const Index length = geometry_.x.size * geometry_.input.channels;
-    const AlignedArray<float> row(outputs * length);
-    const AlignedArray<float> rows(geometry_.y.size * point_weights_);
-    for (Index y = 0; y < geometry_.y.size; ++y) {
-      for (Index o = 0; o < outputs; ++o) {
-        std::copy_n(filter + (o * geometry_.y.size + y) * length, length, &row[o * length]);
-      }
-      row_->Pack(row.data(), nullptr, &rows[y * point_weights_]);
-    }
-    variant_.transform_filter(0, rows.data(), 1, point_weights_, packed, point_weights_);
-    for (Index o = 0; o < outputs; ++o) packed[points_ * point_weights_ + o] = bias ? bias[o] : 0;
   }
 
   void Compute(const FloatCall& call) const override {
@@ -152,10 +169,10 @@ FloatStagePtr MakeRowWinogradStage(Isa isa, const Geometry& geometry, const Tail
           kMostWeights) {
     return nullptr;
   }
-  for (const WinogradVariant& variant : SimdKernels<WinogradKernels>(isa).variants) {
-    if (variant.horizontal.taps == 1 && variant.vertical.taps == y.size) {
-      return std::make_unique<RowWinogradStage>(isa, geometry, variant, tail);
-    }
+  const auto variants = SimdKernels<WinogradKernels>(isa).variants;
+  for (Index i = 0; i < std::ssize(variants); ++i) {
+    if (variants[i].horizontal.taps == 1 && variants[i].vertical.taps == y.size)
+      return std::make_unique<RowWinogradStage>(isa, geometry, i, tail);
   }
   return nullptr;
 }

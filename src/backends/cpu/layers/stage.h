@@ -99,8 +99,7 @@ class Stage {
     double cycles = 0;         // A rough estimate, for one image.
     double call_cycles = 150;  // What each further strip adds to that.
     Index weight_bytes = 0;
-    bool packs = false;    // Whether it leaves it to the chain to call Pack, and keep the weights.
-    uint64_t packing = 0;  // Tells apart the ways in which one node's weights can be packed.
+    bool packs = false;  // Whether it leaves it to the chain to call Store or Pack.
     Index scratch_bytes = 0;
     bool chains = true;     // Whether it is still fast on a few rows at a time.
     bool in_place = false;  // Whether the output may be the addend.
@@ -113,12 +112,12 @@ class Stage {
   const Traits& traits() const { return traits_; }
 
   virtual Interval InputRows(Interval rows) const { return geometry_.y.Inputs(rows); }
-  // Gives constant weights to the store, if the stage has a packing for it; else returns nothing.
+  // Gives constant weights to the store.
   virtual std::span<const std::byte> Store(WeightStore& /*store*/, const Operand& /*filter*/,
                                            const Operand* /*bias*/) const {
     return {};
   }
-  // `bias` may be null. `packed` is aligned to a cache line.
+  // For weights that are computed. `bias` may be null. `packed` is aligned to a cache line.
   virtual void Pack(const float* /*filter*/, const float* /*bias*/, float* /*packed*/) const {}
   // Called once, if the stage is to run alone in this many parts. Returns how many units of a
   // part may go to different pieces. It may change the geometry and the scratch memory.

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/kernels/float_pixel.h"
 #include "backends/cpu/kernels/float_window.h"
+#include "backends/cpu/layers/packing_stage.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "base/work_meter.h"
 
@@ -83,35 +84,44 @@ class WindowStage : public FloatStage {
   Tail rest_;
 };
 
-class DepthwiseStage final : public WindowStage {
- public:
-  DepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail)
-      : WindowStage(isa, geometry, tail, "depthwise", true, nullptr),
-        kernels_(SimdKernels<WindowKernels>(isa)) {
-    kernel_ = kernels_.choose_depthwise(args_);
-    traits_.weight_bytes = kFloatBytes * RoundUp(args_.channels, kernels_.lanes) * (1 + taps());
-    traits_.packs = true;
+// For each vector of channels, its bias and then its taps.
+struct DepthwiseFilter {
+  static constexpr std::string_view kName = "float_depthwise";
+  static constexpr int kVersion = 1;
+  Index channels, taps, lanes, overlaps;
+
+  static DepthwiseFilter Of(const WindowKernels& kernels, const Geometry& geometry) {
+    return {geometry.output.channels, geometry.y.size * geometry.x.size, kernels.lanes,
+            kernels.overlaps};
+  }
+  size_t bytes() const { return kFloatBytes * RoundUp(channels, lanes) * (1 + taps); }
+  void Fill(PackingSources sources, std::byte* packed) const {
+    FillFromFloats(*this, sources, packed);
   }
 
-  void Pack(const float* filter, const float* bias, float* packed) const override {
-    const Index channels = args_.channels;
-    const Index lanes = kernels_.lanes;
-    std::fill_n(packed, packed_floats(), 0.0f);
+  void Pack(const float* filter, const float* bias, float* packed) const {
+    std::fill_n(packed, bytes() / kFloatBytes, 0.0f);
     for (Index next = 0; next < channels; next += lanes) {
-      const Index first = kernels_.overlaps ? std::clamp<Index>(channels - lanes, 0, next) : next;
+      const Index first = overlaps != 0 ? std::clamp<Index>(channels - lanes, 0, next) : next;
       const Index count = std::min(lanes, channels - first);
       if (bias != nullptr) std::copy_n(bias + first, count, packed);
       packed += lanes;
-      for (Index tap = 0; tap < taps(); ++tap, packed += lanes) {
+      for (Index tap = 0; tap < taps; ++tap, packed += lanes) {
         std::copy_n(filter + tap * channels + first, count, packed);
       }
     }
   }
+};
 
- private:
-  Index taps() const { return geometry_.y.size * geometry_.x.size; }
-
-  const WindowKernels& kernels_;
+class DepthwiseStage final : public PackingStage<DepthwiseFilter, WindowStage> {
+ public:
+  DepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail)
+      : PackingStage(DepthwiseFilter::Of(SimdKernels<WindowKernels>(isa), geometry), isa, geometry,
+                     tail, "depthwise", true, nullptr) {
+    kernel_ = SimdKernels<WindowKernels>(isa).choose_depthwise(args_);
+    traits_.weight_bytes = static_cast<Index>(filter_.bytes());
+    traits_.packs = true;
+  }
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/gemm/float_gemm.h"
 #include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/layers/packing_stage.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "base/work_meter.h"
 
@@ -11,12 +12,48 @@ namespace {
 // An odd number of cache lines, so that what lies this far apart spreads over all cache sets.
 Index Spread(Index floats) { return (DivideUp(floats, kLineFloats) | 1) * kLineFloats; }
 
-class WinogradStage final : public FloatStage {
+// The bias, and then each panel as [input channel][tap][column].
+struct WinogradFilter {
+  static constexpr std::string_view kName = "winograd";
+  static constexpr int kVersion = 1;
+  Index isa, inputs, taps, outputs, least_panels;
+
+  static WinogradFilter Of(Isa isa, const Geometry& geometry, Index parts) {
+    WinogradFilter filter = {static_cast<Index>(isa), geometry.input.channels,
+                             geometry.y.size * geometry.x.size, geometry.output.channels, parts};
+    filter.least_panels = filter.MakeGemm().panels().size();  // So that like layouts share a key.
+    return filter;
+  }
+  Gemm MakeGemm() const { return {static_cast<Isa>(isa), taps * inputs, outputs, least_panels}; }
+  size_t bytes() const {
+    return kFloatBytes * (MakeGemm().padded_cols() + MakeGemm().packed_floats());
+  }
+  void Fill(PackingSources sources, std::byte* packed) const {
+    FillFromFloats(*this, sources, packed);
+  }
+
+  void Pack(const float* filter, const float* bias, float* packed) const {
+    const Gemm gemm = MakeGemm();
+    const auto pack_columns = SimdKernels<GemmKernels>(static_cast<Isa>(isa)).pack_columns;
+    std::fill_n(packed, gemm.padded_cols(), 0.0f);
+    if (bias != nullptr) std::copy_n(bias, outputs, packed);
+    for (Index panel = 0; panel < gemm.panels().end; ++panel) {
+      const Interval cols = gemm.PanelCols(panel);
+      const Index width = RoundUp(cols.size(), gemm.lanes());
+      float* to = packed + gemm.padded_cols() + cols.begin * gemm.depth();
+      for (Index tap = 0; tap < taps; ++tap) {
+        pack_columns(filter + cols.begin * gemm.depth() + tap * inputs, gemm.depth(), inputs,
+                     cols.size(), to + tap * width, taps * width);
+      }
+    }
+  }
+};
+
+class WinogradStage final : public PackingStage<WinogradFilter> {
  public:
   WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant, const Tail& tail,
                 Index parts);
 
-  void Pack(const float* filter, const float* bias, float* packed) const override;
   Index Divide(Index parts) override;
   void Compute(const FloatCall& call) const override;
 
@@ -42,7 +79,6 @@ class WinogradStage final : public FloatStage {
   const WinogradVariant& variant_;
   const Tail tail_;
   const Gemm gemm_;
-  const GemmKernels& gemm_kernels_;
   const PixelKernels& pixel_kernels_;
   const Index points_;
   const Index row_points_;  // A filter of one column counts as one row.
@@ -59,11 +95,10 @@ class WinogradStage final : public FloatStage {
 
 WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVariant& variant,
                              const Tail& tail, Index parts)
-    : FloatStage(geometry),
+    : PackingStage(WinogradFilter::Of(isa, geometry, parts), geometry),
       variant_(variant),
       tail_(tail),
-      gemm_(isa, geometry.y.size * geometry.x.size * inputs(), geometry.output.channels, parts),
-      gemm_kernels_(SimdKernels<GemmKernels>(isa)),
+      gemm_(filter_.MakeGemm()),
       pixel_kernels_(SimdKernels<PixelKernels>(isa)),
       points_(variant.vertical.points() * variant.horizontal.points()),
       row_points_(geometry.x.size == 1 ? points_ : variant.horizontal.points()),
@@ -83,9 +118,8 @@ WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVa
   filter_stride_ = Spread(piece_ * width);
   traits_ = {.name = "winograd",
              .cycles = Cycles(Share(parts)) * parts,
-             .weight_bytes = kFloatBytes * (gemm_.padded_cols() + gemm_.packed_floats()),
+             .weight_bytes = static_cast<Index>(filter_.bytes()),
              .packs = true,
-             .packing = kWinogradPacking + gemm_.panels().size(),
              .scratch_bytes = kFloatBytes * (points_ * (input_stride_ + product_stride_) +
                                              row_points_ * filter_stride_ + inputs()),
              .chains = false};
@@ -102,22 +136,6 @@ double WinogradStage::Cycles(Split split) const {
       1.0 * gemm_.padded_cols() / gemm_.lanes() * DivideUp(panels, split.col_parts) / panels;
   return points_ * (inputs() * vectors * (tiles * kMultiply + blocks * filter_transform) +
                     tiles * (DivideUp(inputs(), gemm_.lanes()) + vectors) * kImageTransform);
-}
-
-// The bias, and then each panel as [input channel][tap][column].
-void WinogradStage::Pack(const float* filter, const float* bias, float* packed) const {
-  std::fill_n(packed, gemm_.padded_cols(), 0.0f);
-  if (bias != nullptr) std::copy_n(bias, gemm_.cols(), packed);
-  for (Index panel = 0; panel < gemm_.panels().end; ++panel) {
-    const Interval cols = gemm_.PanelCols(panel);
-    const Index width = RoundUp(cols.size(), gemm_.lanes());
-    float* to = packed + gemm_.padded_cols() + cols.begin * gemm_.depth();
-    for (Index tap = 0; tap < taps(); ++tap) {
-      gemm_kernels_.pack_columns(filter + cols.begin * gemm_.depth() + tap * inputs(),
-                                 gemm_.depth(), inputs(), cols.size(), to + tap * width,
-                                 taps() * width);
-    }
-  }
 }
 
 Split WinogradStage::Share(Index parts) const {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "backends/cpu/gemm/float_gemm.h"
+#include "backends/cpu/gemm/float_filter.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
 #include "backends/cpu/ops/general.h"
@@ -16,17 +16,18 @@ namespace {
 
 Index PaddedSize(const WindowAxis& axis) { return axis.pad_before + axis.input + axis.pad_after(); }
 
-struct PackedWeights {
-  PackedWeights(const f32::Gemm& gemm, const WeightedOperands& operands)
-      : filter(gemm.packed_floats()), bias(gemm.padded_cols()) {
-    gemm.Pack(operands.weights.Values<float>().data(), gemm.cols(), 1, filter.data(),
-              gemm.panels());
-    if (operands.bias == nullptr) return;
-    std::copy_n(operands.bias->Values<float>().data(), gemm.cols(), bias.data());
-  }
-
-  AlignedArray<float> filter, bias;
-};
+const float* PackFilter(const BoundNode& node, Isa isa, PlanBuilder& builder) {
+  const auto [depth, height, width, inputs, outputs] = node.Input(1).Dims<5>();
+  const f32::FloatFilter filter = {static_cast<Index>(isa),
+                                   f32::FloatFilter::kInputMajor,
+                                   1,
+                                   inputs,
+                                   outputs,
+                                   depth * height,
+                                   width};
+  return reinterpret_cast<const float*>(
+      builder.weights().Pack(filter, {&node.Input(1), node.OptionalInput(2)}).data());
+}
 
 class Conv3DStep {
  public:
@@ -35,7 +36,7 @@ class Conv3DStep {
         row_floats_(PaddedSize(g_.width) * g_.input_channels),
         layer_floats_(PaddedSize(g_.height) * row_floats_),
         gemm_(isa, node.Input(1).shape.Product(0, 4), g_.output_channels),
-        weights_(builder.Packed(node, 0, [&] { return PackedWeights(gemm_, op.Operands(node)); })),
+        weights_(PackFilter(node, isa, builder)),
         range_(FloatRange(op.activation)),
         input_(builder.Read(node.Input(0))),
         output_(builder.Write(node.Output())),
@@ -96,18 +97,18 @@ class Conv3DStep {
                      .line_gap = row_step - width * step,
                      .segments = segments_.data(),
                      .segment_count = std::ssize(segments_)},
-               .b = weights_.filter.data(),
+               .b = weights_ + gemm_.padded_cols(),
                .c = output_.data<float>() +
                     (batch * g_.depth.output * g_.height.output + row) * width * gemm_.cols(),
                .c_stride = gemm_.cols(),
-               .bias = weights_.bias.data(),
+               .bias = weights_,
                .activation = {range_.min, range_.max}});
   }
 
   VolumeGeometry g_;
   Index row_floats_, layer_floats_;  // Of the padded copy.
   f32::Gemm gemm_;
-  const PackedWeights& weights_;
+  const float* weights_;  // The bias, and then the panels.
   Range<float> range_;
   Buffer input_, output_, padded_;
   Tasks padding_, rows_;

@@ -1,7 +1,9 @@
 #include "backends/cpu/ops/lstm.h"
 
 #include <algorithm>
+#include <array>
 
+#include "backend_api/weight_store.h"
 #include "backends/cpu/gemm/float_gemm.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
@@ -13,21 +15,33 @@
 namespace circlet::cpu::general {
 namespace {
 
-struct FloatWeights {
-  AlignedArray<float> input, recurrent, bias;
+// The matrices of a pass's gates, side by side as the columns of one product.
+struct JoinedGates {
+  static constexpr std::string_view kName = "lstm_gates";
+  static constexpr int kVersion = 1;
+  Index isa, depth, cols;
+
+  f32::Gemm MakeGemm() const { return {static_cast<Isa>(isa), depth, cols}; }
+  size_t bytes() const { return MakeGemm().packed_floats() * sizeof(float); }
+  void Fill(PackingSources gates, std::byte* packed) const {
+    const AlignedArray<float> joined(cols * depth);
+    float* next = joined.data();
+    for (const Operand* gate : gates) {
+      if (gate != nullptr) next = std::ranges::copy(gate->Values<float>(), next).out;
+    }
+    const f32::Gemm gemm = MakeGemm();
+    gemm.Pack(joined.data(), 1, depth, reinterpret_cast<float*>(packed), gemm.panels());
+  }
 };
 
-AlignedArray<float> PackGates(const f32::Gemm& gemm, const LstmPass& pass,
-                              const Operand* LstmGate::*matrix) {
-  const AlignedArray<float> joined(gemm.cols() * gemm.depth());
-  float* next = joined.data();
-  for (const int gate : GatesOf(pass)) {
-    const auto values = (pass.gates[gate].*matrix)->Values<float>();
-    next = std::copy(values.begin(), values.end(), next);
-  }
-  AlignedArray<float> packed(gemm.packed_floats());
-  gemm.Pack(joined.data(), 1, gemm.depth(), packed.data(), gemm.panels());
-  return packed;
+const float* PackGates(Isa isa, const f32::Gemm& gemm, const LstmPass& pass,
+                       const Operand* LstmGate::*matrix, PlanBuilder& builder) {
+  std::array<const Operand*, 4> gates{};
+  size_t count = 0;
+  for (const int gate : GatesOf(pass)) gates[count++] = pass.gates[gate].*matrix;
+  const JoinedGates packing = {static_cast<Index>(isa), gemm.depth(), gemm.cols()};
+  return reinterpret_cast<const float*>(
+      builder.weights().Pack(packing, {gates[0], gates[1], gates[2], gates[3]}).data());
 }
 
 // The inputs of all times are multiplied at once, which leaves only the state to each time.
@@ -35,12 +49,15 @@ FloatGates PlanFloatGates(const BoundNode& node, const LstmPass& pass, const Lst
                           Isa isa, PlanBuilder& builder) {
   const Index width = std::ssize(GatesOf(pass)) * rows.cells, count = rows.steps * rows.batches;
   const f32::Gemm by_input(isa, rows.width, width), by_state(isa, rows.units, width);
-  const FloatWeights* weights = &builder.Packed(node, 0, [&] {
-    AlignedArray<float> bias(by_input.padded_cols());
-    std::copy_n(GateBiases(pass).data(), width, bias.data());
-    return FloatWeights{PackGates(by_input, pass, &LstmGate::weights),
-                        PackGates(by_state, pass, &LstmGate::recurrent_weights), std::move(bias)};
-  });
+  const float* input_weights = PackGates(isa, by_input, pass, &LstmGate::weights, builder);
+  const float* state_weights =
+      PackGates(isa, by_state, pass, &LstmGate::recurrent_weights, builder);
+  const auto pad_bias = [&] {
+    AlignedArray<float> padded(by_input.padded_cols());
+    std::copy_n(GateBiases(pass).data(), width, padded.data());
+    return padded;
+  };
+  const float* bias = builder.Packed(node, 0, pad_bias).data();
   const auto tasks_for = [&](const f32::Gemm& gemm, Index height) {
     const Index panels = gemm.panels().size();
     return Tasks(builder, panels,
@@ -54,10 +71,10 @@ FloatGates PlanFloatGates(const BoundNode& node, const LstmPass& pass, const Lst
       input_tasks.Run(context, [&](Interval panels, Index) {
         by_input.Run({.rows = count,
                       .a = {.data = rows.input.data<float>(), .stride = rows.width},
-                      .b = weights->input.data(),
+                      .b = input_weights,
                       .c = all.data<float>(),
                       .c_stride = width,
-                      .bias = weights->bias.data()},
+                      .bias = bias},
                      panels);
       });
     }
@@ -66,7 +83,7 @@ FloatGates PlanFloatGates(const BoundNode& node, const LstmPass& pass, const Lst
     state_tasks.Run(context, [&](Interval panels, Index) {
       by_state.Run({.rows = rows.batches,
                     .a = {.data = rows.state.data<float>(), .stride = rows.units},
-                    .b = weights->recurrent.data(),
+                    .b = state_weights,
                     .c = sums.data,
                     .c_stride = sums.stride,
                     .addend = sums.data,
