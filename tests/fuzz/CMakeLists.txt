@@ -12,7 +12,7 @@ target_link_libraries(corrupt_models PRIVATE circlet_exercise)
 
 if(CIRCLET_BUILD_FUZZERS)
   add_custom_target(fuzzers)
-  foreach(name graph llm metadata model nnpackage npy timings)
+  foreach(name graph llm metadata model nnpackage npy timings weights)
     add_executable(${name}_fuzzer ${name}_fuzzer.cc)
     # Before GoogleTest's main, which circlet_test_support brings.
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- graph llm metadata model nnpackage npy timings
+[ $# -gt 0 ] || set -- graph llm metadata model nnpackage npy timings weights
 seeds=$PWD/build/fuzz/seeds
 export CIRCLET_FUZZ_MODELS=$seeds/models CIRCLET_FUZZ_PACKAGE=$seeds/package
 # Recording where each block was allocated takes time, and replaying a finding still tells.

@@ -71,7 +71,7 @@ def write_timings(folder):
 def main():
     written, seeds = map(Path, sys.argv[1:])
     shutil.rmtree(seeds, ignore_errors=True)
-    targets = ("graph", "metadata", "model", "nnpackage", "npy", "timings")
+    targets = ("graph", "metadata", "model", "nnpackage", "npy", "timings", "weights")
     for name in (*targets, "models", "package/metadata"):
         (seeds / name).mkdir(parents=True)
     models = sorted(written.rglob("*.tflite"))
