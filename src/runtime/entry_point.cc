@@ -242,8 +242,10 @@ void EntryPoint::PlaceOverlapping(std::span<const Extent> extents) {
   if (inputs == std::ssize(extents)) return;
   const Extent& first = extents.front();
   const Extent& last = extents.back();
-  if (extents.size() == 2 && first.is_input && first.bytes.data() == last.bytes.data())
+  // A tensor that is listed as two inputs shows the memory of only one.
+  if (extents.size() == 2 && first.is_input && first.port->value->data() == last.bytes.data()) {
     ties_.push_back({last.port->id, first.port->id});
+  }
   for (const auto& [bytes, port, is_input] : extents) {
     if (inputs == 0 && !frame_.ReadyBefore(port->id, 0) && IsAligned(bytes, port->dtype))
       port->value->Offer(port->bound);
