@@ -9,9 +9,9 @@ namespace circlet::test {
 namespace {
 
 // For floats, as a share of the largest magnitude. Integers are compared bit for bit.
-double ToleranceOf(const SharedModel& model, bool sequence) {
+double ToleranceOf(const SharedModel& model, bool sequence, bool on_ref) {
   if (model.precision.starts_with("int4")) return 1e-2;
-  return sequence && model.precision == "dynamic-range" ? 2e-2 : 1e-3;
+  return (sequence || !on_ref) && model.precision == "dynamic-range" ? kDynamicRangeRounding : 1e-3;
 }
 
 Value StepOf(const Value& stacked, int64_t step) {
@@ -63,7 +63,7 @@ class Comparison {
 // A kept tensor is a barrier to fusion, so a model with probes is also run without them.
 void Check(const SharedModel& shared, bool sequence, CompileOptions options, bool fuses) {
   const Golden& golden = sequence ? *shared.sequence : shared.once;
-  const Comparison comparison(golden, sequence, ToleranceOf(shared, sequence));
+  const Comparison comparison(golden, sequence, ToleranceOf(shared, sequence, !fuses));
   const Model model = Model::Load(shared.path);
   if (fuses && !golden.probes.empty()) {
     Session session(CompiledModel(model, options));

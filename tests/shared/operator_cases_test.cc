@@ -50,8 +50,17 @@ constexpr std::string_view kWithoutTheirRelu[] = {"SVDF/int8_0", "SVDF/int8_1", 
 
 Value AfterRelu(const Value& value, int32_t zero_point) {
   std::vector<double> values(value.type.elements());
-  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = std::max<double>(value.At(i), zero_point);
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = std::max<double>(value.At(i), zero_point);
   return Make(value.type, values);
+}
+
+// `cpu` rounds the input of these dynamic-range products more finely than TFLite, whose rounding
+// the cases include. tests/cpu holds it to float arithmetic.
+bool IsRequantized(const OperatorCase& test, const CompileOptions& options) {
+  const auto has = [&](const char* word) { return test.folder.find(word) != std::string::npos; };
+  return options.backends != On("ref").backends && has("hybrid") &&
+         (has("CONV") || has("FULLY_CONNECTED") || has("BATCH_MATMUL"));
 }
 
 // What is wrong, or empty.
@@ -61,13 +70,14 @@ std::string RunCase(const OperatorCase& test, const CompileOptions& options) {
   if (std::ranges::count(kWithoutTheirRelu, test.name) != 0) {
     expected[0] = AfterRelu(expected[0], model.outputs()[0].zero_points.at(0));
   }
-  const std::vector<Value> actual =
-      RunModel(model, LoadNumbered(test.folder + "input"), options);
+  const std::vector<Value> actual = RunModel(model, LoadNumbered(test.folder + "input"), options);
   if (actual.size() != expected.size()) {
     return Format("has {} outputs; expected {}", actual.size(), expected.size());
   }
   for (size_t i = 0; i < actual.size(); ++i) {
-    const std::string difference = CaseDifference(actual[i], expected[i], test.compare);
+    const std::string difference = IsRequantized(test, options)
+                                       ? Difference(actual[i], expected[i], kDynamicRangeRounding)
+                                       : CaseDifference(actual[i], expected[i], test.compare);
     if (!difference.empty()) return Format("output {}: {}", i, difference);
   }
   if (test.compare == "one_step" && actual != expected) {
