@@ -63,6 +63,7 @@ constexpr bool kDotsSignedBytes = HWY_ARCH_ARM;
 template <int kBits>
 class GroupSum {
  public:
+  HWY_INLINE GroupSum() {}  // An implicit one would lack the target's features on Arm.
   HWY_INLINE void Start(VI32 start) { total_ = start; }
 
   template <int kQuad>

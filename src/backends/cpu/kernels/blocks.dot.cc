@@ -144,6 +144,9 @@ class Tile {
   }
 
  private:
+  // On Arm, an implicit constructor would be compiled without the target's features.
+  HWY_INLINE Tile() {}
+
   static constexpr int kQuads = kFormat.group / 4;
   static constexpr int kPanels = DivideUp(kVectors, kVectorsPerPanel);
   using Sum = GroupSum<kFormat.nonlinear ? 8 : kFormat.bits>;

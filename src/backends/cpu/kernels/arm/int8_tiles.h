@@ -66,8 +66,9 @@ struct PairTile : RowTile<kRows, kVectors> {
         const int32x4_t a = weights[i % kVectors], b = second[r + i / kVectors];
         products[i] = kJoins ? Smlal2(products[i], a, b) : Smull2(int32x4_t{}, a, b);
       }
-      CIRCLET_UNROLL for (int next = r + kBatch; next < std::min(r + 2 * kBatch, kRows); ++next) {
-        LoadPairs(rows[next], first[next], second[next]);
+      CIRCLET_UNROLL for (int i = 0; i < kBatch; ++i) {
+        const int next = r + kBatch + i;
+        if (next < kRows) LoadPairs(rows[next], first[next], second[next]);
       }
       accumulate();
     }
