@@ -97,12 +97,28 @@ def test_ids_equal_those_of_tokenizers(tmp_path, name):
     assert model.detokenize(model.tokenize("Here é 🙂\n  it's")).strip() == "Here é 🙂\n  it's"
 
 
-@pytest.mark.parametrize("kind", ["bpe", "unigram"])
-def test_ids_equal_those_of_sentencepiece(tmp_path, kind):
-    pieces = small_llm.sentencepiece_model(model_type=kind, user_defined_symbols=["<think>"])
-    (small_llm.write_folder(tmp_path) / "tokenizer.json").unlink()
-    (tmp_path / "tokenizer.model").write_bytes(pieces)
-    model = circlet.llm.load(tmp_path)
+def load_with_pieces(folder, pieces):
+    (small_llm.write_folder(folder) / "tokenizer.json").unlink()
+    (folder / "tokenizer.model").write_bytes(pieces)
+    return circlet.llm.load(folder)
+
+
+def test_what_would_crash_sentencepiece_is_refused(tmp_path):
+    pieces = small_llm.sentencepiece_model(normalization_rule_name="nmt_nfkc")
+    table = pieces.index(b"nmt_nfkc") + 16
+    with pytest.raises(ValueError, match="normalizer's table is damaged"):
+        load_with_pieces(tmp_path, pieces[:table] + b"\x7f" * 4 + pieces[table + 4 :])
+    nested = small_llm.sentencepiece_model(user_defined_symbols=["=" * n for n in range(1, 66)])
+    with pytest.raises(ValueError, match="begin one another"):
+        load_with_pieces(tmp_path, nested)
+
+
+@pytest.mark.parametrize("kind, rule", [("bpe", "identity"), ("unigram", "nmt_nfkc")])
+def test_ids_equal_those_of_sentencepiece(tmp_path, kind, rule):
+    pieces = small_llm.sentencepiece_model(
+        model_type=kind, normalization_rule_name=rule, user_defined_symbols=["<think>"]
+    )
+    model = load_with_pieces(tmp_path, pieces)
     oracle = sentencepiece.SentencePieceProcessor(model_proto=pieces)
     for text in texts():
         ids = model.tokenize(text, special=False)
@@ -140,6 +156,21 @@ def test_quantizing_while_loading_equals_a_quantized_file(tmp_path, kind):
     logits = circlet.llm.load(small_llm.write_folder(tmp_path / "b"), quantize=kind).logits(ids)
     # Each of the 15 products may round its input to 8 bits.
     assert np.std(logits - truth) < 15**0.5 / 127 * np.std(truth)
+
+
+@pytest.mark.parametrize("kind", ["F16", "BF16"])
+def test_16_bit_weights_equal_their_float32_values(tmp_path, kind):
+    stored = gguf.GGMLQuantizationType[kind]
+    weights = {
+        name: gguf.quants.dequantize(gguf.quants.quantize(values, stored), stored)
+        for name, values in small_llm.llama_weights().items()
+    }
+    narrow, wide = (
+        circlet.llm.load(small_llm.write_gguf(tmp_path / each, weights, each)).logits(range(70))
+        for each in (kind, "F32")
+    )
+    # Another order of sums may round a value of the float16 cache the other way.
+    assert np.std(narrow - wide) < 2**-11 * np.std(wide)
 
 
 def test_a_row_of_logits_does_not_depend_on_the_others(model):

@@ -37,7 +37,7 @@ Token Likeliest(std::span<const float> logits) {
 
 Sampler::Sampler(const Sampling& asked, const Sampling& recommended, std::span<const Token> prompt)
     : temperature_(asked.temperature.value_or(recommended.temperature.value_or(0))),
-      top_k_(asked.top_k.value_or(recommended.top_k.value_or(0))),
+      top_k_(asked.top_k.value_or(std::max(recommended.top_k.value_or(0), 0))),
       top_p_(asked.top_p.value_or(recommended.top_p.value_or(1))),
       min_p_(asked.min_p.value_or(recommended.min_p.value_or(0))),
       repetition_penalty_(

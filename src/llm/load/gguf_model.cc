@@ -1,4 +1,5 @@
 #include <cmath>
+#include <future>
 #include <utility>
 
 #include "llm/files/gguf.h"
@@ -121,8 +122,11 @@ LoadedModel LoadGguf(Bytes bytes, Graph owner, const LoadOptions& options) {
   Weights weights = file.weights();
   Architecture architecture = ReadArchitecture(file, weights);
   LoadedModel model;
-  ReadText(file, model);
-  model.network = BuildNetwork(std::move(architecture), weights, std::move(owner), options);
+  // Indexing a vocabulary takes tens of milliseconds, which packing the weights can hide. `owner`
+  // is copied, since it must keep the file's bytes until then even if the network fails.
+  std::future<void> text = std::async([&] { ReadText(file, model); });
+  model.network = BuildNetwork(std::move(architecture), weights, owner, options);
+  text.get();
   return model;
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "api/cpp/internals.h"
+#include "base/machine.h"
 #include "llm/network/cache_memory.h"
 #include "llm/network/network.h"
 
@@ -143,7 +144,10 @@ class ExportedDecoder final : public Decoder {
   void TieCaches(const Entry& entry) {
     session_.SelectSignature(entry.key);
     for (const Cache& cache : entry.caches) {
-      const std::span memory = caches_.try_emplace(cache.name, cache.bytes).first->second.bytes();
+      const auto [named, is_new] = caches_.try_emplace(cache.name, cache.bytes);
+      const std::span memory = named->second.bytes();
+      // Unlike ours, an exported graph may touch all of its caches at once.
+      if (is_new) budget_.Charge(cache.bytes);
       Require(memory.size() == cache.bytes, "its signatures disagree on the size of '{:.100}'",
               cache.name);
       session_.Tie(cache.output, cache.input, memory);
@@ -199,6 +203,7 @@ class ExportedDecoder final : public Decoder {
   }
 
   const Entries& entries_;
+  MemoryBudget budget_{UsableMemory()};
   std::map<std::string, CacheMemory> caches_;
   Session session_;
 };

@@ -5,6 +5,7 @@
 
 #include "llm/files/protobuf.h"
 #include "llm/text/readers.h"
+#include "llm/text/sentencepiece_checks.h"
 
 namespace circlet::llm {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 // Field numbers in sentencepiece_model.proto.
 enum ModelField { kPieces = 1, kTrainer = 2, kNormalizer = 3 };
 enum PieceField { kText = 1, kScore = 2, kKind = 3 };
-constexpr uint32_t kAddDummyPrefix = 3;
+enum NormalizerField { kCharacterMap = 2, kAddDummyPrefix = 3 };
 
 Piece ReadPiece(std::string_view message) {
   Piece piece{.kind = PieceKind::kNormal};
@@ -70,15 +71,17 @@ Tokenizer ReadSentencePiece(std::string_view model, bool byte_level) {
     Require(std::ssize(pieces) <= kMaxVocabulary, "it has over {} tokens", kMaxVocabulary);
   });
   Vocabulary vocabulary(std::move(pieces));
-  auto encoder = std::make_unique<SentencePieceEncoder>(vocabulary, trainer, normalizer);
+  CheckPieces(vocabulary);
 
   TextRules rules{
       .prefix = TextRules::Prefix::kEach, .byte_level = byte_level, .encoder_takes_raw_text = true};
   ForEachField(normalizer, [&](const ProtoField& field) {
+    if (field.number() == kCharacterMap) CheckCharacterMap(field.Bytes());
     if (field.number() == kAddDummyPrefix && field.Integer() == 0) {
       rules.prefix = TextRules::Prefix::kNone;
     }
   });
+  auto encoder = std::make_unique<SentencePieceEncoder>(vocabulary, trainer, normalizer);
   if (encoder->start() >= 0) rules.start = encoder->start();
   if (encoder->end() >= 0) rules.end = encoder->end();
   rules.adds_start = rules.start.has_value();

@@ -57,7 +57,8 @@ std::optional<Token> Tokenizer::AddedTokenAt(std::string_view text, size_t trust
       return length <= piece.size() ? static_cast<uint8_t>(piece[length - 1]) : -1;
     };
     const int byte = static_cast<uint8_t>(text[length - 1]);
-    candidates = std::ranges::equal_range(candidates, byte, {}, last_byte);
+    candidates = {std::ranges::lower_bound(candidates, byte, {}, last_byte),
+                  std::ranges::upper_bound(candidates, byte, {}, last_byte)};
     if (candidates.empty()) break;
     const Piece& piece = vocabulary_[candidates[0]];
     if (piece.text.size() == length && (length <= trusted || !piece.control())) {
