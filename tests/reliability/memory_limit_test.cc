@@ -27,7 +27,7 @@ TEST(MemoryLimit, RefusesAHugeAxisBeforePlanningAnEntryForEachPlaceOnIt) {
 }
 
 TEST(MemoryLimit, CountsTheTablesOfFourierTransforms) {
-  constexpr int kLength = 1 << 14;  // A table of 256 KiB.
+  constexpr int kLength = 1 << 14;  // Tables of 160 KiB.
   const auto error = [](int transforms) {
     GraphBuilder g;
     const TensorId x = g.Input(Type(DataType::kFloat32, {1, 1}));
@@ -36,7 +36,7 @@ TEST(MemoryLimit, CountsTheTablesOfFourierTransforms) {
     return ErrorWithin(4 << 20, g);
   };
   EXPECT_EQ(error(4), "no error");
-  EXPECT_THAT(error(16), HasSubstr("over the memory limit"));
+  EXPECT_THAT(error(32), HasSubstr("over the memory limit"));
 }
 
 }  // namespace
