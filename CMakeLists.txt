@@ -28,7 +28,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 foreach(part src/llm cli plugins/acl plugins/opencl
-             src/api/ggma src/api/litert src/api/nnapi src/api/nnfw src/api/tflite)
+             src/api/ggma src/api/litert src/api/nnapi src/api/nnfw src/api/tflite onert_run)
   add_subdirectory(${part})
 endforeach()
 

@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev libkissfft-dev \
                   libxxhash-dev nlohmann-json3-dev libminizip-dev zlib1g-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
-                  libbenchmark-dev libexif-dev libhdf5-dev opencl-c-headers \
+                  libbenchmark-dev libexif-dev libjpeg62-turbo-dev libpng-dev libhdf5-dev opencl-c-headers \
                   libpcre2-dev libprotozero-dev libsentencepiece-dev libutf8proc-dev zlib1g-dev
 PYTEST := build/venv/dev/bin/python -m pytest -q
 

@@ -3,9 +3,11 @@ if(NOT CIRCLET_BUILD_CLI)
 endif()
 
 circlet_find_headers(circlet_cli11 CLI/CLI.hpp)
-circlet_find_headers(circlet_stb stb/stb_image.h)
+circlet_find_headers(circlet_stb stb/stb_image_resize.h)
 circlet_find_headers(circlet_exif libexif/exif-data.h)
 find_library(CIRCLET_EXIF_LIBRARY exif REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(circlet_cli ${sources})
@@ -14,7 +16,8 @@ target_include_directories(circlet_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(circlet_cli PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
 # libcirclet.so is for the libraries of custom operators, which then need no path to it.
 target_link_libraries(circlet_cli PRIVATE circlet circlet_llm circlet_internals circlet_cli11
-                      circlet_json circlet_stb circlet_exif ${CIRCLET_EXIF_LIBRARY} ${CMAKE_DL_LIBS})
+                      circlet_json circlet_stb circlet_exif ${CIRCLET_EXIF_LIBRARY} JPEG::JPEG PNG::PNG
+                      ${CMAKE_DL_LIBS})
 
 # The profile's page is built into the program.
 foreach(part html css js)
@@ -29,6 +32,4 @@ set(unoptimized arguments.cc bench/bench.cc compare/compare.cc inspect/inspectio
     inspect/list_backends.cc profile/profile_json.cc)
 set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
 circlet_optimize_for_size(circlet_cli)
-# stb's decoders rely on shifts and sums that wrap.
-set_source_files_properties(inputs/stb.cc PROPERTIES
-                            COMPILE_OPTIONS "-O2;-fwrapv;-fno-sanitize=undefined")
+set_source_files_properties(inputs/image.cc PROPERTIES COMPILE_OPTIONS -O2)

@@ -99,6 +99,19 @@ void AddCompileOptions(CLI::App& command, Arguments& arguments) {
       ->type_name("SIZE")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
       ->transform(RefuseNegative);
+  const auto set_timeout = [&arguments](double seconds) {
+    if (!(seconds > 0 && seconds <= kMaxTimeoutSeconds)) {
+      throw UsageError("--timeout: expected a positive number of seconds");
+    }
+    arguments.run.timeout =
+        std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+  };
+  command
+      .add_option_function<double>("--timeout", set_timeout,
+                                   "Fail if compiling, or a run, takes longer")
+      ->type_name("SECONDS");
+  command.add_flag("--map-file", arguments.load.map_file,
+                   "Use the model's file without copying it; it must not change meanwhile");
 }
 
 // For the commands that run a model.
@@ -108,22 +121,13 @@ void AddRunOptions(CLI::App& command, Arguments& arguments) {
       ->required();
   AddCompileOptions(command, arguments);
   AddList(command, "--input", arguments.inputs, "[NAME=]FILE",
-          "A .npy, raw bytes, or a PNG or JPEG; one for each input, in order or by name");
+          "A .npy, raw bytes, a PNG or a JPEG for each input, in order or by name; or a .npz");
   AddList(command, "--mean", arguments.normalization.mean, "X[,X,X]",
           "A picture's values are (pixel - mean) / std, for pixels from 0 to 255")
       ->delimiter(',');
   AddList(command, "--std", arguments.normalization.deviation, "X[,X,X]",
-          "Default: the model's metadata, or else pixels for 8-bit inputs and 0 to 1 for floats")
+          "Default: from the model's metadata, or else from its input's quantization")
       ->delimiter(',');
-  const auto set_timeout = [&arguments](double seconds) {
-    if (!(seconds > 0 && seconds <= kMaxTimeoutSeconds)) {
-      throw UsageError("--timeout: expected a positive number of seconds");
-    }
-    arguments.run.timeout =
-        std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
-  };
-  command.add_option_function<double>("--timeout", set_timeout, "Fail a run that takes longer")
-      ->type_name("SECONDS");
 }
 
 CLI::Option* AddJsonFlag(CLI::App& command, Arguments& arguments) {
@@ -272,11 +276,16 @@ void AddCompare(CLI::App& app, Arguments& arguments) {
   CLI::App& command = AddCommand(app, arguments, "compare", Compare,
                                  "Find the first tensor where two back ends or two models differ");
   AddRunOptions(command, arguments);
-  command.add_option("TWIN", arguments.twin, "Another form of MODEL, such as a quantized one")
-      ->type_name("");
-  AddList(command, "--against", arguments.against, "ID,...",
-          "The baseline's back ends (default: ref; with TWIN, those of --backends)")
-      ->delimiter(',');
+  CLI::Option* twin =
+      command.add_option("TWIN", arguments.twin, "Another form of MODEL, such as a quantized one")
+          ->type_name("");
+  CLI::Option* against =
+      AddList(command, "--against", arguments.against, "ID,...",
+              "The baseline's back ends (default: ref; with TWIN, those of --backends)")
+          ->delimiter(',');
+  AddList(command, "--expected", arguments.expected, "PATH",
+          "Compare with saved outputs: a .npy for each, a .npz, or a folder of output_<i>.npy")
+      ->excludes(twin, against);
   const auto set_tolerance = [&arguments](double tolerance) {
     if (!(tolerance >= 0) || std::isinf(tolerance)) {
       throw UsageError("--tolerance: expected a finite number, 0 or more");
@@ -286,7 +295,7 @@ void AddCompare(CLI::App& app, Arguments& arguments) {
   command
       .add_option_function<double>(
           "--tolerance", set_tolerance,
-          "Relative error to allow (default: 1e-4, and 0 for integers; with TWIN, 0.1)")
+          "Relative error to allow (default: 1e-4; 0 for integers; 0.1 across quantization)")
       ->type_name("X");
   AddJsonFlag(command, arguments);
   command.footer("Example: circlet compare float.tflite int8.tflite --input photo.jpg");

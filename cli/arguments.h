@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "circlet/llm.h"
+#include "circlet/model.h"
 #include "circlet/options.h"
 
 namespace circlet::cli {
@@ -36,6 +37,7 @@ struct Arguments {
   void (*command)(const Arguments&) = nullptr;  // One of commands.h.
 
   std::string model;
+  LoadOptions load;
   CompileOptions compile;
   bool threads_given = false;
   std::vector<std::string> custom_op_libraries;
@@ -59,6 +61,7 @@ struct Arguments {
 
   std::string twin;
   std::vector<std::string> against;
+  std::vector<std::string> expected;
   std::optional<double> tolerance;
 
   std::vector<std::string> models;  // For `inspect`, which can take several.

@@ -1,10 +1,10 @@
 # The wheel and the Debian package, which land in dist/, and their tests. See docs/installing.md.
 
-.PHONY: wheel deb test-python test-python-clients test-deb test-pip-source bench-python \
+.PHONY: python-package wheel deb test-python test-python-clients test-deb test-pip-source bench-python \
         arm64-root wheel-aarch64 deb-aarch64 test-wheel-aarch64
 
 # What auditwheel copies into the wheel: minizip, and the libraries for pictures and text.
-BUNDLED_PACKAGES := libminizip1;libpcre2-8-0;libsentencepiece0;libutf8proc2;libexif12
+BUNDLED_PACKAGES := libminizip1;libpcre2-8-0;libsentencepiece0;libutf8proc2;libexif12;libjpeg62-turbo;libpng16-16
 WHEEL_TOOLS := PATH="$(CURDIR)/build/venv/wheel/bin:$$PATH"
 
 # $(call make_wheel,ARCHITECTURE,ENVIRONMENT,PIP_FLAGS).
@@ -25,6 +25,14 @@ define install_wheel
 	@tools/venv.sh $(1)
 	build/venv/$(1)/bin/pip install --quiet --force-reinstall --no-deps $(WHEEL)
 endef
+
+# The package in build/release/python, for PYTHONPATH. It is much quicker to rebuild than the wheel.
+python-package: configure
+	@tools/apt.sh python3-dev
+	@tools/venv.sh wheel
+	@cmake -B build/release --log-level=WARNING -DCIRCLET_BUILD_PYTHON=ON \
+	    -DPython_EXECUTABLE=$(CURDIR)/build/venv/wheel/bin/python >/dev/null
+	cmake --build build/release --target product _native
 
 wheel:
 	$(call make_wheel,$(shell uname -m))
@@ -70,6 +78,7 @@ ARM64_DEFINES := CIRCLET_MINIZIP_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu
                  CIRCLET_SENTENCEPIECE_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libsentencepiece.so \
                  CIRCLET_UTF8PROC_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libutf8proc.so \
                  CIRCLET_Z_LIBRARY=$(ARM64_ROOT)/lib/aarch64-linux-gnu/libz.so.1 \
+                 CMAKE_FIND_ROOT_PATH=$(ARM64_ROOT) \
                  CMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$(ARM64_LIBRARIES) \
                  CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64.cmake
 # The wheel is for the version of Python that builds it, which Debian must have too.
@@ -82,7 +91,8 @@ ARM64_WHEEL_FLAGS = $(addprefix -Ccmake.define.,$(ARM64_DEFINES) Python_INCLUDE_
 arm64-root:
 	@tools/apt.sh $(BUILD_PACKAGES) python3 g++-aarch64-linux-gnu qemu-user
 	tools/arm64_root.sh $(ARM64_ROOT) libminizip-dev libexif-dev libstdc++6 python$(PYTHON_VERSION) \
-	    libpython$(PYTHON_VERSION)-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev
+	    libpython$(PYTHON_VERSION)-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev \
+	    libjpeg62-turbo-dev libpng-dev
 	@# Debian's own pyconfig.h only includes this one, from a folder that is not on our path.
 	cp $(ARM64_ROOT)/usr/include/aarch64-linux-gnu/python$(PYTHON_VERSION)/pyconfig.h $(ARM64_PYTHON_HEADERS)
 

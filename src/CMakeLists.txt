@@ -47,10 +47,12 @@ endif()
 circlet_add_layer(circlet_core api/cpp circlet_runtime circlet_formats)
 add_library(circlet::static ALIAS circlet_core)
 
+circlet_add_layer(circlet_inspect inspect circlet_core)
+target_link_libraries(circlet_inspect PRIVATE circlet_json)
 circlet_add_layer(circlet_scheduler scheduler circlet_core)
 target_link_libraries(circlet_scheduler PRIVATE circlet_json)
 
-foreach(layer ops compiler core scheduler)
+foreach(layer ops compiler core inspect scheduler)
   circlet_optimize_for_size(circlet_${layer})
 endforeach()
 
@@ -67,7 +69,7 @@ target_include_directories(circlet_ops PUBLIC ${PROJECT_BINARY_DIR}/generated)
 
 # The engine: every layer, and so the one registry of back ends. It is private to the libraries and
 # programs of this release, so its file and its symbols bear the release's number.
-set(layers base graph ops formats backend_api compiler runtime core scheduler)
+set(layers base graph ops formats backend_api compiler runtime core inspect scheduler)
 add_library(circlet_engine SHARED static_guards.cc)
 set_target_properties(circlet_engine PROPERTIES OUTPUT_NAME circlet-engine-${PROJECT_VERSION}
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/circlet)
@@ -85,7 +87,8 @@ endforeach()
 target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
 # libcirclet.so: the functions that include/circlet declares, as a front end like the others.
-add_library(circlet SHARED $<TARGET_OBJECTS:circlet_core> graph/tensor_type.cc)
+add_library(circlet SHARED $<TARGET_OBJECTS:circlet_core> $<TARGET_OBJECTS:circlet_inspect>
+            graph/tensor_type.cc)
 add_library(circlet::circlet ALIAS circlet)
 set_target_properties(circlet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 target_compile_features(circlet INTERFACE cxx_std_20)

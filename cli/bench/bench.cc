@@ -1,14 +1,13 @@
+#include <algorithm>
 #include <utility>
 
-#include "api/cpp/internals.h"
 #include "base/machine.h"
 #include "commands.h"
+#include "common/files.h"
 #include "common/json.h"
 #include "common/print.h"
 #include "common/runner.h"
 #include "common/timing.h"
-#include "compiler/compilation.h"
-#include "compiler/plan.h"
 #include "inputs/inputs.h"
 
 namespace circlet::cli {
@@ -17,23 +16,12 @@ namespace {
 // Not by getrusage, whose peak would include the parent's.
 size_t ProcessBytes(const char* label) { return ProcessKibibytes("status", label) * 1024; }
 
-std::string InstructionSet(const Compilation& compilation) {
-  for (const CompiledBackend& backend : compilation.backends()) {
-    if (backend.id == "cpu") return backend.context->device();
-  }
-  return "none";
-}
-
 // By back end, for those that run a step.
-std::map<std::string, std::string> DevicesUsed(const Compilation& compilation, Session& session) {
-  std::map<std::string, std::string> devices;
-  for (const Plan* plan : Internals::PlansOf(session)) {
-    for (const Step& step : plan->steps) {
-      if (step.backend == kNoBackend) continue;
-      const CompiledBackend& backend = compilation.backends()[step.backend];
-      if (!devices.contains(backend.id)) devices[backend.id] = backend.context->device();
-    }
-  }
+std::map<std::string, std::string> DevicesUsed(Runner& runner) {
+  const std::vector<std::string> used = runner.session().backends();
+  std::map<std::string, std::string> devices = DevicesOf(runner.compiled());
+  std::erase_if(devices,
+                [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
   return devices;
 }
 
@@ -65,7 +53,7 @@ void Bench(const Arguments& arguments) {
   if (arguments.language.benchmarked) return BenchLanguageModel(arguments);
   const size_t start_rss = ProcessBytes("VmRSS:");
   const Stopwatch preparing;
-  Runner runner(Model::Load(arguments.model), arguments);
+  Runner runner(LoadModel(arguments.model, arguments), arguments);
   const Stopwatch reading;
   const bool seeded = arguments.inputs.empty();
   std::vector<Array> inputs = seeded ? std::vector<Array>() : LoadInputs(runner, arguments);
@@ -75,7 +63,7 @@ void Bench(const Arguments& arguments) {
   } else {
     runner.SetInputs(std::exchange(inputs, {}));
   }
-  Internals::PlansOf(runner.session());  // Planning packs the weights, so it counts as preparing.
+  runner.session().PlanAhead();  // Planning packs the weights, so it counts as preparing.
   const double prepare_ms = preparing.ms() - reading_ms;
   if (seeded) SeedInputs(runner.entry(), runner.session());
 
@@ -83,12 +71,12 @@ void Bench(const Arguments& arguments) {
   runner.PrintWarnings();
   const size_t peak_rss = ProcessBytes("VmHWM:");
 
-  const Compilation& compilation = Internals::CompilationOf(runner.compiled());
+  const std::map<std::string, std::string> devices = DevicesOf(runner.compiled());
   const Json report = {{"model", arguments.model},
                        {"runs", timings.runs},
-                       {"threads", compilation.options().threads},
-                       {"isa", InstructionSet(compilation)},
-                       {"devices", DevicesUsed(compilation, runner.session())},
+                       {"threads", runner.compiled().options().threads},
+                       {"isa", devices.contains("cpu") ? devices.at("cpu") : "none"},
+                       {"devices", DevicesUsed(runner)},
                        {"median_ms", timings.median_ms},
                        {"min_ms", timings.min_ms},
                        {"p99_ms", timings.p99_ms},

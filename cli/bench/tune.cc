@@ -1,5 +1,6 @@
 #include "base/output_files.h"
 #include "commands.h"
+#include "common/files.h"
 #include "common/print.h"
 #include "common/runner.h"
 #include "inputs/inputs.h"
@@ -8,9 +9,10 @@
 namespace circlet::cli {
 
 void Tune(const Arguments& arguments) {
-  const Model model = Model::Load(arguments.model);
+  const Model model = LoadModel(arguments.model, arguments);
   Arguments trial = arguments;
   trial.timings.clear();
+  RequireSafeToWrite({arguments.timings}, model, trial);
   const auto with_session = [&](const CompileOptions& options, SessionUse use) {
     trial.compile = options;
     Runner runner(model, trial);

@@ -17,7 +17,7 @@ T At(const Array& array, int64_t index) {
   return reinterpret_cast<const T*>(array.bytes.data())[index];
 }
 
-double StoredValue(const Array& array, int64_t index) {
+Real StoredValue(const Array& array, int64_t index) {
   switch (array.dtype) {
     case DataType::kFloat16:
       return HalfToFloat(At<uint16_t>(array, index));
@@ -30,9 +30,9 @@ double StoredValue(const Array& array, int64_t index) {
     case DataType::kBool:
       return At<uint8_t>(array, index) != 0;
     case DataType::kUint64:
-      return static_cast<double>(At<uint64_t>(array, index));
+      return static_cast<Real>(At<uint64_t>(array, index));
     default:
-      return static_cast<double>(IntegerAt(array.bytes.data(), array.dtype, index));
+      return static_cast<Real>(IntegerAt(array.bytes.data(), array.dtype, index));
   }
 }
 
@@ -101,7 +101,7 @@ Array Stack(const std::vector<Array>& steps) {
   return text ? StringArray(stacked.shape, strings) : stacked;
 }
 
-std::vector<double> RealValues(const Array& array, const TensorInfo& tensor) {
+std::vector<Real> RealValues(const Array& array, const TensorInfo& tensor) {
   if (!kRealTypes.Contains(array.dtype)) return {};
   const int64_t channels = kIntegerTypes.Contains(array.dtype) ? std::ssize(tensor.scales) : 0;
   int64_t run = 1;  // How many consecutive values share a scale.
@@ -109,7 +109,7 @@ std::vector<double> RealValues(const Array& array, const TensorInfo& tensor) {
     const Shape declared = tensor.shape;
     run = std::max<int64_t>(1, declared.Product(tensor.quantized_dimension + 1, declared.rank()));
   }
-  std::vector<double> values(array.shape.elements());
+  std::vector<Real> values(array.shape.elements());
   for (int64_t i = 0; i < array.shape.elements(); ++i) {
     values[i] = StoredValue(array, i);
     if (channels == 0) continue;
@@ -119,11 +119,14 @@ std::vector<double> RealValues(const Array& array, const TensorInfo& tensor) {
   return values;
 }
 
-double Quantized(double real, const TensorInfo& input) {
-  if (!IsQuantized(input)) return real;
+double ScaleOf(const TensorInfo& input) {
   RequireSupported(input.scales.size() == 1 && input.scales[0] > 0,
                    "the input must have one positive scale");
-  return std::round(real / input.scales[0]) + input.zero_points[0];
+  return input.scales[0];
+}
+
+double Quantized(double real, const TensorInfo& input) {
+  return IsQuantized(input) ? std::round(real / ScaleOf(input)) + input.zero_points[0] : real;
 }
 
 void StoreAs(DataType type, double value, std::byte* target) {
@@ -138,6 +141,8 @@ void StoreAs(DataType type, double value, std::byte* target) {
       return StoreInteger<int8_t>(value, target);
     case DataType::kInt16:
       return StoreInteger<int16_t>(value, target);
+    case DataType::kUint16:
+      return StoreInteger<uint16_t>(value, target);
     case DataType::kInt32:
       return StoreInteger<int32_t>(value, target);
     default:

@@ -9,6 +9,9 @@
 
 namespace circlet::cli {
 
+// Holds any double and any 64-bit integer exactly.
+using Real = long double;
+
 // The types whose values RealValues can give.
 inline constexpr TypeSet kRealTypes = {kIntegerTypes,       DataType::kBool,    DataType::kFloat16,
                                        DataType::kBFloat16, DataType::kFloat32, DataType::kFloat64};
@@ -26,8 +29,9 @@ Array Stack(const std::vector<Array>& steps);
 
 // The numbers that the values stand for: dequantized, as `tensor` says. Empty for strings and for
 // complex or packed types.
-std::vector<double> RealValues(const Array& array, const TensorInfo& tensor);
+std::vector<Real> RealValues(const Array& array, const TensorInfo& tensor);
 
+double ScaleOf(const TensorInfo& input);  // Throws unless it has just one.
 // The value that stands for a number in an input.
 double Quantized(double real, const TensorInfo& input);
 // Writes one element. Integers are rounded and saturate.

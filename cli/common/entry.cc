@@ -4,7 +4,6 @@
 #include <charconv>
 #include <filesystem>
 
-#include "api/cpp/internals.h"
 #include "arguments.h"
 #include "base/error.h"
 #include "common/print.h"
@@ -35,39 +34,44 @@ Shape ParseShape(const std::string& argument) {
   }
 }
 
-size_t FindSignature(const Model& model, const std::string& key) {
-  std::vector<std::string> keys;
-  for (const Signature& signature : model.signatures()) {
-    if (signature.key == key) return keys.size();
-    keys.push_back(Format("'{}'", signature.key));
-  }
-  Fail(ErrorCode::kInvalidArgument, "the model has no signature '{}'; it has {}", key,
-       keys.empty() ? "none" : Join(keys));
-}
-
 }  // namespace
 
 Entry::Entry(const Model& model, const std::string& signature)
     : inputs_(model.inputs()), outputs_(model.outputs()) {
-  const Graph& graph = Internals::GraphOf(model);
   if (!signature.empty()) {
-    const size_t index = FindSignature(model, signature);
-    subgraph_ = graph.signatures[index].subgraph;
-    inputs_ = model.signatures()[index].inputs;
-    outputs_ = model.signatures()[index].outputs;
+    const Signature& chosen = model.signature(signature);
+    subgraph_ = chosen.subgraph;
+    inputs_ = chosen.inputs;
+    outputs_ = chosen.outputs;
   }
-  AddNames(inputs_);
-  const Subgraph& subgraph = graph.subgraphs[subgraph_];
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    names_.push_back({subgraph.tensors[subgraph.inputs[i]].name, i});
+  AddNames(inputs_, input_names_);
+  AddNames(outputs_, output_names_);
+  if (subgraph_ == 0) {
+    AddNames(model.inputs(), input_names_);
+    AddNames(model.outputs(), output_names_);
+  } else {
+    const SubgraphInfo& stored = model.subgraph(subgraph_);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      input_names_.push_back({stored.tensors[stored.inputs[i]].name, i});
+    }
   }
-  for (size_t i = 0; i < graph.signatures.size(); ++i) {
-    if (graph.signatures[i].subgraph == subgraph_) AddNames(model.signatures()[i].inputs);
+  for (const Signature& other : model.signatures()) {
+    if (other.subgraph != subgraph_) continue;
+    AddNames(other.inputs, input_names_);
+    AddNames(other.outputs, output_names_);
   }
 }
 
-void Entry::AddNames(const std::vector<TensorInfo>& inputs) {
-  for (size_t i = 0; i < inputs.size(); ++i) names_.push_back({inputs[i].name, i});
+void Entry::AddNames(const std::vector<TensorInfo>& tensors, std::vector<Name>& names) {
+  for (size_t i = 0; i < tensors.size(); ++i) names.push_back({tensors[i].name, i});
+}
+
+std::vector<std::string> Entry::NamesAt(const std::vector<Name>& names, size_t position) {
+  std::vector<std::string> texts;
+  for (const Name& name : names) {
+    if (name.position == position) texts.push_back(name.text);
+  }
+  return texts;
 }
 
 std::string Entry::InputName(size_t index) const {
@@ -82,7 +86,7 @@ std::string Entry::DescribeInputs() const {
 }
 
 const Entry::Name* Entry::NameIn(const std::string& argument) const {
-  for (const Name& name : names_) {
+  for (const Name& name : input_names_) {
     if (argument.starts_with(name.text + "=")) return &name;
   }
   const size_t equals = argument.find('=');
@@ -105,9 +109,9 @@ std::vector<std::optional<std::string>> Entry::Assign(const std::vector<std::str
       unnamed.push_back(argument);
       continue;
     }
-    RequireArgument(!values[name->input], "{} is given twice for {}", option,
-                    InputName(name->input));
-    values[name->input] = argument.substr(name->text.size() + 1);
+    RequireArgument(!values[name->position], "{} is given twice for {}", option,
+                    InputName(name->position));
+    values[name->position] = argument.substr(name->text.size() + 1);
   }
   size_t next = 0;
   for (std::optional<std::string>& value : values) {

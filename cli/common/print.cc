@@ -32,17 +32,4 @@ void PrintTable(const Table& rows, std::string_view indent) {
   }
 }
 
-std::string ByteCount(size_t bytes) {
-  constexpr size_t kKibibyte = 1 << 10;
-  constexpr size_t kMebibyte = 1 << 20;
-  if (bytes < kKibibyte) return Counted(bytes, "byte");
-  const auto count = static_cast<double>(bytes);
-  return bytes < kMebibyte ? Format("{:.1f} KiB", count / kKibibyte)
-                           : Format("{:.1f} MiB", count / kMebibyte);
-}
-
-std::string Counted(size_t count, std::string_view thing) {
-  return Format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
 }  // namespace circlet::cli

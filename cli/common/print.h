@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/text.h"
 
 namespace circlet::cli {
 
@@ -24,8 +25,5 @@ void PrintWarning(std::string_view message);
 // Aligns the columns.
 using Table = std::vector<std::vector<std::string>>;
 void PrintTable(const Table& rows, std::string_view indent = "");
-
-std::string ByteCount(size_t bytes);                        // "1.5 MiB"
-std::string Counted(size_t count, std::string_view thing);  // "1 input", "2 inputs"
 
 }  // namespace circlet::cli

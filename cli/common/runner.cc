@@ -48,10 +48,18 @@ CompileOptions CompileOptionsOf(const Arguments& arguments) {
 }
 
 Runner::Runner(const Model& model, const Arguments& arguments)
+    : Runner(model, arguments, InterruptScope(arguments.run)) {}
+
+Runner::Runner(const Model& model, const Arguments& arguments, const InterruptScope&)
     : entry_(model, arguments.signature),
       compiled_(model, ScheduledOptions(model, arguments)),
       session_(compiled_),
-      run_options_(arguments.run) {
+      run_options_(arguments.run),
+      expected_(entry_.inputs()) {
+  const auto shapes = entry_.ShapesFrom(arguments.shapes);
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    if (shapes[i]) expected_[i].shape_signature = shapes[i]->ToVector();
+  }
   if (!arguments.signature.empty()) session_.SelectSignature(arguments.signature);
   PrintWarnings();
 }
@@ -68,8 +76,12 @@ void Runner::Resize(const std::vector<std::optional<Shape>>& shapes) {
   }
   if (changes.empty()) return;
   try {
-    session_.ResizeInputs(wanted);
-  } catch (...) {
+    const InterruptScope scope(run_options_);
+    FitInputs(session_, expected_, wanted);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kInvalidArgument) {
+      Fail(error.code(), "{}; --shape resizes an input on purpose", error.what());
+    }
     RethrowAt(Format("the model cannot take {}", Join(changes, " and ")));
   }
 }

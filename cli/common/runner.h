@@ -24,7 +24,7 @@ class Runner {
 
   // An input without a shape here keeps the one that it has.
   void Resize(const std::vector<std::optional<Shape>>& shapes);
-  // Resizes the inputs to fit.
+  // Resizes the inputs to fit, where the model or `--shape` allows their shapes.
   void SetInputs(const std::vector<Array>& inputs);
   void Run() { session_.Run(run_options_); }
 
@@ -32,10 +32,13 @@ class Runner {
   void PrintWarnings();
 
  private:
+  Runner(const Model& model, const Arguments& arguments, const InterruptScope& while_compiling);
+
   Entry entry_;
   CompiledModel compiled_;
   Session session_;
   RunOptions run_options_;
+  std::vector<TensorInfo> expected_;  // The inputs, with the shapes that `--shape` gives them.
   size_t printed_warnings_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "commands.h"
 #include "common/json.h"
+#include "common/names.h"
 #include "common/print.h"
 #include "compare/comparison.h"
 
@@ -55,6 +56,7 @@ void PrintAsJson(const Comparison& comparison, const ComparedTensor* first) {
 }
 
 void PrintTensors(const Comparison& comparison, const ComparedTensor* first) {
+  const ShortNames short_name = ShortNames::Of(comparison.tensors);
   Table table = {{"", "", "NODE", "SHAPE", "ERROR", "MAX", "STEPS", "NAME"}};
   for (const ComparedTensor& tensor : comparison.tensors) {
     const Difference& difference = tensor.difference;
@@ -65,8 +67,9 @@ void PrintTensors(const Comparison& comparison, const ComparedTensor* first) {
                      Format("{:.3g}", difference.max_error),
                      tensor.scale > 0 ? Format("{:.1f}", difference.max_error / tensor.scale) : "-",
                      tensor.name == tensor.candidate_name
-                         ? tensor.name
-                         : Format("{} ~ {}", tensor.name, tensor.candidate_name)});
+                         ? short_name(tensor.name)
+                         : Format("{} ~ {}", short_name(tensor.name),
+                                  ShortNames({tensor.candidate_name})(tensor.candidate_name))});
   }
   PrintTable(table);
 }

@@ -5,18 +5,16 @@
 
 #include "base/error.h"
 #include "common/arrays.h"
+#include "common/files.h"
 #include "common/print.h"
 #include "compare/matching.h"
 #include "compare/same_inputs.h"
-#include "inspect/plan_report.h"
+#include "compare/saved_outputs.h"
+#include "compare/tolerance.h"
+#include "inputs/inputs.h"
 
 namespace circlet::cli {
 namespace {
-
-// Sums in another order differ by about 1e-6, and a deep model adds those up.
-constexpr double kFloatTolerance = 1e-4;
-// A signal-to-noise ratio of 20 dB, below which quantization tends to cost accuracy.
-constexpr double kTwinTolerance = 0.1;
 
 // A model, and how to compile it.
 struct Contender {
@@ -25,6 +23,10 @@ struct Contender {
 
   std::vector<Layer> Layers() const { return LayersOf(model); }
   Entry entry() const { return {model, arguments.signature}; }
+
+  Tolerances tolerances() const {
+    return {model, entry().subgraph(), arguments.compile.precision == Precision::kFast};
+  }
 
   Runner Keeping(const std::vector<Layer>& layers) const {
     Arguments keeping = arguments;
@@ -41,14 +43,9 @@ Arguments BaselineArguments(Arguments arguments) {
   if (!arguments.against.empty()) arguments.compile.backends = arguments.against;
   arguments.compile.placement.clear();
   arguments.compile.executor = Executor::kLinear;
+  arguments.compile.precision = Precision::kExact;
   arguments.timings.clear();
   return arguments;
-}
-
-double ToleranceFor(DataType type, const Arguments& arguments) {
-  if (arguments.tolerance) return *arguments.tolerance;
-  if (!arguments.twin.empty()) return kTwinTolerance;
-  return kIntegerTypes.Contains(type) || type == DataType::kBool ? 0 : kFloatTolerance;
 }
 
 Array Read(Runner& runner, const Layer& layer) {
@@ -56,10 +53,9 @@ Array Read(Runner& runner, const Layer& layer) {
   return ArrayOf(layer.node < 0 ? session.output(layer.number) : session.tensor(layer.number));
 }
 
-ComparedTensor CompareTensor(const Match& match, Runner& baseline, Runner& candidate) {
+ComparedTensor CompareTensor(const Match& match, const Array& expected, Runner& candidate) {
   const Layer& a = *match.baseline;
   const Layer& b = *match.candidate;
-  const Array expected = Read(baseline, a);
   const Array actual = Read(candidate, b);
   ComparedTensor tensor{
       .kind = a.node < 0 ? "output" : "tensor",
@@ -79,17 +75,6 @@ ComparedTensor CompareTensor(const Match& match, Runner& baseline, Runner& candi
   return tensor;
 }
 
-std::vector<std::string> BackendsUsed(Runner& runner) {
-  std::vector<std::string> ids;
-  for (const PlanReport& plan : ReportPlans(runner)) {
-    for (const StepReport& step : plan.steps) {
-      const bool known = std::find(ids.begin(), ids.end(), step.backend) != ids.end();
-      if (step.kind == "kernel" && !known) ids.push_back(step.backend);
-    }
-  }
-  return ids;
-}
-
 void RunAndCompare(const Contender& baseline, const std::vector<Layer>& baseline_layers,
                    const Contender& candidate, const std::vector<Layer>& candidate_layers,
                    Comparison& comparison) {
@@ -101,25 +86,56 @@ void RunAndCompare(const Contender& baseline, const std::vector<Layer>& baseline
     runner->PrintWarnings();
   }
   const std::vector<Match> matches = MatchLayers(baseline_layers, candidate_layers);
+  const Tolerances tolerances = candidate.tolerances();
+  const Arguments& arguments = candidate.arguments;
   auto match = matches.begin();
   for (const Layer& layer : baseline_layers) {
     if (match == matches.end() || match->baseline != &layer) {
       comparison.unmatched.push_back(layer.info.name);
       continue;
     }
-    comparison.tensors.push_back(CompareTensor(*match++, a, b));
-    comparison.tensors.back().tolerance = ToleranceFor(layer.info.type, candidate.arguments);
+    comparison.tensors.push_back(CompareTensor(*match++, Read(a, layer), b));
+    comparison.tensors.back().tolerance = arguments.tolerance.value_or(
+        arguments.twin.empty() ? tolerances.For(layer.info) : kQuantizationTolerance);
   }
-  comparison.baseline.backends = BackendsUsed(a);
-  comparison.candidate.backends = BackendsUsed(b);
+  comparison.baseline.backends = a.session().backends();
+  comparison.candidate.backends = b.session().backends();
+}
+
+// Saved floats stand for the real values of a quantized output.
+Comparison CompareWithSaved(const Contender& candidate) {
+  const Arguments& arguments = candidate.arguments;
+  Runner runner(candidate.model, arguments);
+  const std::vector<Array> saved = LoadSavedOutputs(arguments.expected, runner.entry());
+  runner.SetInputs(LoadInputs(runner, arguments));
+  runner.Run();
+  runner.PrintWarnings();
+  Comparison comparison{{Join(arguments.expected)}, {arguments.model, runner.session().backends()}};
+  const Tolerances tolerances = candidate.tolerances();
+  const bool quantized = HasQuantizedWeights(candidate.model);
+  for (const Layer& layer : OutputLayers(runner.entry().outputs())) {
+    const Array& expected = saved[layer.number];
+    RequireArgument(kRealTypes.Contains(expected.dtype),
+                    "saved output {} holds {}; expected numbers", layer.number, expected.dtype);
+    ComparedTensor& tensor =
+        comparison.tensors.emplace_back(CompareTensor({&layer, &layer, true}, expected, runner));
+    const bool of_floats =
+        !kIntegerTypes.Contains(expected.dtype) && (quantized || IsQuantized(layer.info));
+    tensor.tolerance = arguments.tolerance.value_or(of_floats ? kQuantizationTolerance
+                                                              : tolerances.For(layer.info));
+  }
+  RequireArgument(!comparison.tensors.empty(), "{} has no output of numbers", arguments.model);
+  return comparison;
 }
 
 }  // namespace
 
 Comparison RunComparison(const Arguments& arguments) {
   const bool twins = !arguments.twin.empty();
-  const Contender baseline{Model::Load(arguments.model), BaselineArguments(arguments)};
-  const Contender candidate{twins ? Model::Load(arguments.twin) : baseline.model, arguments};
+  const Model model = LoadModel(arguments.model, arguments);
+  if (!arguments.expected.empty()) return CompareWithSaved({model, arguments});
+  const Contender baseline{model, BaselineArguments(arguments)};
+  const Contender candidate{twins ? LoadModel(arguments.twin, arguments) : model, arguments};
   Comparison comparison{{arguments.model}, {twins ? arguments.twin : arguments.model}};
   if (baseline.entry().subgraph() == 0 && candidate.entry().subgraph() == 0) {
     RunAndCompare(baseline, baseline.Layers(), candidate, candidate.Layers(), comparison);

@@ -4,24 +4,23 @@
 
 namespace circlet::cli {
 
-Difference DifferenceOf(std::span<const double> baseline, std::span<const double> candidate) {
+Difference DifferenceOf(std::span<const Real> baseline, std::span<const Real> candidate) {
   Difference difference;
-  // Long, so that no square overflows or vanishes.
-  long double signal = 0;
-  long double noise = 0;
+  Real signal = 0;
+  Real noise = 0;
   for (size_t i = 0; i < baseline.size(); ++i) {
-    const double a = baseline[i];
-    const double b = candidate[i];
-    if (std::isfinite(a)) signal += static_cast<long double>(a) * a;
+    const Real a = baseline[i];
+    const Real b = candidate[i];
+    if (std::isfinite(a)) signal += a * a;
     if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-    const double error = std::isnan(a - b) ? INFINITY : std::abs(a - b);
-    noise += static_cast<long double>(error) * error;
+    const Real error = std::isnan(a - b) ? INFINITY : std::abs(a - b);
+    noise += error * error;
     ++difference.differing;
-    if (error <= difference.max_error) continue;
-    difference.max_error = error;
+    if (static_cast<double>(error) <= difference.max_error) continue;
+    difference.max_error = static_cast<double>(error);
     difference.worst = static_cast<int64_t>(i);
-    difference.baseline = a;
-    difference.candidate = b;
+    difference.baseline = static_cast<double>(a);
+    difference.candidate = static_cast<double>(b);
   }
   if (difference.differing == 0) return difference;
   difference.relative_error =

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "common/arrays.h"
+
 namespace circlet::cli {
 
 struct Difference {
@@ -18,6 +20,6 @@ struct Difference {
 };
 
 // The two are equally long.
-Difference DifferenceOf(std::span<const double> baseline, std::span<const double> candidate);
+Difference DifferenceOf(std::span<const Real> baseline, std::span<const Real> candidate);
 
 }  // namespace circlet::cli

@@ -14,12 +14,12 @@ Array Converted(Array array, const TensorInfo& from, const TensorInfo& to) {
     return array;
   }
   RequireArgument(kRealTypes.Contains(from.type), "{} cannot become {}", from.type, to.type);
-  const std::vector<double> values = RealValues(array, from);
+  const std::vector<Real> values = RealValues(array, from);
   const size_t size = ElementSize(to.type);
   array.dtype = to.type;
   array.bytes.resize(values.size() * size);
   for (size_t i = 0; i < values.size(); ++i) {
-    StoreAs(to.type, Quantized(values[i], to), array.bytes.data() + i * size);
+    StoreAs(to.type, Quantized(static_cast<double>(values[i]), to), array.bytes.data() + i * size);
   }
   return array;
 }

@@ -1,22 +1,27 @@
 #include "inputs/inputs.h"
 
+#include <algorithm>
 #include <cctype>
 #include <filesystem>
 #include <random>
 
-#include "api/cpp/internals.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "common/arrays.h"
 #include "common/print.h"
+#include "formats/npz.h"
 #include "graph/tensor_type.h"
+#include "inputs/image.h"
 #include "inputs/picture.h"
+#include "inputs/raw.h"
 
 namespace circlet::cli {
 namespace {
 
 using Bytes = std::span<const std::byte>;
+
+constexpr size_t kJpegHeaderBytes = 10;
 
 std::string ExtensionOf(const std::string& path) {
   std::string extension = std::filesystem::path(path).extension();
@@ -24,9 +29,8 @@ std::string ExtensionOf(const std::string& path) {
   return extension;
 }
 
-Array ReadNpy(Bytes file, const TensorInfo& input, const std::optional<Shape>& shape,
+Array Checked(Array array, const TensorInfo& input, const std::optional<Shape>& shape,
               bool sequence) {
-  Array array = ParseNpy(file);
   RequireArgument(array.dtype == input.type, "it holds {}{}; expected {}", array.dtype, array.shape,
                   TypeOf(input));
   RequireArgument(!sequence || array.shape.rank() > std::ssize(input.shape),
@@ -35,21 +39,6 @@ Array ReadNpy(Bytes file, const TensorInfo& input, const std::optional<Shape>& s
   RequireArgument(!shape || *shape == (sequence ? array.shape.Without(0) : array.shape),
                   "it has shape {}, but --shape gives {}", array.shape, shape.value_or(Shape()));
   return array;
-}
-
-Array ReadRaw(Bytes file, DataType type, Shape shape, bool sequence) {
-  if (type == DataType::kString) {
-    RequireArgument(shape.elements() == 1 && !sequence,
-                    "a file of text is a single string; expected a .npy of string{}", shape);
-    return StringArray(shape, {AsText(file)});
-  }
-  const size_t size = ByteSize(type, shape.elements());
-  const size_t steps = sequence && size != 0 ? file.size() / size : 1;
-  RequireArgument(file.size() == steps * size,
-                  "it has {}; expected a .npy, a PNG, a JPEG or {}{} raw bytes of {}{}",
-                  Counted(file.size(), "byte"), sequence ? "steps of " : "the ", size, type, shape);
-  if (sequence) shape = shape.Inserting(0, static_cast<int64_t>(steps));
-  return {type, shape, {file.begin(), file.end()}};
 }
 
 // The options override the metadata, whose values suit real numbers and not plain integers.
@@ -64,18 +53,26 @@ Normalization NormalizationOf(size_t index, const Entry& entry, const SubgraphMe
   return given;
 }
 
+bool IsNpz(const std::string& path) { return ExtensionOf(path) == ".npz"; }
+
+// Raw values can start as a JPEG does, whose signature is only three bytes.
+bool IsPicture(Bytes file, const std::string& extension, bool fits_raw) {
+  if (extension == ".png" || extension == ".jpg" || extension == ".jpeg" || IsPng(file))
+    return true;
+  const std::string_view start = AsText(file).substr(0, kJpegHeaderBytes);
+  return IsJpeg(file) && (!fits_raw || start.ends_with("JFIF") || start.ends_with("Exif"));
+}
+
 Array ReadInput(const std::string& path, Bytes file, const TensorInfo& input,
                 const std::optional<Shape>& shape, const Normalization& normalization,
                 bool sequence) {
   const std::string extension = ExtensionOf(path);
-  if (IsNpy(file) || extension == ".npy") return ReadNpy(file, input, shape, sequence);
+  if (IsNpy(file) || extension == ".npy") return Checked(ParseNpy(file), input, shape, sequence);
   const Shape raw_shape = shape.value_or(input.shape);
-  // Raw values can start as a picture does, and a string input may want the picture's own bytes.
   const bool fits_raw = file.size() == ByteSize(input.type, raw_shape.elements());
-  const bool picture = extension == ".png" || extension == ".jpg" || extension == ".jpeg" ||
-                       (IsPicture(file) && !fits_raw);
-  if (!picture || input.type == DataType::kString) {
-    return ReadRaw(file, input.type, raw_shape, sequence);
+  // A string input may want the picture's own bytes.
+  if (input.type == DataType::kString || !IsPicture(file, extension, fits_raw)) {
+    return ReadRaw(file, extension, input, raw_shape, sequence);
   }
   RequireArgument(!sequence, "a picture has no steps; --sequence expects a .npy");
   return ReadPicture(file, input, shape, normalization);
@@ -95,7 +92,7 @@ void CheckSteps(const Entry& entry, const std::vector<Array>& inputs) {
 
 SubgraphMetadata UsableMetadata(const Model& model, const Entry& entry) {
   try {
-    return ReadSubgraphMetadata(Internals::GraphOf(model), entry.subgraph());
+    return model.tensor_metadata(entry.subgraph());
   } catch (const Error& error) {
     PrintWarning(Format("not using the model's metadata: {}", error.what()));
     return {};
@@ -104,11 +101,16 @@ SubgraphMetadata UsableMetadata(const Model& model, const Entry& entry) {
 
 std::vector<std::string> InputPaths(const Entry& entry, const Arguments& arguments) {
   const auto assigned = entry.Assign(arguments.inputs, "--input");
-  RequireArgument(arguments.inputs.size() == assigned.size(),
+  // An archive that is given without a name also serves the inputs that are left.
+  const auto archive = std::ranges::find_if(arguments.inputs, [&](const std::string& argument) {
+    return IsNpz(argument) && std::ranges::count(assigned, std::optional(argument)) != 0;
+  });
+  const bool has_archive = archive != arguments.inputs.end();
+  RequireArgument(arguments.inputs.size() == assigned.size() || has_archive,
                   "--input is given {}, but the model has {}",
                   Counted(arguments.inputs.size(), "time"), entry.DescribeInputs());
   std::vector<std::string> paths;
-  for (const auto& path : assigned) paths.push_back(path.value_or(""));
+  for (const auto& path : assigned) paths.push_back(path ? *path : *archive);
   return paths;
 }
 
@@ -119,6 +121,14 @@ std::vector<Array> LoadInputs(const std::vector<std::string>& paths, const Entry
   for (size_t i = 0; i < paths.size(); ++i) {
     const MappedFile file(paths[i]);
     try {
+      if (IsNpz(paths[i])) {
+        const auto position = std::count(paths.begin(), paths.begin() + i, paths[i]);
+        Array array = ParseNpz(file.bytes(), entry.InputNames(i), position,
+                               std::ranges::count(paths, paths[i]));
+        inputs.push_back(
+            Checked(std::move(array), entry.inputs()[i], shapes[i], arguments.sequence));
+        continue;
+      }
       inputs.push_back(ReadInput(paths[i], file.bytes(), entry.inputs()[i], shapes[i],
                                  NormalizationOf(i, entry, metadata, arguments.normalization),
                                  arguments.sequence));

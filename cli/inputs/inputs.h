@@ -5,7 +5,6 @@
 #include "arguments.h"
 #include "circlet/session.h"
 #include "common/runner.h"
-#include "formats/metadata.h"
 #include "formats/npy.h"
 
 namespace circlet::cli {

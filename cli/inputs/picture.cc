@@ -1,24 +1,20 @@
 #include "inputs/picture.h"
 
 #include <libexif/exif-data.h>
-#include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
 
-#include <algorithm>
+#include <cmath>
 #include <memory>
+#include <utility>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "common/arrays.h"
 #include "graph/tensor_type.h"
+#include "inputs/image.h"
 
 namespace circlet::cli {
 namespace {
 
-// More than a camera takes, and half a gigabyte once decoded.
-constexpr int64_t kMaxPixels = 128'000'000;
-// Resizing needs memory in proportion to the longest side as well.
-constexpr int64_t kMaxSide = 65'535;
+constexpr double kWhite = 255;
 
 // How the stored rows and columns map to upright ones.
 struct Orientation {
@@ -34,9 +30,10 @@ struct Axes {
   int channels;
 };
 
-Orientation OrientationOf(const stbi_uc* file, int size) {
+Orientation OrientationOf(const std::vector<uint8_t>& data) {
+  if (data.empty()) return {};
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
-      exif_data_new_from_data(file, size), exif_data_unref);
+      exif_data_new_from_data(data.data(), static_cast<unsigned>(data.size())), exif_data_unref);
   const ExifEntry* entry =
       exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
   if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return {};
@@ -63,61 +60,33 @@ Axes AxesOf(const Shape& shape, std::span<const int64_t> signature) {
   return {0, 1, -1};
 }
 
-void CheckSize(int64_t width, int64_t height) {
-  RequireSupported(std::min(width, height) > 0 && std::max(width, height) <= kMaxSide &&
-                       width * height <= kMaxPixels,
-                   "{}x{} pixels are outside the limits of {} a side and {} in all", width, height,
-                   kMaxSide, kMaxPixels);
-}
-
-// As it is stored, before any turning.
+// Sizes and positions are those of the upright picture.
 class Picture {
  public:
-  Picture(std::span<const std::byte> file, int channels) : channels_(channels) {
-    const auto* bytes = reinterpret_cast<const stbi_uc*>(file.data());
-    const auto size = static_cast<int>(std::min<size_t>(file.size(), INT32_MAX));
-    RequireArgument(stbi_info_from_memory(bytes, size, &width_, &height_, nullptr) != 0,
-                    "it is not a PNG or JPEG, or its header is damaged or far too large");
-    CheckSize(width_, height_);
-    const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> decoded(
-        stbi_load_from_memory(bytes, size, &width_, &height_, nullptr, channels), stbi_image_free);
-    const char* reason = stbi_failure_reason();
-    RequireArgument(decoded != nullptr, "the picture is damaged: {}", reason ? reason : "bad data");
-    pixels_.assign(decoded.get(), decoded.get() + int64_t{width_} * height_ * channels);
-    orientation_ = OrientationOf(bytes, size);
+  Picture(std::span<const std::byte> file, int channels) {
+    RequireArgument(IsPng(file) || IsJpeg(file), "it is not a PNG or JPEG");
+    image_ = WithChannels(IsPng(file) ? DecodePng(file) : DecodeJpeg(file), channels);
+    orientation_ = OrientationOf(image_.exif);
   }
 
-  // Sizes and positions are those of the upright picture.
-  int width() const { return orientation_.transposed ? height_ : width_; }
-  int height() const { return orientation_.transposed ? width_ : height_; }
+  int width() const { return orientation_.transposed ? image_.height : image_.width; }
+  int height() const { return orientation_.transposed ? image_.width : image_.height; }
+  uint32_t white() const { return image_.white(); }
 
   void Resize(int64_t width, int64_t height) {
-    CheckSize(width, height);
     if (orientation_.transposed) std::swap(width, height);
-    if (width == width_ && height == height_) return;
-    std::vector<uint8_t> resized(width * height * channels_);
-    const int done = stbir_resize_uint8_generic(
-        pixels_.data(), width_, height_, 0, resized.data(), static_cast<int>(width),
-        static_cast<int>(height), 0, channels_, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
-        STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr);
-    if (done == 0) Fail(ErrorCode::kOutOfMemory, "out of memory to resize the picture");
-    pixels_ = std::move(resized);
-    width_ = static_cast<int>(width);
-    height_ = static_cast<int>(height);
+    image_ = Resized(std::move(image_), width, height);
   }
 
-  uint8_t At(int64_t row, int64_t column, int channel) const {
+  uint32_t At(int64_t row, int64_t column, int channel) const {
     if (orientation_.transposed) std::swap(row, column);
-    if (orientation_.rows_reversed) row = height_ - 1 - row;
-    if (orientation_.columns_reversed) column = width_ - 1 - column;
-    return pixels_[(row * width_ + column) * channels_ + channel];
+    if (orientation_.rows_reversed) row = image_.height - 1 - row;
+    if (orientation_.columns_reversed) column = image_.width - 1 - column;
+    return image_.At(row * image_.width + column, channel);
   }
 
  private:
-  int width_ = 0;
-  int height_ = 0;
-  int channels_;
-  std::vector<uint8_t> pixels_;
+  Image image_;
   Orientation orientation_;
 };
 
@@ -125,16 +94,53 @@ float ForChannel(const std::vector<float>& values, int channel, float otherwise)
   return values.empty() ? otherwise : values[values.size() == 1 ? 0 : channel];
 }
 
-// The value to store for a pixel, before rounding.
-double ValueOf(int pixel, int channel, const TensorInfo& input, const Normalization& given) {
-  const bool integer = kIntegerTypes.Contains(input.type);
-  const bool quantized = IsQuantized(input);
-  const bool normalized = !given.mean.empty() || !given.deviation.empty();
-  if (!normalized && input.type == DataType::kInt8) return pixel + INT8_MIN;
-  if (!normalized && (input.type == DataType::kUint8 || (integer && !quantized))) return pixel;
-  const float real = (static_cast<float>(pixel) - ForChannel(given.mean, channel, 0)) /
-                     ForChannel(given.deviation, channel, normalized ? 1 : UINT8_MAX);
-  return Quantized(real, input);
+// The value to store for a pixel from 0 to 255, before rounding: gain * pixel + offset.
+struct Scaling {
+  double gain;
+  double offset;
+};
+
+[[noreturn]] void AskForTheRange(std::string_view reason) {
+  Fail(ErrorCode::kInvalidArgument,
+       "{}; give the range of values that it was trained on: --mean 0 --std 1 for 0 to 255, "
+       "--mean 0 --std 255 for 0 to 1, or --mean 127.5 --std 127.5 for -1 to 1",
+       reason);
+}
+
+// Calibration fits the type's range to the pictures', so black is its least value and white its
+// greatest. But int16 is always quantized about 0, and so shows only the larger of the two.
+Scaling ScalingOfQuantized(const TensorInfo& input) {
+  const bool is_unsigned = input.type == DataType::kUint8 || input.type == DataType::kUint16;
+  const double steps = std::exp2(8 * ElementSize(input.type)) - 1;
+  const double least = is_unsigned ? 0 : -(steps + 1) / 2;
+  const double scale = ScaleOf(input);
+  const double zero_point = input.zero_points[0];
+  const double top = scale * (least + steps - zero_point);
+  if (!is_unsigned && zero_point == 0 && std::abs(top - kWhite) < kWhite / 16)
+    return {1 / scale, 0};
+  if (ElementSize(input.type) == 1 ||
+      (ElementSize(input.type) == 2 && (is_unsigned || zero_point != 0))) {
+    return {steps / kWhite, least};
+  }
+  AskForTheRange(
+      Format("the model's input goes up to {:.3g}, and does not tell where it starts", top));
+}
+
+// `white` is the picture's greatest sample.
+Scaling ScalingFor(const TensorInfo& input, const Normalization& given, int channel, double white) {
+  if (!given.mean.empty() || !given.deviation.empty()) {
+    const double gain = 1.0 / ForChannel(given.deviation, channel, 1);
+    const double offset = -ForChannel(given.mean, channel, 0) * gain;
+    if (!IsQuantized(input)) return {gain, offset};
+    return {gain / ScaleOf(input), offset / ScaleOf(input) + input.zero_points[0]};
+  }
+  if (IsQuantized(input)) return ScalingOfQuantized(input);
+  if (!kIntegerTypes.Contains(input.type))
+    AskForTheRange("the model does not say how to scale pixels");
+  // Plain integers get the samples themselves, where they fit.
+  if (input.type == DataType::kInt8) return {1, INT8_MIN};
+  if (input.type == DataType::kUint8) return {1, 0};
+  return {white / kWhite, input.type == DataType::kInt16 && white > INT16_MAX ? INT16_MIN : 0.0};
 }
 
 // Converters store a size that they leave open as 1.
@@ -147,11 +153,6 @@ Shape WithOpenSizes(const TensorInfo& input, const Axes& axes, const Picture& pi
 }
 
 }  // namespace
-
-bool IsPicture(std::span<const std::byte> file) {
-  const std::string_view text = AsText(file);
-  return text.starts_with("\x89PNG\r\n\x1a\n") || text.starts_with("\xff\xd8\xff");
-}
 
 Array ReadPicture(std::span<const std::byte> file, const TensorInfo& input,
                   const std::optional<Shape>& shape, const Normalization& normalization) {
@@ -166,6 +167,10 @@ Array ReadPicture(std::span<const std::byte> file, const TensorInfo& input,
   Picture picture(file, channels);
   Array array{input.type, shape ? *shape : WithOpenSizes(input, axes, picture)};
   picture.Resize(array.shape[axes.width], array.shape[axes.height]);
+  std::vector<Scaling> scalings;
+  for (int channel = 0; channel < channels; ++channel) {
+    scalings.push_back(ScalingFor(input, normalization, channel, picture.white()));
+  }
   const size_t element_size = ElementSize(input.type);
   array.bytes.resize(array.shape.elements() * element_size);
   const auto strides = array.shape.Strides();
@@ -174,8 +179,10 @@ Array ReadPicture(std::span<const std::byte> file, const TensorInfo& input,
   };
   for (int64_t i = 0; i < array.shape.elements(); ++i) {
     const auto channel = static_cast<int>(coordinate(i, axes.channels));
-    const int pixel = picture.At(coordinate(i, axes.height), coordinate(i, axes.width), channel);
-    StoreAs(input.type, ValueOf(pixel, channel, input, normalization),
+    const double pixel =
+        picture.At(coordinate(i, axes.height), coordinate(i, axes.width), channel) * kWhite /
+        picture.white();
+    StoreAs(input.type, pixel * scalings[channel].gain + scalings[channel].offset,
             array.bytes.data() + i * element_size);
   }
   return array;

@@ -10,9 +10,6 @@
 
 namespace circlet::cli {
 
-// Whether it starts as a PNG or a JPEG does.
-bool IsPicture(std::span<const std::byte> file);
-
 // The picture upright, stretched to the input's size and converted to its type. Without `shape`,
 // that size is the declared one, or the picture's own where the model leaves it open.
 Array ReadPicture(std::span<const std::byte> file, const TensorInfo& input,

@@ -1,17 +1,19 @@
-#include "api/cpp/internals.h"
+#include <cstdio>
+
 #include "circlet/error.h"
 #include "commands.h"
+#include "common/files.h"
 #include "common/print.h"
+#include "common/runner.h"
 #include "inspect/inspection.h"
-#include "inspect/survey.h"
 
 namespace circlet::cli {
 namespace {
 
-void PrintKernelList(const std::vector<std::string>& paths) {
+void PrintKernelList(const Arguments& arguments) {
   std::set<std::string> names;
-  for (const std::string& path : paths)
-    AddKernelNames(Internals::GraphOf(Model::Load(path)), names);
+  for (const std::string& path : arguments.models)
+    names.merge(KernelsNeeded(LoadModel(path, arguments)));
   PrintLine("# circlet kernel list, version 1. Build with -DCIRCLET_KERNELS=<this file>.");
   for (const std::string& name : names) PrintLine(name);
 }
@@ -19,7 +21,7 @@ void PrintKernelList(const std::vector<std::string>& paths) {
 void Compile(const Arguments& arguments, Inspection& inspection) {
   Runner runner(inspection.model, arguments);
   runner.Resize(runner.entry().ShapesFrom(arguments.shapes));
-  std::vector<PlanReport> plans = ReportPlans(runner);
+  std::vector<PlanReport> plans = ReportPlans(runner.session());
   if (arguments.plan || arguments.dot) inspection.plans = std::move(plans);
   inspection.arena_bytes = runner.session().arena_bytes();
   runner.PrintWarnings();
@@ -32,7 +34,8 @@ void TryToCompile(const Arguments& arguments, Inspection& inspection) {
   } catch (const Error& error) {
     const ErrorCode code = error.code();
     const bool mistake = code == ErrorCode::kInvalidArgument ||
-                         code == ErrorCode::kBackendUnavailable || !arguments.shapes.empty();
+                         code == ErrorCode::kBackendUnavailable || code == ErrorCode::kTimedOut ||
+                         !arguments.shapes.empty();
     if (mistake) throw;
     inspection.error = error.what();
   }
@@ -41,18 +44,21 @@ void TryToCompile(const Arguments& arguments, Inspection& inspection) {
 }  // namespace
 
 void Inspect(const Arguments& arguments) {
-  if (arguments.kernels) return PrintKernelList(arguments.models);
+  if (arguments.kernels) return PrintKernelList(arguments);
   if (arguments.models.size() > 1) throw UsageError("only --kernels takes more than one model");
-  const Model model = Model::Load(arguments.models[0]);
+  const Model model = LoadModel(arguments.models[0], arguments);
   Inspection inspection{arguments.models[0], model, Entry(model, arguments.signature),
-                        Unsupported(Internals::GraphOf(model), CompileOptionsOf(arguments))};
+                        ReportUnsupported(model, CompileOptionsOf(arguments))};
   if (arguments.plan || arguments.dot) {
     Compile(arguments, inspection);
   } else if (inspection.unsupported.empty()) {
     TryToCompile(arguments, inspection);
   }
-  if (arguments.dot) return PrintDot(*inspection.plans);
-  arguments.json ? PrintInspectionJson(inspection) : PrintInspection(inspection);
+  if (arguments.dot) {
+    std::fputs(DotOf(*inspection.plans).c_str(), stdout);
+  } else {
+    arguments.json ? PrintInspectionJson(inspection) : PrintInspection(inspection);
+  }
 }
 
 }  // namespace circlet::cli

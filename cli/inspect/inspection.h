@@ -4,10 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "circlet/model.h"
+#include "circlet/inspect.h"
 #include "common/entry.h"
-#include "compiler/unsupported.h"
-#include "inspect/plan_report.h"
 
 namespace circlet::cli {
 
@@ -15,7 +13,7 @@ struct Inspection {
   std::string path;
   Model model;
   Entry entry;
-  std::vector<UnsupportedNode> unsupported;
+  std::vector<UnsupportedReport> unsupported;
   std::optional<size_t> arena_bytes = {};  // Known if the model compiles.
   std::string error = {};                  // Why it does not, if all its operators are supported.
   std::optional<std::vector<PlanReport>> plans = {};

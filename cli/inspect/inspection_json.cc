@@ -1,6 +1,5 @@
 #include "inspect/inspection_json.h"
 
-#include "api/cpp/internals.h"
 #include "common/json.h"
 #include "inspect/inspection.h"
 #include "inspect/survey.h"
@@ -10,7 +9,7 @@ namespace {
 
 Json ToJson(const TensorInfo& tensor);
 Json ToJson(const Signature& signature);
-Json ToJson(const UnsupportedNode& found);
+Json ToJson(const UnsupportedReport& found);
 Json ToJson(const NodeReport::Refusal& refusal);
 Json ToJson(const NodeReport& node);
 Json ToJson(const StepReport& step);
@@ -46,10 +45,10 @@ Json ToJson(const Signature& signature) {
           {"outputs", List(signature.outputs)}};
 }
 
-Json ToJson(const UnsupportedNode& found) {
-  return {{"operator", found.node->op_name()},
+Json ToJson(const UnsupportedReport& found) {
+  return {{"operator", found.op},
           {"subgraph", found.subgraph},
-          {"node", found.node->index},
+          {"node", found.node},
           {"message", found.message}};
 }
 
@@ -99,16 +98,16 @@ Json ToJson(const PlanReport& plan) {
 Json PlansJson(const std::vector<PlanReport>& plans) { return List(plans); }
 
 void PrintInspectionJson(const Inspection& inspection) {
-  const Graph& graph = Internals::GraphOf(inspection.model);
+  const Model& model = inspection.model;
   Json json = {{"model", inspection.path},
-               {"format", graph.format},
-               {"description", graph.description},
-               {"subgraphs", graph.subgraphs.size()},
+               {"format", model.format()},
+               {"description", model.description()},
+               {"subgraphs", model.subgraph_count()},
                {"inputs", List(inspection.entry.inputs())},
                {"outputs", List(inspection.entry.outputs())},
                {"signatures", List(inspection.model.signatures())},
-               {"operators", CountOperators(graph)},
-               {"weight_bytes", WeightBytes(graph)},
+               {"operators", CountOperators(model)},
+               {"weight_bytes", WeightBytes(model)},
                {"arena_bytes", inspection.arena_bytes ? Json(*inspection.arena_bytes) : Json()},
                {"unsupported", List(inspection.unsupported)},
                {"error", inspection.error.empty() ? Json() : Json(inspection.error)}};

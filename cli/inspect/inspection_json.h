@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "circlet/inspect.h"
 #include "common/json.h"
-#include "inspect/plan_report.h"
 
 namespace circlet::cli {
 

@@ -1,6 +1,6 @@
-#include "api/cpp/internals.h"
 #include "common/print.h"
 #include "inspect/inspection.h"
+#include "inspect/plan_text.h"
 #include "inspect/survey.h"
 
 namespace circlet::cli {
@@ -38,9 +38,9 @@ void PrintTensors(const std::vector<TensorInfo>& inputs, const std::vector<Tenso
   PrintTable(table, "  ");
 }
 
-void PrintOperators(const Graph& graph) {
+void PrintOperators(const Model& model) {
   Table table;
-  for (const auto& [name, count] : CountOperators(graph))
+  for (const auto& [name, count] : CountOperators(model))
     table.push_back({name, Format("{}", count)});
   PrintHeading("Operators");
   PrintTable(table, "  ");
@@ -54,25 +54,25 @@ void PrintVerdict(const Inspection& inspection) {
     PrintHeading("Every operator is supported.");
   } else {
     PrintHeading(Format("Cannot run {}", Counted(inspection.unsupported.size(), "node")));
-    for (const UnsupportedNode& node : inspection.unsupported) Print("  {}", node.message);
+    for (const UnsupportedReport& node : inspection.unsupported) Print("  {}", node.message);
   }
 }
 
 }  // namespace
 
 void PrintInspection(const Inspection& inspection) {
-  const Graph& graph = Internals::GraphOf(inspection.model);
-  Print("{}: {}, {}", inspection.path, graph.format, Counted(graph.subgraphs.size(), "subgraph"));
-  if (!graph.description.empty()) PrintLine(graph.description);
+  const Model& model = inspection.model;
+  Print("{}: {}, {}", inspection.path, model.format(), Counted(model.subgraph_count(), "subgraph"));
+  if (!model.description().empty()) PrintLine(model.description());
   PrintHeading("Inputs and outputs");
   PrintTensors(inspection.entry.inputs(), inspection.entry.outputs());
   for (const Signature& signature : inspection.model.signatures()) {
     PrintHeading(Format("Signature '{}'", signature.key));
     PrintTensors(signature.inputs, signature.outputs);
   }
-  PrintOperators(graph);
+  PrintOperators(model);
   PrintHeading("Memory");
-  PrintTable({{"weights", ByteCount(WeightBytes(graph))},
+  PrintTable({{"weights", ByteCount(WeightBytes(model))},
               {"arena", inspection.arena_bytes ? ByteCount(*inspection.arena_bytes) : "unknown"}},
              "  ");
   PrintVerdict(inspection);

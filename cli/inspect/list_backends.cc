@@ -1,28 +1,20 @@
 #include "base/error.h"
+#include "circlet/inspect.h"
 #include "commands.h"
 #include "common/json.h"
 #include "common/print.h"
-#include "runtime/backends.h"
 
 namespace circlet::cli {
-namespace {
-
-std::string StateName(BackendStatus::State state) {
-  if (state == BackendStatus::State::kReady) return "ready";
-  return state == BackendStatus::State::kUnavailable ? "unavailable" : "broken";
-}
-
-}  // namespace
 
 void ListBackends(const Arguments& arguments) {
   const std::vector<std::string>& named = arguments.compile.backends;
   Table table = {{"ID", "STATUS", "DEVICE", "FROM"}};
   Json list = Json::array();
   std::vector<std::string> failures;
-  for (const std::string& id : named.empty() ? Backends().Ids() : named) {
-    const BackendStatus status = Backends().Open(id);
-    const std::string state = StateName(status.state);
-    const bool ready = status.state == BackendStatus::State::kReady;
+  for (const std::string& id : named.empty() ? BackendIds() : named) {
+    const BackendReport status = ReportBackend(id);
+    const std::string& state = status.status;
+    const bool ready = state == "ready";
     table.push_back(
         {id, state, ready ? status.device : "-", status.path.empty() ? "built in" : status.path});
     if (!ready) table.back().push_back(status.reason);

@@ -1,9 +1,8 @@
 // The forms of a profile that are JSON or hold it.
 
-#include <set>
-
 #include "base/format.h"
 #include "common/json.h"
+#include "common/names.h"
 #include "inspect/inspection_json.h"
 #include "profile/report.h"
 
@@ -15,7 +14,9 @@ constexpr std::string_view kPage =
     ;
 constexpr std::string_view kPlaceOfData = "PROFILE_JSON";
 
-Json StepJson(const StepProfile& step, const ProfileReport& report) {
+Json StepJson(const TimedStep& step, const ProfileReport& report) {
+  double multiply_adds = 0;
+  for (const auto& [types, count] : step.multiply_adds) multiply_adds += count;
   Json nodes = Json::array();
   for (const NodeReport& node : step.nodes) {
     nodes.push_back({{"node", node.index}, {"operator", node.op}, {"name", node.name}});
@@ -29,7 +30,8 @@ Json StepJson(const StepProfile& step, const ProfileReport& report) {
           {"median_ms", step.median_ms},
           {"min_ms", step.min_ms},
           {"share_of_time", step.share_of_time},
-          {"multiply_adds", step.total_multiply_adds()},
+          {"multiply_adds", multiply_adds},
+          {"weight_bytes", step.weight_bytes},
           {"share_of_peak", step.share_of_peak ? Json(*step.share_of_peak) : Json()}};
 }
 
@@ -38,12 +40,20 @@ Json ReportJson(const ProfileReport& report) {
   for (const auto& [key, peak] : report.peaks) {
     if (!peak) continue;
     peaks.push_back({{"backend", key.first},
-                     {"operands", ToString(key.second)},
+                     {"operands", NameOf(key.second)},
                      {"multiply_adds_per_second", peak->multiply_adds_per_ms * 1000},
                      {"measured_on", peak->product}});
   }
   Json steps = Json::array();
-  for (const StepProfile& step : report.steps) steps.push_back(StepJson(step, report));
+  for (const TimedStep& step : report.steps) steps.push_back(StepJson(step, report));
+  Json operators = Json::array();
+  for (const OperatorTotal& total : report.operators) {
+    operators.push_back({{"operator", total.operators},
+                         {"backend", total.backend},
+                         {"steps", total.steps},
+                         {"ms", total.ms},
+                         {"share_of_run", report.ShareOfRun(total.ms)}});
+  }
   return {{"model", report.model},
           {"runs", report.whole.runs},
           {"threads", report.threads},
@@ -51,45 +61,32 @@ Json ReportJson(const ProfileReport& report) {
           {"median_ms", report.whole.median_ms},
           {"min_ms", report.whole.min_ms},
           {"arena_bytes", report.arena_bytes},
+          {"operators", operators},
+          {"backend_ms", report.backend_ms},
+          {"outside_steps_ms", report.outside_steps_ms},
           {"peaks", peaks},
           {"steps", steps}};
-}
-
-std::string TrackName(std::string_view kind, int thread, const std::string& name) {
-  return JsonText(
-      {{"ph", "M"}, {"name", kind}, {"pid", 1}, {"tid", thread}, {"args", {{"name", name}}}});
 }
 
 }  // namespace
 
 void PrintProfileJson(const ProfileReport& report) { PrintJson(ReportJson(report)); }
 
-std::string TraceOf(const ProfileReport& report) {
-  std::vector<std::string> events = {TrackName("process_name", 1, report.model)};
-  std::set<int> threads;
-  for (const TraceEvent& event : report.trace) {
-    const StepProfile& step = report.steps[event.step];
-    const int thread = event.thread + 1;  // Perfetto keeps 0 for the idle task.
-    if (threads.insert(thread).second) {
-      events.push_back(TrackName("thread_name", thread, Format("thread {}", event.thread)));
-    }
-    events.push_back(JsonText({{"ph", "X"},
-                               {"name", step.name.empty() ? step.kernel : step.name},
-                               {"cat", step.backend},
-                               {"pid", 1},
-                               {"tid", thread},
-                               {"ts", event.start_us},
-                               {"dur", event.duration_us},
-                               {"args", {{"step", event.step}, {"kernel", step.kernel}}}}));
-  }
-  return Format("{{\"traceEvents\": [\n{}\n]}}\n", Join(events, ",\n"));
-}
-
 std::string PageOf(const ProfileReport& report) {
   Json json = ReportJson(report);
   json["plans"] = PlansJson(report.plans);
   for (size_t i = 0; i < report.steps.size(); ++i) {
     json["steps"][i].update({{"plan", report.steps[i].plan}, {"position", report.steps[i].step}});
+  }
+  std::vector<std::string> names;
+  for (const TimedStep& step : report.steps) names.push_back(step.name);
+  for (const PlanReport& plan : report.plans) {
+    for (const NodeReport& node : plan.nodes) names.push_back(node.name);
+  }
+  const ShortNames short_names(names);
+  json["short_names"] = Json::array();
+  for (const auto& [name, short_name] : short_names.shortened()) {
+    json["short_names"].push_back(Json::array({name, short_name}));
   }
   // Only "<" can end a script element, and in JSON it occurs only within strings.
   std::string data;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "common/files.h"
 #include "common/print.h"
 #include "run/progress.h"
 #include "run/results_json.h"
@@ -47,11 +48,6 @@ std::vector<std::string> FilesFor(const fs::path& name, std::vector<std::string>
 
 }  // namespace
 
-bool IsFolder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
 void RunBatch(Job& job, const std::vector<std::string>& paths, const std::string& output_dir) {
   const fs::path first = *std::find_if(paths.begin(), paths.end(), IsFolder);
   std::set<fs::path> names;
@@ -66,11 +62,12 @@ void RunBatch(Job& job, const std::vector<std::string>& paths, const std::string
   for (const fs::path& name : names) {
     try {
       const std::vector<Result> results = job.Run(FilesFor(name, paths));
-      if (!output_dir.empty()) WriteResults(results, output_dir / name);
+      if (!output_dir.empty()) job.Write(results, output_dir / name);
       progress.MakeRoomForOutput();
       PrintResultsLine(first / name, results, output_dir.empty());
     } catch (const Error& error) {
       ++failures;
+      if (!output_dir.empty()) job.Write({}, output_dir / name);  // An older result is not its own.
       progress.Erase();
       PrintErrorLine(first / name, error.what());
       PrintError(error.what());

@@ -1,7 +1,13 @@
 #include "run/job.h"
 
+#include <fnmatch.h>
+
+#include <filesystem>
+
 #include "base/error.h"
+#include "base/output_files.h"
 #include "common/arrays.h"
+#include "common/files.h"
 #include "common/print.h"
 #include "inputs/inputs.h"
 
@@ -44,17 +50,26 @@ std::vector<Result> RunSequence(Runner& runner, const std::vector<Array>& stacke
   return results;
 }
 
-// One row of scores for each of a batch. A map of classes has too many to list.
-bool IsClassifier(const Shape& shape) {
-  const auto classes = static_cast<int64_t>(ClassCount(shape));
-  return shape.elements() == classes || shape.elements() == classes * shape[0];
+// The files of the folder that are named as results are.
+std::set<std::string> ResultsIn(const std::filesystem::path& folder) {
+  std::set<std::string> paths;
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
+    const std::string name = entry.path().filename();
+    if ((fnmatch("output_+([0-9]).npy", name.c_str(), FNM_EXTMATCH) == 0 ||
+         fnmatch("tensor_+([0-9]).npy", name.c_str(), FNM_EXTMATCH) == 0) &&
+        entry.is_regular_file(missing)) {
+      paths.insert(folder / name);
+    }
+  }
+  return paths;
 }
 
 }  // namespace
 
 Job::Job(const Arguments& arguments)
     : arguments_(arguments),
-      model_(Model::Load(arguments.model)),
+      model_(LoadModel(arguments.model, arguments)),
       entry_(model_, arguments.signature),
       metadata_(UsableMetadata(model_, entry_)),
       tensors_(arguments.compile.keep_tensors.begin(), arguments.compile.keep_tensors.end()) {
@@ -111,6 +126,21 @@ std::vector<Result> Job::Run(const std::vector<std::string>& paths) {
   runner.PrintWarnings();
   Label(results);
   return results;
+}
+
+void Job::Write(const std::vector<Result>& results, const std::string& folder) const {
+  OutputFiles files;
+  std::set<std::string> outdated = ResultsIn(folder);
+  RequireSafeToWrite({outdated.begin(), outdated.end()}, model_, arguments_);
+  for (const Result& result : results) {
+    const Array& array = result.array;
+    const std::string path =
+        std::filesystem::path(folder) / Format("{}_{}.npy", result.kind, result.number);
+    files.Add(path, EncodeNpy(array.dtype, array.shape, array.bytes));
+    outdated.erase(path);
+  }
+  for (const std::string& path : outdated) files.Remove(path);
+  files.Commit();
 }
 
 }  // namespace circlet::cli

@@ -24,6 +24,10 @@ class Job {
   // the tensors that `--tensor` names.
   std::vector<Result> Run(const std::vector<std::string>& paths);
 
+  // As `<folder>/<kind>_<number>.npy`: all of them, or none. They take the place of all the results
+  // that the folder held.
+  void Write(const std::vector<Result>& results, const std::string& folder) const;
+
  private:
   struct PackedLabels {
     size_t output;

@@ -28,7 +28,4 @@ class Labels {
   std::vector<std::string> names_;  // Those that are not blank.
 };
 
-// How many scores a row of this output has.
-size_t ClassCount(const Shape& shape);
-
 }  // namespace circlet::cli

@@ -25,11 +25,15 @@ struct Result {
   std::vector<std::string> labels = {};  // For each value, if they are the numbers of classes.
 };
 
+// How many scores a row of this output has.
+size_t ClassCount(const Shape& shape);
+// Whether it has one row of scores for each of a batch. A map of classes has too many to list.
+bool IsClassifier(const Shape& shape);
+// For each row, and without names.
+std::vector<Ranking> TopClasses(const Result& result);
+
 // The top classes where there are some. Otherwise its type, then its values if they are few, or
 // their range.
 void PrintResult(const Result& result);
-
-// As `<folder>/<kind>_<number>.npy`: all of them, or none.
-void WriteResults(const std::vector<Result>& results, const std::string& folder);
 
 }  // namespace circlet::cli

@@ -2,7 +2,6 @@
 
 #include "common/arrays.h"
 #include "common/json.h"
-#include "graph/bound_node.h"
 #include "graph/strings.h"
 
 namespace circlet::cli {
@@ -11,14 +10,23 @@ namespace {
 // Null for a complex or packed type.
 Json Values(const Result& result) {
   const Array& array = result.array;
-  const bool whole = kIndexTypes.Contains(array.dtype) && !IsQuantized(result.info);
-  if (!whole && array.dtype != DataType::kString) {
-    return kRealTypes.Contains(array.dtype) ? Json(RealValues(array, result.info)) : Json();
-  }
   Json values = Json::array();
-  for (int64_t i = 0; i < array.shape.elements(); ++i) {
-    values.push_back(whole ? Json(IntegerAt(array.bytes.data(), array.dtype, i))
-                           : Json(StringAt(array.bytes.data(), i)));
+  if (array.dtype == DataType::kString) {
+    for (int64_t i = 0; i < array.shape.elements(); ++i) {
+      values.push_back(StringAt(array.bytes.data(), i));
+    }
+    return values;
+  }
+  if (!kRealTypes.Contains(array.dtype)) return Json();
+  const bool whole = kIntegerTypes.Contains(array.dtype) && !IsQuantized(result.info);
+  for (const Real value : RealValues(array, result.info)) {
+    if (!whole) {
+      values.push_back(static_cast<double>(value));
+    } else if (value < 0) {
+      values.push_back(static_cast<int64_t>(value));
+    } else {
+      values.push_back(static_cast<uint64_t>(value));
+    }
   }
   return values;
 }

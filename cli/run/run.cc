@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "common/files.h"
 #include "inputs/inputs.h"
 #include "run/batch.h"
 #include "run/job.h"
@@ -15,7 +16,7 @@ void Run(const Arguments& arguments) {
     return RunBatch(job, paths, arguments.output_dir);
   }
   const std::vector<Result> results = job.Run(paths);
-  if (!arguments.output_dir.empty()) WriteResults(results, arguments.output_dir);
+  if (!arguments.output_dir.empty()) job.Write(results, arguments.output_dir);
   if (arguments.json) {
     return PrintResultsLine(paths.empty() ? "" : paths[0], results, arguments.output_dir.empty());
   }

@@ -16,6 +16,7 @@ class CompiledModel {
   explicit CompiledModel(const Model& model, const CompileOptions& options = {});
 
   const Model& model() const;
+  const CompileOptions& options() const;  // With the defaults filled in.
 
   // What did not go as the options asked, such as a preferred back end that found no device.
   std::vector<std::string> warnings() const;

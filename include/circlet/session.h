@@ -56,6 +56,10 @@ class Session {
   // Whether the last run made a tied or bound output in its buffer, and did not copy it there.
   bool in_place(size_t output) const;
 
+  // Plans now what a run would plan as it reaches it: loops, and what follows a shape that depends
+  // on data. It takes the shapes that the model declares there.
+  void PlanAhead();
+
   void Run();
   void Run(const RunOptions& options);
 

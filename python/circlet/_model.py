@@ -1,10 +1,10 @@
 """`load`, and the callable that it returns."""
 
+import operator
 import os
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -12,26 +12,12 @@ from circlet import _native
 from circlet._custom_op import CustomOp
 from circlet._options import Options, tensor_index
 from circlet._outputs import Outputs, outputs_named
+from circlet._session import Program, Session
 from circlet._source import ModelFile, Source
 from circlet._stateful import Stateful
 from circlet._tensors import Array, TensorInfo, fit, position_of
 
-
-class _Program:
-    """What all the sessions of a model share."""
-
-    def __init__(self, source: Source, options: Options) -> None:
-        self.file = ModelFile(source)
-        self.options = options
-        self.compiled = options.compile(self.file.native)
-
-
-class _Session:
-    def __init__(self, program: _Program) -> None:
-        self.program = program
-        self.native = program.options.new_session(program.compiled)
-        # Re-entrant, so that a custom operator which calls its own model fails and does not hang.
-        self.lock = threading.RLock()
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -41,9 +27,11 @@ class Recipe:
     content: bytes
     options: Options
     signature: str | None
+    shapes: dict[int, list[list[int]]]
 
     def build(self) -> "Model":
-        return Model(_Session(_Program(self.content, self.options)), self.signature)
+        program = Program(ModelFile(self.content), self.options)
+        return Model(Session(program, self.shapes), self.signature)
 
 
 def _find_signature(
@@ -79,7 +67,7 @@ class Model:
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
 
-    def __init__(self, session: _Session, signature: str | None) -> None:
+    def __init__(self, session: Session, signature: str | None) -> None:
         native = session.program.file.native
         self._session = session
         self._signature = signature
@@ -94,18 +82,21 @@ class Model:
             tensor.name: i for named in (inputs, self.inputs) for i, tensor in enumerate(named)
         }
         self._make_outputs = outputs_named(tuple(tensor.name for tensor in self.outputs))
-        self._lock = session.lock
-        self._run = session.native.run
 
     def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Outputs:
-        """Runs the model, resized to the inputs' shapes. The outputs are new arrays."""
+        """Runs the model. The outputs are new arrays.
+
+        The inputs may differ from the declared shapes in the sizes that the model leaves open, and
+        in a batch that all outputs follow. Anything else takes `resize`.
+        """
         if named:
             inputs = self._arrange(inputs, named)
-        with self._lock:
-            outputs = self._run(self._subgraph, inputs)
+        session = self._session
+        with session.lock:
+            outputs = session.native().run(self._subgraph, inputs)
             if outputs is None:
                 fitted = tuple(map(fit, self._arrange(inputs, {}), self.inputs))
-                outputs = self._run(self._subgraph, fitted)
+                outputs = session.native().run(self._subgraph, fitted)
                 assert outputs is not None
         return self._make_outputs(outputs)
 
@@ -126,8 +117,8 @@ class Model:
         targets: list[Array | None] = [None] * len(self.outputs)
         for key, array in (outputs or {}).items():
             targets[position_of(key, self.outputs, "output")] = array
-        with self._lock:
-            run = self._session.native.run_into
+        with self._session.lock:
+            run = self._session.native().run_into
             results = run(self._subgraph, arrays, tuple(targets))
             if results is None:
                 results = run(self._subgraph, tuple(map(fit, arrays, self.inputs)), tuple(targets))
@@ -147,12 +138,15 @@ class Model:
     def tensor(self, key: str | int) -> Array:
         """A copy of a tensor that `load` was told to keep, as the last call left it."""
         index = tensor_index(self._session.program.file.native, key)
-        with self._lock:
-            return self._session.native.read(0, index)
+        with self._session.lock:
+            return self._session.native().read(0, index)
 
-    def _arrange(
-        self, inputs: tuple[ArrayLike, ...], named: dict[str, ArrayLike]
-    ) -> tuple[ArrayLike, ...]:
+    def resize(self, /, *shapes: Sequence[int], **named: Sequence[int]) -> None:
+        """Makes these the inputs' shapes, in place of the fixed sizes that the model declares."""
+        sizes = [list(map(operator.index, shape)) for shape in self._arrange(shapes, named)]
+        self._session.resize(self._subgraph, sizes)
+
+    def _arrange(self, inputs: tuple[_T, ...], named: dict[str, _T]) -> tuple[_T, ...]:
         values = dict(enumerate(inputs))
         for name, value in named.items():
             position = self._positions.get(name)
@@ -172,22 +166,41 @@ class Model:
     def signatures(self) -> tuple[str, ...]:
         return tuple(self._session.program.file.native.signatures())
 
+    @property
+    def metadata(self) -> dict[str, bytes]:
+        """The file's metadata entries, such as "TFLITE_METADATA"."""
+        return self._session.program.file.native.metadata()
+
+    @property
+    def labels(self) -> list[str]:
+        """Those of the first output that has any."""
+        return next(filter(None, map(self.labels_of, range(len(self.outputs)))), [])
+
+    def labels_of(self, output: int | str) -> list[str]:
+        """The names of an output's classes, from the model's TFLite metadata. It may have none."""
+        names = [tensor.name for tensor in self.outputs]
+        if output not in names and output not in range(len(names)):
+            raise ValueError(f"there is no output {output!r}: the model has {names}")
+        position = names.index(output) if isinstance(output, str) else output
+        return self._session.program.file.native.labels(position) if self._subgraph == 0 else []
+
     def signature(self, key: str) -> "Model":
         """Another way into the same session: it shares this one's variables."""
         return Model(self._session, key)
 
     def clone(self) -> "Model":
         """A new session, in the initial state, that shares this one's weights."""
-        return Model(_Session(self._session.program), self._signature)
+        return Model(Session(self._session.program, self._session.shapes), self._signature)
 
     def reset(self) -> None:
         """Returns all state to how it was before the first call."""
-        with self._lock:
-            self._session.native.reset()
+        self._session.reset()
 
     def _recipe(self) -> Recipe:
         program = self._session.program
-        return Recipe(program.file.content(), program.options, self._signature)
+        return Recipe(
+            program.file.content(), program.options, self._signature, self._session.shapes
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe.build, (self._recipe(),)
@@ -209,11 +222,12 @@ def load(
     backend_options: Mapping[str, object] | None = None,
     executor: Literal["linear", "parallel"] = "linear",
     custom_ops: Mapping[str, CustomOp | Callable[..., object]] | None = None,
-    memory_limit: int | None = None,
+    memory_limit: float | None = None,
     timeout: float | None = None,
     keep_tensors: Sequence[str | int] = (),
     precision: Literal["exact", "fast"] = "exact",
     cache_dir: str | os.PathLike[str] | None = None,
+    map_file: bool = False,
 ) -> Model:
     """Compiles a TFLite model, Circle model or nnpackage, from its path or its bytes.
 
@@ -223,10 +237,11 @@ def load(
     backend_options: keyed "<back end>.<name>".
     custom_ops: by the operator's custom code. A plain function stands for CustomOp(function).
     memory_limit: in bytes, for the weights and one session together.
-    timeout: in seconds, for each call.
+    timeout: in seconds, for each call. Compiling gets as long, or a second if that is more.
     keep_tensors: inner tensors of the main subgraph, by name or index, for `Model.tensor`.
     precision: "fast" lets matrix products round their operands to 16 bits.
     cache_dir: a folder that keeps packed weights for the next start.
+    map_file: uses the file without copying it. It must then not change while the model lives.
     """
     options = Options(
         backends=tuple(backends.split(",") if isinstance(backends, str) else backends),
@@ -244,4 +259,4 @@ def load(
         precision=precision,
         cache_dir=os.fsencode(cache_dir or ""),
     )
-    return Model(_Session(_Program(source, options)), None)
+    return Model(Session(Program(ModelFile(source, map_file), options), {}), None)

@@ -7,13 +7,29 @@ from circlet._tensors import Array
 
 
 class Outputs(tuple[Array, ...]):
-    """A tuple of arrays that can also be indexed by name. `dict(outputs)` works too."""
+    """A tuple of arrays that can also be indexed by name.
+
+    `dict(outputs)`, `name in outputs`, `items()` and `get()` work as for a mapping, but iterating
+    gives the arrays.
+    """
 
     __slots__ = ()
     _names: ClassVar[tuple[str, ...]] = ()
 
     def keys(self) -> tuple[str, ...]:
         return self._names
+
+    def values(self) -> tuple[Array, ...]:
+        return tuple(self)
+
+    def items(self) -> tuple[tuple[str, Array], ...]:
+        return tuple(zip(self._names, self, strict=True))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self._names else default
+
+    def __contains__(self, key: object, /) -> bool:
+        return key in self._names if isinstance(key, str) else any(key is each for each in self)
 
     @overload
     def __getitem__(self, key: SupportsIndex | str, /) -> Array: ...

@@ -3,7 +3,6 @@
 import io
 import os
 import zipfile
-from pathlib import Path
 
 from circlet import _native
 
@@ -11,28 +10,22 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
 class ModelFile:
-    def __init__(self, source: Source) -> None:
-        self._origin: bytes | Path
+    def __init__(self, source: Source, map_file: bool = False) -> None:
         if isinstance(source, bytes | bytearray | memoryview):
-            self._origin = bytes(source)  # Copies only what could change.
-            self.native = _native.Model.view(self._origin)
-        else:
+            self.native = _native.Model.view(bytes(source))  # Copies only what could change.
+        elif isinstance(source, str | os.PathLike):
             os.stat(source)  # For Python's own errors, such as FileNotFoundError.
-            self._origin = Path(source).absolute()
-            self.native = _native.Model.load(os.fsencode(source))
+            self.native = _native.Model.load(os.fsencode(source), bool(map_file))
+        else:
+            raise TypeError(f"expected a model's path or bytes, but got {type(source).__name__}")
 
     def content(self) -> bytes:
-        if isinstance(self._origin, bytes):
-            return self._origin
-        if self._origin.is_dir():
-            return _zip_folder(self._origin)
-        return self.native.content() or self._origin.read_bytes()
-
-
-def _zip_folder(folder: Path) -> bytes:
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
-        for path in sorted(folder.rglob("*")):
-            if path.is_file():
-                archive.write(path, path.relative_to(folder))
-    return content.getvalue()
+        """The model as it was loaded. An nnpackage is an archive of just the files that it uses."""
+        files = self.native.files()
+        if "" in files:
+            return files[""]
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for name, data in files.items():
+                archive.writestr(zipfile.ZipInfo(name), data)
+        return content.getvalue()

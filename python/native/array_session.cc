@@ -1,24 +1,25 @@
 #include "array_session.h"
 
 #include <algorithm>
-#include <chrono>
+#include <optional>
 
-#include "api/cpp/internals.h"
 #include "base/error.h"
+#include "circlet/fit.h"
+#include "compiling.h"
 #include "errors.h"
 #include "gil.h"
 
 namespace circlet::python {
 namespace {
 
-Session NewSession(const CompiledModel& model) {
-  const WithoutGil released;
+Session NewSession(const CompiledModel& model, double timeout_seconds) {
+  const Compiling compiling(timeout_seconds);
   return Session(model);
 }
 
-std::string_view KeyOf(const Graph& graph, int subgraph) {
+std::string_view KeyOf(const Model& model, int subgraph) {
   if (subgraph == 0) return "";
-  for (const SignatureDef& signature : graph.signatures) {
+  for (const Signature& signature : model.signatures()) {
     if (signature.subgraph == subgraph && !signature.key.empty()) return signature.key;
   }
   Fail(ErrorCode::kInvalidArgument, "no signature leads to subgraph {}", subgraph);
@@ -60,37 +61,43 @@ class ArraySession::Turn {
   Entry* entry_;
 };
 
-ArraySession::Entry::Entry(const Subgraph& subgraph)
-    : inputs(subgraph.inputs.size()), outputs(subgraph.outputs.size()) {
+ArraySession::Entry::Entry(const Model& model, int index)
+    : inputs(model.subgraph(index).inputs.size()), outputs(model.subgraph(index).outputs.size()) {
+  const SubgraphInfo& subgraph = model.subgraph(index);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Tensor& tensor = subgraph.tensors[subgraph.inputs[i]];
-    inputs[i].type = tensor.type.dtype;
+    const TensorInfo& tensor = expected.emplace_back(subgraph.tensors[subgraph.inputs[i]]);
+    inputs[i].type = tensor.type;
     inputs[i].is_variable = tensor.is_variable;
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i].type = subgraph.tensors[subgraph.outputs[i]].type.dtype;
+    outputs[i].type = subgraph.tensors[subgraph.outputs[i]].type;
   }
+  const auto signature = std::ranges::find(model.signatures(), index, &Signature::subgraph);
+  if (signature != model.signatures().end()) expected = signature->inputs;
 }
 
 ArraySession::ArraySession(const CompiledModel& model, double timeout_seconds)
     : model_(model.model()),
-      session_(NewSession(model)),
-      options_{.timeout = std::chrono::ceil<std::chrono::nanoseconds>(
-                   std::chrono::duration<double>(timeout_seconds)),
-               .should_stop = SignalRaised} {}
+      session_(NewSession(model, timeout_seconds)),
+      timeout_seconds_(timeout_seconds),
+      options_(LimitsOf(timeout_seconds)) {}
 
 ArraySession::Entry& ArraySession::Select(int subgraph) {
-  const Graph& graph = Internals::GraphOf(model_);
-  if (subgraph != selected_) session_.SelectSignature(KeyOf(graph, subgraph));
+  if (subgraph != selected_) {
+    // A switch is usually too quick to be worth releasing the lock.
+    std::optional<Compiling> compiling;
+    if (!entries_.contains(subgraph)) compiling.emplace(timeout_seconds_);
+    session_.SelectSignature(KeyOf(model_, subgraph));
+  }
   selected_ = subgraph;
-  return entries_.try_emplace(subgraph, graph.subgraphs[subgraph]).first->second;
+  return entries_.try_emplace(subgraph, model_, subgraph).first->second;
 }
 
-void ArraySession::Plan(Entry& entry, const Shapes& shapes) {
+void ArraySession::Plan(Entry& entry, const Shapes& shapes, bool on_purpose) {
   entry.planned = false;
   {
-    const WithoutGil released;
-    session_.ResizeInputs(shapes);
+    const Compiling compiling(timeout_seconds_);
+    on_purpose ? session_.ResizeInputs(shapes) : FitInputs(session_, entry.expected, shapes);
   }
   entry.shapes = shapes;
   const bool known = session_.output_shapes_known();
@@ -102,7 +109,7 @@ void ArraySession::Plan(Entry& entry, const Shapes& shapes) {
   entry.planned = true;
 }
 
-void ArraySession::FitInputs(Entry& entry) {
+void ArraySession::FitToArrays(Entry& entry) {
   const auto fits = [](const Port& input, const std::vector<int64_t>& shape) {
     const auto given = input.held.shape();
     return std::equal(given.begin(), given.end(), shape.begin(), shape.end());
@@ -115,7 +122,7 @@ void ArraySession::FitInputs(Entry& entry) {
   for (const Port& input : entry.inputs) {
     shapes.emplace_back(input.held.shape().begin(), input.held.shape().end());
   }
-  Plan(entry, shapes);
+  Plan(entry, shapes, /*on_purpose=*/false);
 }
 
 void ArraySession::BindInput(const Entry& entry, size_t index, const HeldArray& array) {
@@ -174,7 +181,7 @@ nb::object ArraySession::RunInto(int subgraph, const nb::tuple& inputs, const nb
   for (size_t i = 0; i < entry.inputs.size(); ++i) {
     if (!entry.inputs[i].held.Hold(inputs[i], entry.inputs[i].type)) return nb::none();
   }
-  FitInputs(entry);
+  FitToArrays(entry);
   nb::list arrays = Bind(entry, outputs);
   {
     const WithoutGil released;
@@ -194,7 +201,7 @@ nb::object ArraySession::RunInto(int subgraph, const nb::tuple& inputs, const nb
 nb::list ArraySession::Resize(int subgraph, const Shapes& shapes) {
   const Turn turn(*this, subgraph);
   Unbind(turn.entry(), &Port::pinned);
-  Plan(turn.entry(), shapes);
+  Plan(turn.entry(), shapes, /*on_purpose=*/true);
   nb::list known;
   for (const Port& output : turn.entry().outputs) {
     known.append(output.shape.is_valid() ? output.shape : nb::none());
@@ -226,6 +233,19 @@ void ArraySession::RunPinned(int subgraph) {
 std::vector<std::string> ArraySession::Backends(int subgraph) {
   const Turn turn(*this, subgraph);
   return session_.backends();
+}
+
+void ArraySession::Expect(int subgraph, const Shapes& shapes) {
+  const Turn turn(*this, subgraph);
+  Entry& entry = turn.entry();
+  Plan(entry, shapes, /*on_purpose=*/true);
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    std::vector<int64_t>& signature = entry.expected[i].shape_signature;
+    if (signature.size() != shapes[i].size()) signature = shapes[i];
+    for (size_t axis = 0; axis < signature.size(); ++axis) {
+      if (signature[axis] >= 0) signature[axis] = shapes[i][axis];
+    }
+  }
 }
 
 nb::object ArraySession::Read(int subgraph, int tensor) {

@@ -8,7 +8,6 @@
 
 #include "arrays.h"
 #include "circlet/session.h"
-#include "graph/graph.h"
 
 namespace circlet::python {
 
@@ -36,6 +35,8 @@ class ArraySession {
   void RunPinned(int subgraph);
   std::vector<std::string> Backends(int subgraph);
 
+  // Makes these the shapes that Run takes, less the sizes that the model leaves open.
+  void Expect(int subgraph, const Shapes& shapes);
   nb::object Read(int subgraph, int tensor);
   nb::tuple ShapeOf(int subgraph, int tensor);
   void WriteVariable(int subgraph, int tensor, nb::handle array);
@@ -50,24 +51,26 @@ class ArraySession {
     HeldArray pinned;
   };
   struct Entry {
-    explicit Entry(const Subgraph& subgraph);
+    Entry(const Model& model, int index);
 
     std::vector<Port> inputs;
     std::vector<Port> outputs;
+    std::vector<TensorInfo> expected;
     Shapes shapes;         // Of the inputs, as the session has them.
     bool planned = false;  // Whether the outputs' `shape` is up to date.
   };
   class Turn;
 
   Entry& Select(int subgraph);
-  void Plan(Entry& entry, const Shapes& shapes);
-  void FitInputs(Entry& entry);
+  void Plan(Entry& entry, const Shapes& shapes, bool on_purpose);
+  void FitToArrays(Entry& entry);
   void BindInput(const Entry& entry, size_t index, const HeldArray& array);
   nb::list Bind(Entry& entry, const nb::tuple& given);
   void Unbind(Entry& entry, HeldArray Port::*array);
 
   Model model_;
   Session session_;
+  double timeout_seconds_;
   RunOptions options_;
   std::map<int, Entry> entries_;
   int selected_ = 0;

@@ -5,10 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-
-#include "api/cpp/internals.h"
 #include "array_session.h"
+#include "compiling.h"
 #include "custom_op.h"
 #include "errors.h"
 #include "gil.h"
@@ -19,14 +17,10 @@ namespace {
 
 using Settings = std::map<std::string, std::string>;
 
-const Subgraph& SubgraphOf(const Model& model, size_t subgraph) {
-  return Internals::GraphOf(model).subgraphs.at(subgraph);
-}
-
-Model Load(const nb::bytes& path) {
+Model Load(const nb::bytes& path, bool map_file) {
   const std::string name(path.c_str(), path.size());
   const WithoutGil released;
-  return Model::Load(name);
+  return Model::Load(name, {map_file});
 }
 
 Model View(const nb::bytes& content) {
@@ -35,25 +29,40 @@ Model View(const nb::bytes& content) {
   return Model::FromView(bytes);
 }
 
-nb::object Content(const Model& model) {
-  const Graph& graph = Internals::GraphOf(model);
-  if (graph.format == "nnpackage") return nb::none();
-  return nb::bytes(graph.file_bytes.data(), graph.file_bytes.size());
+nb::bytes BytesOf(std::span<const std::byte> bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+nb::dict Files(const Model& model) {
+  nb::dict files;
+  for (const NamedBytes& file : model.files()) files[Text(file.name)] = BytesOf(file.bytes);
+  return files;
+}
+
+nb::dict MetadataOf(const Model& model) {
+  nb::dict entries;
+  for (const auto& [name, bytes] : model.metadata()) entries[Text(name)] = BytesOf(bytes);
+  return entries;
+}
+
+nb::list Texts(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(Text(text));
+  return list;
 }
 
 nb::tuple DescribeTensor(const Model& model, size_t subgraph, int index) {
-  const Subgraph& owner = SubgraphOf(model, subgraph);
-  const bool is_variable = owner.tensors.at(index).is_variable;
-  const TensorInfo info = model.subgraph(subgraph).tensors[index];
+  const TensorInfo& info = model.subgraph(subgraph).tensors.at(index);
   return nb::make_tuple(Text(info.name), index, DtypeOf(info.type), ToTuple(info.shape),
                         ToTuple(info.shape_signature), nb::tuple(nb::cast(info.scales)),
                         nb::tuple(nb::cast(info.zero_points)), info.quantized_dimension,
-                        info.type == DataType::kString, is_variable);
+                        info.type == DataType::kString, info.is_variable);
 }
 
 nb::list DescribeSubgraphs(const Model& model) {
   nb::list subgraphs;
-  for (const Subgraph& subgraph : Internals::GraphOf(model).subgraphs) {
+  for (size_t i = 0; i < model.subgraph_count(); ++i) {
+    const SubgraphInfo& subgraph = model.subgraph(i);
     subgraphs.append(nb::make_tuple(subgraph.tensors.size(), subgraph.inputs, subgraph.outputs));
   }
   return subgraphs;
@@ -61,33 +70,23 @@ nb::list DescribeSubgraphs(const Model& model) {
 
 nb::list DescribeNodes(const Model& model) {
   nb::list nodes;
-  for (const Node& node : SubgraphOf(model, 0).nodes) {
-    nodes.append(nb::make_tuple(Text(node.op_name()), node.inputs, node.outputs));
+  for (const NodeInfo& node : model.subgraph(0).nodes) {
+    nodes.append(nb::make_tuple(Text(node.op), node.inputs, node.outputs));
   }
   return nodes;
 }
 
-// Whether running again on the same inputs could change anything.
-bool IsStateful(const Model& model) {
-  for (size_t i = 0; i < model.subgraph_count(); ++i) {
-    const SubgraphInfo& subgraph = model.subgraph(i);
-    if (std::ranges::any_of(subgraph.nodes, &NodeInfo::stateful)) return true;
-    if (std::ranges::any_of(subgraph.tensors, &TensorInfo::is_variable)) return true;
-  }
-  return false;
-}
-
-nb::dict ByName(const std::vector<SignatureDef::Alias>& aliases) {
+nb::dict ByName(const std::vector<std::pair<std::string, int>>& names) {
   nb::dict tensors;
-  for (const SignatureDef::Alias& alias : aliases) tensors[Text(alias.name)] = alias.tensor;
+  for (const auto& [name, tensor] : names) tensors[Text(name)] = tensor;
   return tensors;
 }
 
 nb::dict DescribeSignatures(const Model& model) {
   nb::dict signatures;
-  for (const SignatureDef& signature : Internals::GraphOf(model).signatures) {
-    signatures[Text(signature.key)] =
-        nb::make_tuple(signature.subgraph, ByName(signature.inputs), ByName(signature.outputs));
+  for (const Signature& signature : model.signatures()) {
+    signatures[Text(signature.key)] = nb::make_tuple(
+        signature.subgraph, ByName(signature.input_names), ByName(signature.output_names));
   }
   return signatures;
 }
@@ -95,7 +94,8 @@ nb::dict DescribeSignatures(const Model& model) {
 CompiledModel Compile(const Model& model, std::vector<std::string> backends, Settings placement,
                       Settings backend_options, int threads, bool parallel,
                       std::vector<int> keep_tensors, const nb::dict& custom_ops,
-                      size_t memory_limit, bool fast, const nb::bytes& cache_dir) {
+                      size_t memory_limit, bool fast, const nb::bytes& cache_dir,
+                      double timeout_seconds) {
   CompileOptions options{.backends = std::move(backends),
                          .placement = std::move(placement),
                          .backend_options = std::move(backend_options),
@@ -108,14 +108,8 @@ CompiledModel Compile(const Model& model, std::vector<std::string> backends, Set
   for (const auto [name, op] : custom_ops) {
     options.custom_ops[nb::cast<std::string>(name)] = FactoryFor(op);
   }
-  const WithoutGil released;
+  const Compiling compiling(timeout_seconds);
   return CompiledModel(model, options);
-}
-
-nb::list Warnings(const CompiledModel& model) {
-  nb::list warnings;
-  for (const std::string& warning : model.warnings()) warnings.append(Text(warning));
-  return warnings;
 }
 
 void Define(nb::module_& module) {
@@ -128,15 +122,18 @@ void Define(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_static("load", Load)
       .def_static("view", View, nb::keep_alive<0, 1>())
-      .def("content", Content)
+      .def("files", Files)
+      .def("metadata", MetadataOf)
+      .def("labels", [](const Model& model, size_t output) { return Texts(model.labels(output)); })
       .def("tensor", DescribeTensor)
       .def("subgraphs", DescribeSubgraphs)
       .def("nodes", DescribeNodes)
-      .def("stateful", IsStateful)
+      .def("stateful", &Model::stateful)
       .def("signatures", DescribeSignatures)
       .def("compile", Compile, nb::keep_alive<0, 1>());
 
-  nb::class_<CompiledModel>(module, "CompiledModel").def("warnings", Warnings);
+  nb::class_<CompiledModel>(module, "CompiledModel")
+      .def("warnings", [](const CompiledModel& model) { return Texts(model.warnings()); });
 
   nb::class_<ArraySession>(module, "Session")
       .def(nb::init<const CompiledModel&, double>(), nb::keep_alive<1, 2>())
@@ -146,6 +143,9 @@ void Define(nb::module_& module) {
       .def("pin", &ArraySession::Pin)
       .def("run_pinned", &ArraySession::RunPinned)
       .def("backends", &ArraySession::Backends)
+      .def("expect", &ArraySession::Expect)
+      // For one that a fork cut off in the middle of a call, which cannot even be destroyed.
+      .def("abandon", [](nb::handle self) { self.inc_ref(); })
       .def("read", &ArraySession::Read)
       .def("shape", &ArraySession::ShapeOf)
       .def("write_variable", &ArraySession::WriteVariable)

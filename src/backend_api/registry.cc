@@ -1,6 +1,7 @@
 #include "backend_api/registry.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "backend_api/plugin_backend.h"
 #include "backend_api/plugin_search.h"
@@ -29,15 +30,17 @@ std::string FailureOf(FunctionRef<void()> action) {
 }  // namespace
 
 void BackendRegistry::AddBuiltIn(const std::string& id, std::unique_ptr<Backend> backend) {
-  const std::lock_guard lock(mutex_);
+  const ForkBarrier alone;
   entries_[id].backend = std::move(backend);
   built_in_.push_back(id);
 }
 
 BackendStatus BackendRegistry::Open(const std::string& id) {
-  std::unique_lock lock(mutex_);
-  Entry& entry = entries_[id];
-  lock.unlock();  // One slow initializer must not hold up the others.
+  // Each has its own lock, so that one slow initializer does not hold up the others.
+  Entry& entry = [&]() -> Entry& {
+    const ForkBarrier alone;
+    return entries_[id];
+  }();
   const std::lock_guard opening(entry.opening);
   BackendStatus& status = entry.status;
   if (entry.opened) return status;
@@ -53,19 +56,21 @@ BackendStatus BackendRegistry::Open(const std::string& id) {
     }
     status.reason = FailureOf([&] { entry.backend = LoadPlugin(id, status.path); });
   }
-  entry.opened = true;
-  if (!entry.backend) return status;
-  status.backend = entry.backend.get();
-  status.reason = FailureOf([&] { status.device = entry.backend->Initialize(); });
-  status.state =
-      status.reason.empty() ? BackendStatus::State::kReady : BackendStatus::State::kUnavailable;
+  if (entry.backend) {
+    status.backend = entry.backend.get();
+    status.reason = FailureOf([&] { status.device = entry.backend->Initialize(); });
+    status.state =
+        status.reason.empty() ? BackendStatus::State::kReady : BackendStatus::State::kUnavailable;
+  }
+  entry.opened = true;  // Last, so that the child of a fork finishes what was cut off.
   return status;
 }
 
 std::vector<std::string> BackendRegistry::Ids() const {
-  std::unique_lock lock(mutex_);
-  std::vector<std::string> ids = built_in_;
-  lock.unlock();
+  std::vector<std::string> ids = [&] {
+    const ForkBarrier alone;
+    return built_in_;
+  }();
   if (!kLoadsPlugins) return ids;
   for (const std::string& id : FindPluginIds()) {
     if (std::find(ids.begin(), ids.end(), id) == ids.end()) ids.push_back(id);
@@ -74,7 +79,7 @@ std::vector<std::string> BackendRegistry::Ids() const {
 }
 
 bool BackendRegistry::IsBuiltIn(const std::string& id) const {
-  const std::lock_guard lock(mutex_);
+  const ForkBarrier alone;
   return std::find(built_in_.begin(), built_in_.end(), id) != built_in_.end();
 }
 

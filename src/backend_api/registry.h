@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "backend_api/backend.h"
+#include "base/fork.h"
 
 namespace circlet {
 
@@ -37,13 +37,13 @@ class BackendRegistry {
 
  private:
   struct Entry {
-    std::mutex opening;
+    ForkSafeMutex opening;
     bool opened = false;
     std::unique_ptr<Backend> backend;
     BackendStatus status;
   };
 
-  mutable std::mutex mutex_;
+  // Under a ForkBarrier.
   std::map<std::string, Entry> entries_;
   std::vector<std::string> built_in_;
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,5 +20,8 @@ std::string_view Utf8Contents(std::string_view file);
 
 // The lines of a text file, whether they end in LF, CRLF or CR.
 std::vector<std::string_view> TrimmedLines(std::string_view file);
+
+std::string ByteCount(size_t bytes);                        // "1.5 MiB"
+std::string Counted(size_t count, std::string_view thing);  // "1 input", "2 inputs"
 
 }  // namespace circlet

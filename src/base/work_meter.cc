@@ -29,6 +29,8 @@ void CountWork(int64_t operations) {
   mine.operations = 0;
 }
 
+void CheckWatcher() { CountWork(kOperationsPerCheck); }
+
 WatchScope::WatchScope(const Watcher* watcher) : outer_(std::exchange(meter.watcher, watcher)) {}
 
 WatchScope::~WatchScope() { meter.watcher = outer_; }

@@ -18,6 +18,12 @@ using Watcher = FunctionRef<void()>;
 // cycles, so call it for a row or a tile. Throws what the watcher throws.
 void CountWork(int64_t operations);
 
+// The same for compiling a node, which takes about as long as this many multiply-adds.
+inline void CountNode() { CountWork(1 << 16); }
+
+// Asks the watcher now. Code that goes on after an error calls it, in case that was the watcher's.
+void CheckWatcher();
+
 // While it lives, `watcher`, which may be null, watches this thread.
 class WatchScope {
  public:

@@ -46,7 +46,10 @@ class ImmediateBuilder final : public PlanBuilder, StepContext {
   Buffer ReadPrivate(Buffer buffer) override { return buffer; }
   Buffer WritePrivate(Buffer buffer) override { return buffer; }
   void AddStep(std::string_view /*kernel*/, NodeList /*nodes*/, StepFunction run) override {
-    const auto check = [this] { CheckInterrupt(); };
+    const auto check = [this, outer = WatchScope::Current()] {
+      if (outer != nullptr) (*outer)();
+      CheckInterrupt();
+    };
     const Watcher watcher = check;
     const WatchScope scope(&watcher);
     run(*this);
@@ -137,6 +140,7 @@ bool Evaluator::Evaluate(const BoundNode& node, std::vector<AlignedBytes>& value
     return true;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kOutOfMemory) throw;
+    CheckWatcher();
     return false;
   }
 }

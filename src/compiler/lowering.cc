@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/checked.h"
+#include "base/work_meter.h"
 #include "compiler/constants.h"
 #include "compiler/custom_kernel.h"
 #include "compiler/dependencies.h"
@@ -153,6 +154,7 @@ Buffer Lowering::ReadPrivate(Buffer buffer) { return Declare(step_.reads, IndexO
 Buffer Lowering::WritePrivate(Buffer buffer) { return Declare(step_.writes, IndexOf(buffer)); }
 
 void Lowering::AddStep(std::string_view kernel, NodeList nodes, StepFunction run) {
+  CountNode();
   step_.run = std::move(run);
   step_.kernel = kernel;
   step_thread_bytes_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/work_meter.h"
 #include "compiler/operands.h"
 #include "compiler/unsupported.h"
 
@@ -51,6 +52,7 @@ class Placer {
 
   // Goes on from the back ends that have refused the node so far.
   void Place(size_t index) {
+    CountNode();
     Placement& placement = *placements_[index];
     const std::vector<int> candidates = compilation_.Candidates(plan_.subgraph, *placement.node);
     while (placement.refusals.size() < candidates.size()) {
@@ -76,6 +78,7 @@ class Placer {
     try {
       return lowering_.AddSequence(backend, nodes_.subspan(begin, end - begin));
     } catch (const Error& error) {
+      CheckWatcher();
       const CompiledBackend& entry = compilation_.backends()[backend];
       const bool host_is_full = error.code() == ErrorCode::kOutOfMemory && entry.built_in;
       const bool no_other =

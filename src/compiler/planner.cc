@@ -1,4 +1,5 @@
 #include "compiler/planner.h"
+#include "base/work_meter.h"
 
 #include <algorithm>
 #include <optional>
@@ -36,6 +37,7 @@ class SegmentPlanner {
   bool FindSegment() {
     const std::vector<Node>& nodes = scope_.subgraph().nodes;
     for (bool more = true; more && plan_.end < nodes.size();) {
+      CountNode();
       const Node& node = nodes[plan_.end];
       try {
         more = Take(node);

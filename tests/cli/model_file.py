@@ -7,11 +7,12 @@ import numpy as np
 
 TYPE_CODES = {
     "float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "string": 5, "bool": 6,
-    "int16": 7, "complex64": 8, "int8": 9, "float64": 10, "resource": 13,
+    "int16": 7, "complex64": 8, "int8": 9, "float64": 10, "resource": 13, "int4": 17,
 }  # fmt: skip
 ADD, RELU, CUSTOM, GATHER, SUB, NEG, WHILE = 0, 19, 32, 36, 41, 59, 119
 VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE, CALL_ONCE = 142, 143, 144, 129
 CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED, LESS, BATCH_MATMUL = 3, 4, 9, 58, 126
+MUL, RESHAPE = 18, 22
 CONV_2D_OPTIONS, DEPTHWISE_CONV_2D_OPTIONS, WHILE_OPTIONS, CALL_ONCE_OPTIONS = 1, 2, 93, 103
 
 HOSTILE_NAMES = [
@@ -29,6 +30,7 @@ class Tensor:
     quantization: tuple = None  # Scale and zero point.
     shape_signature: list = None
     is_variable: bool = False
+    blocks: tuple = None  # For int4: the index of the tensor of scales, and the size of a block.
 
 
 @dataclass
@@ -90,10 +92,14 @@ def _tensor(tensor, buffers):
     table[7] = _ints(tensor.shape_signature)
     if tensor.data is not None:
         table[2] = np.uint32(len(buffers))
-        buffers.append({0: np.array(tensor.data, tensor.dtype).ravel().view(np.uint8)})
+        dtype = "uint8" if tensor.dtype == "int4" else tensor.dtype
+        buffers.append({0: np.array(tensor.data, dtype).ravel().view(np.uint8)})
     if tensor.quantization:
         scale, zero_point = tensor.quantization
         table[4] = {2: np.array([scale], np.float32), 3: np.array([zero_point], np.int64)}
+    if tensor.blocks:
+        scales, size = map(np.int32, tensor.blocks)
+        table[4] = {4: np.uint8(2), 5: {0: scales, 1: np.int32(-1), 2: size}}
     return table
 
 
@@ -154,6 +160,19 @@ def identity(shape, dtype="float32", **fields):
 
 def unary(code, shape=(2,)):
     return Subgraph([Tensor("x", shape), Tensor("y", shape)], [0], [1], [Node(code, [0], [1])])
+
+
+def flattener():
+    """Puts a whole batch in one row."""
+    tensors = [Tensor("x", [1, 4]), Tensor("y", [1, 4]), Tensor("shape", [2], "int32", [1, -1])]
+    return Subgraph(tensors, [0], [1], [Node(RESHAPE, [0, 2], [1])])
+
+
+def fan_out(count):
+    """One tensor that `count` nodes read."""
+    tensors = [Tensor(str(i), [4]) for i in range(count + 1)]
+    outputs = list(range(1, count + 1))
+    return Subgraph(tensors, [0], outputs, [Node(MUL, [0, 0], [i]) for i in outputs])
 
 
 def difference():

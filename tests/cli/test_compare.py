@@ -77,3 +77,23 @@ def test_a_layer_without_a_partner_is_left_out(cli):
 def test_names_stay_text(cli):
     text = cli.output("compare", cli.model(m.dense_layers(m.HOSTILE_NAMES)))
     assert "\x1b" not in text and "\\x1b[31m" in text
+
+
+def test_a_healthy_dynamic_range_model_passes(cli):
+    model = m.dense_layers()
+    for weights in model.tensors[3:]:
+        weights.data, weights.dtype, weights.quantization = weights.data * 30, "int8", (0.01, 0)
+    report = compare(cli, cli.model(model))
+    assert report["first_departure"] is None
+    assert report["tensors"][-1]["relative_error"] > 1e-4
+
+
+def test_saved_outputs_are_a_baseline(cli):
+    x = np.float32([[1, 2, 3, 4]])
+    command = [doublings("f.tflite", "abcd"), *cli.inputs(x)]
+    cli.run(*command)
+    np.savez("right.npz", d=8 * x)
+    np.save("wrong.npy", 8.01 * x)
+    for saved in ("out", "right.npz"):
+        assert compare(cli, *command, "--expected", saved)["first_departure"] is None
+    assert compare(cli, *command, "--expected", "wrong.npy")["first_departure"]["name"] == "d"

@@ -3,20 +3,11 @@ import zipfile
 import model_file as m
 import numpy as np
 import pytest
+from metadata_file import VALUE_LABELS, metadata
 from PIL import Image
 
-AXIS_LABELS, VALUE_LABELS = 2, 3
 PIXEL = np.array([10, 200, 60])
 LABELS = {"labels.txt": "red\ngreen\nblue\n", "fr.txt": "rouge\nvert\nbleu\n"}
-
-
-def metadata(mean=(0,), std=(1,), kind=AXIS_LABELS, files=(), inputs=1):
-    """The slots are those of src/formats/tflite/metadata.fbs."""
-    unknown = {0: np.uint8(3), 1: {}}
-    normalization = {0: np.uint8(1), 1: {0: np.float32(mean), 1: np.float32(std)}}
-    output = {6: [{0: name, 2: np.int8(kind)} for name in files]}
-    subgraph = {2: [{4: [unknown, normalization]}] * inputs, 3: [output]}
-    return m.flatbuffer({3: [subgraph]}, b"M001")
 
 
 def command(cli, description, packed=LABELS, shape=(1, 1, 1, 3), **tensor):
@@ -75,7 +66,7 @@ def test_a_map_of_classes_is_not_listed(cli):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_metadata_is_named_and_not_used(cli, description, packed, cause):
-    done = cli.start("run", *command(cli, description, packed))
+    done = cli.start("run", *command(cli, description, packed, dtype="uint8"))
     assert (done.returncode, done.stderr.count("\n")) == (0, 1)
     assert "warning" in done.stderr and cause in done.stderr
     assert done.stdout.startswith("output 0 'x'")

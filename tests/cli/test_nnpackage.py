@@ -38,6 +38,7 @@ def archive(prefix="", compression=zipfile.ZIP_STORED):
         b'\xef\xbb\xbf{\r\n"major-version": 1, // a note\r\n"models": [".\\\\a.tflite"]\r\n}',
         b'{"models": "a.tflite", "model-types": "TFLite", "configs": ["absent.cfg"]}',
         b'{"models": ["a.tflite", "unused.tflite"]}',
+        b'{"note": ",]\\",}", "models": ["a.tflite", /* , */ ], // "\n}',
     ],
 )
 def test_runs_a_folder(cli, manifest):
@@ -71,7 +72,7 @@ def test_each_model_keeps_its_own_subgraphs_and_variables(cli):
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
-        (b'{"models": ["a.tflite"],\n}', "MANIFEST: it is not valid JSON: parse error at line 2"),
+        (b'{"models": ["a.tflite"],\n]', "MANIFEST: it is not valid JSON: parse error at line 2"),
         ('{"models": ["a.tflite"]}'.encode("utf-16"), "save it as UTF-8"),
         ([], "expected an object"),
         ({}, '"models" is missing'),

@@ -28,7 +28,7 @@ def test_the_demo_names_its_picture(cli):
     [
         ("uint8", "", PIXELS),
         ("int8", "", PIXELS - 128.0),
-        ("float32", "", PIXELS / 255),
+        ("float32", "--std 255", PIXELS / 255),
         ("float32", "--mean 127.5 --std 127.5", PIXELS / 127.5 - 1),
         ("float32", "--mean -1,2,3 --std 4,5,6", (PIXELS - np.array([-1, 2, 3])) / [4, 5, 6]),
         ("int8", "--mean 100", np.clip((PIXELS - 100.0) * 2 + 3, -128, 127)),
@@ -110,3 +110,80 @@ def test_labels_are_read_as_people_save_them(cli, labels):
 )
 def test_labels_that_do_not_fit_are_refused(cli, labels, message):
     assert message in cli.error(*classify(cli, labels))
+
+
+def png(array):
+    """Pillow cannot write 16-bit colour."""
+    height, width, channels = array.shape
+    kind = {1: 0, 2: 4, 3: 2, 4: 6}[channels]
+    header = struct.pack(">IIBBBBB", width, height, 8 * array.itemsize, kind, 0, 0, 0)
+    rows = b"".join(b"\0" + row.astype(f">u{array.itemsize}").tobytes() for row in array)
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows, 0), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
+
+
+def test_the_range_of_a_float_input_is_asked_for_and_never_guessed(cli):
+    Image.fromarray(PIXELS).save("x.png")
+    symmetric = m.identity([1, 6, 8, 3], "int16", quantization=(1 / 32767, 0))
+    for model in (m.identity([1, 6, 8, 3]), symmetric):
+        assert "--mean 0 --std 255 for 0 to 1" in cli.error(
+            "run", cli.model(model), "--input", "x.png"
+        )
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("int16", 255 / 32767), ("int8", 255 / 127)])
+def test_a_symmetric_input_that_reaches_255_gets_the_pixels(cli, dtype, scale):
+    values = feed(cli, m.identity([1, 6, 8, 3], dtype, quantization=(scale, 0)))[0]
+    np.testing.assert_allclose(values * scale, PIXELS, atol=scale * 0.51)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_all_16_bits_arrive(cli, channels):
+    deep = np.random.default_rng(1).integers(0, 65536, (6, 8, channels), dtype=np.uint16)
+    Path("x.png").write_bytes(png(deep))
+    values = feed(cli, m.identity([1, 6, 8, channels]), "--std", "255")[0]
+    np.testing.assert_allclose(values, deep / 65535, rtol=1e-6)
+    assert (feed(cli, m.identity([1, 6, 8, channels], "int32"))[0] == deep).all()
+
+
+@pytest.mark.parametrize(("ink", "expected"), [(0, [255, 127, 0]), (255, [0, 128, 255])])
+def test_ink_shows_on_a_transparent_ground(cli, ink, expected):
+    Path("x.png").write_bytes(png(np.uint8([[[ink] * 3 + [alpha] for alpha in (0, 128, 255)]])))
+    assert feed(cli, m.identity([1, 1, 3, 1], "uint8")).ravel().tolist() == expected
+
+
+def test_orientation_is_found_in_a_png_and_after_a_comment(cli):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    for name in ("x.png", "x.jpg"):
+        Image.fromarray(PIXELS).save(name, exif=exif)
+    whole = Path("x.jpg").read_bytes()
+    Path("x.jpg").write_bytes(whole[:2] + b"\xff\xfe\x00\x04hi" + whole[2:])
+    for name in ("x.png", "x.jpg"):
+        upright = np.rot90(np.asarray(Image.open(name), float), -1)
+        actual = feed(cli, m.identity([1, 8, 6, 3], "uint8"), name=name)[0]
+        np.testing.assert_allclose(actual, upright, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"), [("CMYK", "x.jpg"), ("L", "x.jpg"), ("P", "x.png"), ("1", "x.png")]
+)
+def test_other_colour_modes_become_rgb(cli, mode, name):
+    Image.fromarray(PIXELS).convert(mode).save(name)
+    expected = np.asarray(Image.open(name).convert("RGB"), float)
+    actual = feed(cli, m.identity([1, 6, 8, 3], "uint8"), name=name)[0]
+    np.testing.assert_allclose(actual, expected, atol=1)
+
+
+def test_damage_inside_the_pixels_is_refused(cli):
+    large = np.random.default_rng(2).integers(0, 256, (64, 64, 3), dtype=np.uint8)
+    Image.fromarray(large).save("x.jpg")
+    jpeg, flipped = Path("x.jpg").read_bytes(), bytearray(png(large))
+    flipped[200] ^= 1
+    model = cli.model(m.identity([1, 64, 64, 3], "uint8"))
+    for content in (jpeg[:1500], jpeg[:1500] + jpeg[-2:], flipped, png(large)[:-12]):
+        Path("x.jpg").write_bytes(content)
+        assert "the picture is damaged" in cli.error("run", model, "--input", "x.jpg")

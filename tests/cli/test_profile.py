@@ -91,3 +91,16 @@ def test_a_file_that_cannot_be_written_leaves_none(cli):
     files = ["--trace", "trace.json", "--html", "page.html"]
     assert "page.html" in cli.error("profile", cli.model(m.identity([1])), "--runs", 1, *files)
     assert not Path("trace.json").exists()
+
+
+def test_it_opens_with_totals_and_keeps_what_tells_names_apart(cli):
+    names = [f"{'model/' * 20}layer_{i}/{'MatMul;' * 12}" for i in (1, 2)]
+    command = ["profile", cli.model(m.dense_layers(names)), "--runs", 3, "--backends", "ref"]
+    text = cli.output(*command)
+    assert text.index("FULLY_CONNECTED") < text.index("outside any step") < text.index("KERNEL")
+    assert "layer_1/" in text and "layer_2/" in text and "model/" * 8 not in text
+    report = cli.json(*command)
+    (total,) = report["operators"]
+    assert (total["operator"], total["backend"], total["steps"]) == ("FULLY_CONNECTED", "ref", 2)
+    assert total["ms"] == pytest.approx(sum(step["median_ms"] for step in report["steps"]))
+    assert report["outside_steps_ms"] == pytest.approx(max(0, report["median_ms"] - total["ms"]))

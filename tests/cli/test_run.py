@@ -71,7 +71,7 @@ def test_a_sequence_keeps_state_between_steps(cli):
 def test_a_signature_picks_the_subgraph(cli):
     model = cli.model(m.unary(m.RELU), m.unary(m.NEG), signatures=["relu", "neg"])
     assert cli.run(model, "--signature", "neg", *cli.inputs([1, -2])).tolist() == [-1, 2]
-    assert "it has 'relu', 'neg'" in cli.error("run", model, "--signature", "other")
+    assert "the model has 'relu', 'neg'" in cli.error("run", model, "--signature", "other")
 
 
 def test_custom_operators_come_from_a_library(cli):
@@ -121,7 +121,7 @@ def test_a_bad_model_is_named(cli, command, damage, message):
         ([A], "given 1 time, but the model has 2 inputs: 'a' float32[1,3], 'b' float32[1,3]"),
         ([A, B, B], "given 3 times, but the model has 2 inputs"),
         ([A, np.float64(B)], "in1.npy, for input 1 'b': it holds float64[1,3]; expected float32"),
-        ([A, [[1, 2]]], "input 1 'b' with shape [1,2] where it expects [1,3]: node 0"),
+        ([A, [[1, 2]]], "input 1 'b' has shape [1,2], but the model expects [1,3]"),
     ],
 )
 def test_a_wrong_input_says_what_was_expected(cli, inputs, message):

@@ -109,8 +109,9 @@ def test_a_trace_and_a_drawing_go_to_the_workspace(run):
         "BACKENDS": "ref",
     }
     run("-r", "2", model=encode(difference()), **variables)
-    assert len(json.loads(Path("w/trace.chrome.json").read_text())["traceEvents"]) == 4
-    assert "0 -> 1" in Path("w/graph.dot").read_text()
+    events = json.loads(Path("w/trace.chrome.json").read_text())["traceEvents"]
+    assert [event["ph"] for event in events].count("X") == 4
+    assert "p0s0 -> p0s1" in Path("w/graph.dot").read_text()
 
 
 def test_the_scheduler_uses_what_profiling_recorded(run):

@@ -88,6 +88,22 @@ TEST_F(Nnfw, ConvertsTheLayoutAndTypeThatWereAskedForAfterPrepare) {
   EXPECT_THAT(Dims(nnfw_output_tensorinfo), ElementsAre(1, 1, 3, 2));
 }
 
+TEST_F(Nnfw, RefusesFloatsThatAreOneShortRatherThanTakeThemForBytes) {
+  Load(kRelu, Halves({6}), Halves({6}));
+  ASSERT_EQ(nnfw_prepare(session_), kOk);
+  std::vector<float> y(6);
+  EXPECT_EQ(Run(std::vector<float>(5), y), NNFW_STATUS_ERROR);
+  EXPECT_THAT(LastError(), HasSubstr("needs 24 bytes, but its buffer has 20"));
+  y.resize(5);
+  EXPECT_EQ(Run(std::vector<float>(6), y), NNFW_STATUS_ERROR);
+}
+
+TEST_F(Nnfw, TakesOnesOtherCpuKernelsAsTheOnlyBackEnd) {
+  Load(kRelu, {{2}}, {{2}});
+  ASSERT_EQ(nnfw_set_available_backends(session_, "ruy;xnnpack"), kOk);
+  EXPECT_EQ(nnfw_prepare(session_), kOk);
+}
+
 TEST_F(Nnfw, ReportsAnOutputThatTheDataMadeTooLarge) {
   Load(kWhere, {{3}}, {{1, 1}, kInt64});
   ASSERT_EQ(nnfw_prepare(session_), kOk);

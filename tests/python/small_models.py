@@ -1,6 +1,7 @@
 """Model files that several tests need."""
 
-from model_file import WHILE, WHILE_OPTIONS, Node, Subgraph, Tensor, encode
+import numpy as np
+from model_file import FULLY_CONNECTED, WHILE, WHILE_OPTIONS, Node, Subgraph, Tensor, encode
 
 WHERE, RNN = 109, 24
 RNN_OPTIONS = 7
@@ -14,7 +15,7 @@ def endless_loop():
 
 
 def true_positions():
-    tensors = [Tensor("x", [3], "bool"), Tensor("y", [1, 1], "int64")]
+    tensors = [Tensor("x", [3], "bool", shape_signature=[-1]), Tensor("y", [1, 1], "int64")]
     return encode(Subgraph(tensors, [0], [1], [Node(WHERE, [0], [1])]))
 
 
@@ -29,3 +30,14 @@ def running_sum():
         Tensor("y", [1, 1]),
     ]
     return encode(Subgraph(tensors, [0], [5], [Node(RNN, range(5), [5], (RNN_OPTIONS, []))]))
+
+
+def blockwise_product(size):
+    """A square matrix of int4 weights, with a scale for each 32."""
+    tensors = [
+        Tensor("x", [1, size]),
+        Tensor("y", [1, size]),
+        Tensor("weights", [size, size], "int4", np.ones(size * size // 2), blocks=(3, 32)),
+        Tensor("scales", [size, size // 32], "float16", np.ones((size, size // 32))),
+    ]
+    return encode(Subgraph(tensors, [0], [1], [Node(FULLY_CONNECTED, [0, 2, -1], [1])]))

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import circlet
+import metadata_file
 import model_file as files
 import numpy as np
 import pytest
@@ -37,7 +38,8 @@ def test_inputs_and_outputs_go_by_position_signature_name_or_tensor_name():
         (lambda model: model(A, a=B), TypeError, "'a' was given twice"),
         (lambda model: model(A, B.astype("uint8")), TypeError, "'in1': expected float32"),
         (lambda model: model(A, None), TypeError, "'in1': expected float32"),
-        (lambda model: model(A, np.ones((2, 2))), ValueError, "node 0 .* do not broadcast"),
+        (lambda model: model(A, np.ones((2, 2))), ValueError, r"'in1' has shape \[2,2\]"),
+        (lambda model: model.resize([1, 3], [2, 2]), ValueError, "node 0 .* do not broadcast"),
         (lambda model: model(A, B)["z"], KeyError, "no output 'z'"),
         (lambda model: model.signature("z"), ValueError, "no signature 'z'"),
     ],
@@ -57,7 +59,7 @@ def test_a_mistake_is_named_and_leaves_the_model_usable(call, kind, message):
         (b"", {}, ValueError, "."),
         (DIFFERENCE[:90], {}, ValueError, "."),
         (encode(unary("Unheard")), {}, NotImplementedError, "Unheard"),
-        (DIFFERENCE, {"threads": -1}, ValueError, "thread count"),
+        (DIFFERENCE, {"threads": -1}, ValueError, "threads is -1"),
         (DIFFERENCE, {"executor": "fast"}, ValueError, "executor"),
         (DIFFERENCE, {"timeout": float("nan")}, ValueError, "timeout"),
         (DIFFERENCE, {"backends": "absent"}, RuntimeError, "absent"),
@@ -75,6 +77,7 @@ def test_any_layout_and_precision_is_accepted():
     misaligned = np.frombuffer(b"\0" + grid.tobytes(), np.float32, offset=1)
     layouts = [grid.T, grid[::-1, ::2], np.broadcast_to(grid, (2, 4, 6)), misaligned, grid[:0]]
     for value in [*layouts, grid.astype(">f4"), grid.astype("f8"), [1, 2], 3.5, np.float32(2)]:
+        model.resize(np.shape(value))
         assert_array_equal(model(value)[0], -np.array(value, np.float32), strict=True)
 
 
@@ -87,7 +90,7 @@ def test_integers_are_converted_only_where_they_keep_their_meaning():
             quantized(value)
 
 
-@pytest.mark.parametrize("dtype", sorted(files.TYPE_CODES.keys() - {"string", "resource"}))
+@pytest.mark.parametrize("dtype", sorted(files.TYPE_CODES.keys() - {"string", "resource", "int4"}))
 def test_every_type_comes_back_as_a_new_array(dtype):
     value = np.array([1, 0], dtype)
     (result,) = circlet.load(encode(identity([2], dtype)))(value)
@@ -96,8 +99,9 @@ def test_every_type_comes_back_as_a_new_array(dtype):
 
 
 def test_strings_are_bytes_and_may_be_given_as_text():
-    model = circlet.load(encode(identity([1], "string")))
+    model = circlet.load(encode(identity([2, 2], "string")))
     assert model([["é", b"a\0"], ["", "x"]])[0].tolist() == [["é".encode(), b"a\0"], [b"", b"x"]]
+    model.resize(())
     assert model("one")[0].item() == b"one"
     with pytest.raises(TypeError, match="expected str or bytes"):
         model(np.array([1], object))
@@ -260,3 +264,43 @@ def test_the_wheel_loads_no_library_that_a_system_may_lack():
     outside = {name.split(".")[0] for name, _, path, *_ in found if str(package) not in path}
     assert "libc" in outside
     assert outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
+
+
+@pytest.mark.parametrize("shape", [(1, 6), (4, 1), (4,)])
+def test_fixed_sizes_change_only_by_a_resize(shape):
+    model, x = circlet.load(encode(unary(NEG, (1, 4)))), np.ones(shape, np.float32)
+    with pytest.raises(ValueError, match=r"input 0 'x' has shape .* expects \[1,4\]"):
+        model(x)
+    model.resize(x=shape)
+    for each in (model, model.clone(), pickle.loads(pickle.dumps(model))):
+        assert each(x)[0].shape == shape
+
+
+def test_a_batch_that_the_outputs_do_not_follow_is_refused_every_time():
+    model = circlet.load(encode(files.flattener()))
+    for _ in range(2):
+        with pytest.raises(ValueError, match="not a batch"):
+            model(np.ones((3, 4), np.float32))
+        assert model(np.ones((1, 4), np.float32))[0].shape == (1, 4)
+
+
+def test_options_of_the_wrong_type_are_named(demo):
+    circlet.load(demo, memory_limit=1e9, threads=np.int64(1))
+    wrong = {"threads": "2", "memory_limit": "1G", "timeout": "1", "backends": [1]}
+    for name, value in (*wrong.items(), ("threads", 1.5), ("placement", {"ADD": 1})):
+        with pytest.raises((TypeError, ValueError), match=f"^{name} "):
+            circlet.load(demo, **{name: value})
+
+
+def test_outputs_answer_as_a_mapping_does():
+    outputs = circlet.load(encode(unary(NEG)))([1.0, 2.0])
+    assert "y" in outputs and "x" not in outputs and outputs.get("x") is None
+    assert [(name, value.tolist()) for name, value in outputs.items()] == [("y", [-1, -2])]
+
+
+def test_a_model_shows_its_metadata_and_labels():
+    content = metadata_file.labelled(identity([1, 3]), ["cat", "dog", "eel"])
+    model = circlet.load(content)
+    assert model.labels == model.labels_of("x") == ["cat", "dog", "eel"]
+    assert list(model.metadata) == ["TFLITE_METADATA"]
+    assert circlet.load(encode(identity([1, 3]))).labels == []

@@ -34,7 +34,9 @@ const svg = (tag, attributes, ...children) =>
 
 const textCell = (text) => html("td", {}, text);
 const numberCell = (text) => html("td", { class: "number" }, text);
-const nameCell = (text, title = text) => html("td", { class: "name", title }, text);
+const shortNames = new Map(profile.short_names);
+const nameCell = (text, title = text) =>
+  html("td", { class: "name", title }, shortNames.get(text) ?? text);
 const backendCell = (id) => html("td", { class: "backend", style: `--colour:${colour(id)}` }, id);
 const barCell = (share, full) =>
   html("td", { class: "number bar", style: `--fill:${percent(share / full)}` }, percent(share));
@@ -55,6 +57,7 @@ function drawSummary() {
   byId("model").textContent = profile.model;
   const figures = {
     [`Median of ${profile.runs} runs`]: `${profile.median_ms.toFixed(3)} ms`,
+    "Outside any step": `${profile.outside_steps_ms.toFixed(3)} ms`,
     Threads: profile.threads,
     Steps: steps.length,
     "Multiply-adds": count(sum(steps, "multiply_adds")),
@@ -68,6 +71,17 @@ function drawSummary() {
     const line = `${peak.backend}, ${peak.operands}: ${rate}, on ${peak.measured_on}`;
     byId("peaks").append(html("li", {}, line));
   }
+}
+
+function drawOperators() {
+  const columns = {
+    Operator: (total) => textCell(total.operator),
+    "Back end": (total) => backendCell(total.backend),
+    Steps: (total) => numberCell(total.steps),
+    ms: (total) => numberCell(total.ms.toFixed(4)),
+    "Share of the run": (total) => barCell(total.share_of_run, 1),
+  };
+  drawTable("operators", columns, profile.operators);
 }
 
 function drawHotSpots(all) {
@@ -183,6 +197,7 @@ function drawArenas() {
 }
 
 drawSummary();
+drawOperators();
 drawHotSpots(false);
 drawTimeline();
 drawPlacement();

@@ -24,6 +24,8 @@ CompiledModel::CompiledModel(const Model& model, const CompileOptions& options)
 
 const Model& CompiledModel::model() const { return impl_->model; }
 
+const CompileOptions& CompiledModel::options() const { return impl_->compilation->options(); }
+
 std::vector<std::string> CompiledModel::warnings() const { return impl_->compilation->warnings(); }
 
 const Compilation& Internals::CompilationOf(const CompiledModel& model) {

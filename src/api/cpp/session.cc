@@ -91,6 +91,8 @@ bool Session::in_place(size_t output) const {
   return impl_->With([&](EntryPoint& entry) { return entry.InPlace(output); });
 }
 
+void Session::PlanAhead() { Internals::PlansOf(*this); }
+
 void Session::Run() {
   impl_->With([](EntryPoint& entry) { entry.Run(nullptr); });
 }

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <filesystem>
 
-#include "api/cpp/internals.h"
 #include "custom_kernel.h"
 #include "nnfw/nnfw_experimental.h"
 #include "nnfw/nnfw_internal.h"
@@ -35,11 +34,11 @@ bool CopyText(const std::string& text, char* buffer, size_t size) {
   return true;
 }
 
-Model LoadFile(const std::string& path) {
-  const Model model = Model::Load(path);
+Model LoadFile(const std::string& path, const LoadOptions& options) {
+  const Model model = Model::Load(path, options);
   const std::string extension = std::filesystem::path(path).extension();
   const auto is = [&](const char* other) { return strcasecmp(extension.c_str(), other) == 0; };
-  RequireArgument(Internals::GraphOf(model).format == "nnpackage" || is(".tflite") || is(".circle"),
+  RequireArgument(model.format() == "nnpackage" || is(".tflite") || is(".circle"),
                   "{}: a model's name must end in .tflite or .circle", path);
   return model;
 }
@@ -122,8 +121,10 @@ NNFW_STATUS nnfw_get_last_error_message(nnfw_session* session, char* buffer, siz
 // Loading
 
 NNFW_STATUS nnfw_load_model_from_file(nnfw_session* session, const char* path) {
-  return Call(session, __func__, kCreated,
-              [&] { session->Load(LoadFile(Text(path, "path", kPathLimit))); });
+  return Call(session, __func__, kCreated, [&] {
+    const std::string name = Text(path, "path", kPathLimit);
+    session->Load(LoadFile(name, {.map_file = session->config.Flag("USE_MMAPED_DATA")}), name);
+  });
 }
 
 NNFW_STATUS nnfw_load_model_from_modelfile(nnfw_session* session, const char* file_path) {
@@ -132,7 +133,7 @@ NNFW_STATUS nnfw_load_model_from_modelfile(nnfw_session* session, const char* fi
 
 NNFW_STATUS nnfw_load_circle_from_buffer(nnfw_session* session, uint8_t* buffer, size_t size) {
   return Call(session, __func__, kCreated, [&] {
-    session->Load(Model::FromView(std::as_bytes(std::span(NotNull(buffer, "buffer"), size))));
+    session->Load(Model::FromView(std::as_bytes(std::span(NotNull(buffer, "buffer"), size))), "");
   });
 }
 
@@ -155,7 +156,7 @@ NNFW_STATUS nnfw_set_backends_per_operation(nnfw_session* session, const char* b
   return Call(session, __func__, kAnyState, [&] {
     RequireArgument(backend_settings != nullptr, "backend_settings is null");
     session->RequireState(kLoaded);
-    RequireArgument(!session->graph().file_bytes.empty(),
+    RequireArgument(!session->joins_models(),
                     "operations have no index in a package of several models");
     ParseOperationMap(backend_settings);
     // The first entry for an operation wins, so this adds to what was set before.

@@ -7,9 +7,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/package_config.h"
+#include "circlet/inspect.h"
 #include "operator_classes.h"
-#include "runtime/backends.h"
 
 namespace circlet::nnfw {
 namespace {
@@ -24,7 +23,7 @@ struct Key {
   const char* earlier_names = "";
 };
 
-// CPU_MEMORY_PLANNER and USE_MMAPED_DATA are absent because every value means the same here.
+// CPU_MEMORY_PLANNER is absent because every value means the same here.
 constexpr Key kKeys[] = {
     {"BACKENDS", kOneBackends},
     {"OP_BACKEND_ALLOPS", ""},
@@ -41,6 +40,7 @@ constexpr Key kKeys[] = {
     {"WORKSPACE_DIR", "."},
     {"INTERNAL_OUTPUT_ALLOC", "0"},
     {"FP16_ENABLE", "0"},
+    {"USE_MMAPED_DATA", "0"},
 };
 
 const Key* FindKey(std::string_view name) {
@@ -76,15 +76,16 @@ int ParseNumber(std::string_view text, std::string_view role) {
 
 std::string KeyOf(const OperatorClass& kind) { return Format("OP_BACKEND_{}", kind.name); }
 
-bool IsReady(const std::string& backend) {
-  return Backends().Open(backend).state == BackendStatus::State::kReady;
-}
+bool IsReady(const std::string& backend) { return ReportBackend(backend).status == "ready"; }
 
 std::vector<std::string> ReadyBackends(const std::string& list) {
-  std::vector<std::string> backends = Split(list);
+  std::vector<std::string> backends;
+  // These two are ONE's other kernels for the CPU.
+  for (const std::string& name : Split(list))
+    backends.push_back(Lists("ruy;xnnpack", name) && !IsReady(name) ? "cpu" : name);
   std::erase_if(backends, [](const std::string& name) { return !IsReady(name); });
   RequireArgument(!backends.empty(), "none of the back ends '{}' is available; there are {}", list,
-                  Join(Backends().Ids()));
+                  Join(BackendIds()));
   return backends;
 }
 
@@ -93,19 +94,19 @@ bool IsSkipped(const std::string& backend) {
   return backend.empty() || (Lists(kOneBackends, backend) && !IsReady(backend));
 }
 
-std::map<std::string, std::string> PlacementOf(const Config& config, const Graph& graph) {
+std::map<std::string, std::string> PlacementOf(const Config& config, const Model& model) {
   std::map<std::string, std::string> placement;
   for (const OperatorClass& kind : OperatorClasses()) {
     const std::string backend = config.Text(KeyOf(kind));
     if (IsSkipped(backend)) continue;
-    for (const Subgraph& subgraph : graph.subgraphs) {
-      for (const Node& node : subgraph.nodes) {
-        if (Lists(kind.operators, node.op_name())) placement[std::string(node.op_name())] = backend;
+    for (size_t subgraph = 0; subgraph < model.subgraph_count(); ++subgraph) {
+      for (const NodeInfo& node : model.subgraph(subgraph).nodes) {
+        if (Lists(kind.operators, node.op)) placement[node.op] = backend;
       }
     }
   }
   for (const auto& [node, backend] : ParseOperationMap(config.Text("OP_BACKEND_MAP"))) {
-    if (node < std::ssize(graph.subgraphs[0].nodes) && !IsSkipped(backend)) {
+    if (node < std::ssize(model.subgraph(0).nodes) && !IsSkipped(backend)) {
       placement[std::to_string(node)] = backend;
     }
   }
@@ -141,8 +142,8 @@ Config::Config() {
   });
 }
 
-void Config::AddPackage(const Graph& graph) {
-  std::map<std::string, std::string> package = PackageConfig(graph);
+void Config::AddPackage(const Model& model) {
+  std::map<std::string, std::string> package = model.package_config();
   AddMissing([&](const std::string& name) {
     // A model does not choose which files are overwritten.
     if (Lists("TRACE_FILEPATH;WORKSPACE_DIR", name)) return std::string();
@@ -183,13 +184,13 @@ std::map<int, std::string> ParseOperationMap(std::string_view text) {
   return backends;
 }
 
-CompileOptions CompileOptionsOf(const Config& config, const Graph& graph) {
+CompileOptions CompileOptionsOf(const Config& config, const Model& model) {
   CompileOptions options;
   if (config.Has("BACKENDS")) options.backends = ReadyBackends(config.Text("BACKENDS"));
   if (const std::string first = config.Text("OP_BACKEND_ALLOPS"); !IsSkipped(first)) {
     options.backends.insert(options.backends.begin(), first);
   }
-  options.placement = PlacementOf(config, graph);
+  options.placement = PlacementOf(config, model);
   options.executor = ExecutorNamed(config.Text("EXECUTOR"));
   options.threads = std::max(config.Number("NUM_THREADS"), 1);
   if (config.Flag("FP16_ENABLE")) options.backend_options["opencl.precision"] = "fp16";

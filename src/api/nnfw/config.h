@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "circlet/model.h"
 #include "circlet/options.h"
-#include "graph/graph.h"
 
 namespace circlet::nnfw {
 
@@ -14,7 +14,7 @@ class Config {
  public:
   Config();  // Reads the environment.
 
-  void AddPackage(const Graph& graph);
+  void AddPackage(const Model& model);
   void Set(const std::string& key, const std::string& value) { values_[key] = value; }
 
   bool Has(const std::string& key) const { return values_.contains(key); }
@@ -35,7 +35,7 @@ class Config {
 // "0=cpu;1=opencl", by node.
 std::map<int, std::string> ParseOperationMap(std::string_view text);
 
-CompileOptions CompileOptionsOf(const Config& config, const Graph& graph);
+CompileOptions CompileOptionsOf(const Config& config, const Model& model);
 
 // Prints a line to stderr, which is where ONE's users look.
 void Log(std::string_view message);

@@ -1,58 +1,39 @@
 #include "converter.h"
 
 #include "api/cpp/internals.h"
+#include "graph/builder.h"
 #include "ops/math/conversion.h"
 #include "ops/tensor/rearrange.h"
 
 namespace circlet::nnfw {
 namespace {
 
-// A model in which each node reads the one before.
-class Chain {
- public:
-  explicit Chain(const TensorType& input) { last_ = main_.AddTensor({"input", input}); }
+TensorType TypeOf(const TensorInfo& tensor, const Shape& shape) {
+  if (tensor.scales.empty()) return {tensor.type, shape};
+  return {tensor.type, shape,
+          std::make_shared<const Quantization>(
+              Quantization{tensor.scales, tensor.zero_points, tensor.quantized_dimension})};
+}
 
-  void Retype(const TensorType& type) {
-    const bool quantized = type.quantized() || main_.tensors[last_].type.quantized();
-    const Op scale = type.quantized() ? Op(Quantize{}) : Op(Dequantize{});
-    Append(quantized ? scale : Op(Cast{}), {last_}, type);
-  }
-
-  void Permute(std::span<const int32_t, 4> axes) {
-    TensorType type = main_.tensors[last_].type;
-    type.shape = Permuted(type.shape.dims(), axes);
-    const TensorId order =
-        main_.AddTensor({"axes", {DataType::kInt32, {4}}, {}, std::as_bytes(axes)});
-    Append(Transpose{}, {last_, order}, type);
-  }
-
-  Model Finish() {
-    main_.inputs = {0};
-    main_.outputs = {last_};
-    Graph graph;
-    graph.subgraphs.push_back(std::move(main_));
-    return Internals::ModelOf(std::move(graph));
-  }
-
- private:
-  void Append(const Op& op, std::vector<TensorId> inputs, const TensorType& type) {
-    last_ = main_.AddTensor({"conversion", type});
-    main_.AddNode(op, std::move(inputs), {last_});
-  }
-
-  Subgraph main_;
-  TensorId last_;
-};
-
-Model ConversionModel(TensorType tensor, const Shape& source, BufferForm form, bool to_model) {
+Model ConversionModel(const TensorInfo& tensor, const Shape& source, BufferForm form,
+                      bool to_model) {
+  const TensorType stored = TypeOf(tensor, source);
   const TensorType floats{DataType::kFloat32, source};
-  TensorType input = to_model && form.floats ? floats : tensor;
-  input.shape = source;
-  Chain chain(input);
-  if (to_model && form.channels_first) chain.Permute(kToChannelsLast);
-  if (form.floats) chain.Retype(to_model ? tensor : floats);
-  if (!to_model && form.channels_first) chain.Permute(kToChannelsFirst);
-  return chain.Finish();
+  Graph graph;
+  SubgraphBuilder builder(graph);
+  TensorId value = builder.Input("input", to_model && form.floats ? floats : stored);
+  const auto permute = [&](std::span<const int32_t> axes) {
+    value = builder.Add(Transpose{}, {value, builder.Ints({axes.begin(), axes.end()})});
+  };
+  if (to_model && form.channels_first) permute(kToChannelsLast);
+  if (form.floats) {
+    const Op scale = to_model ? Op(Quantize{}) : Op(Dequantize{});
+    value =
+        builder.Add(stored.quantized() ? scale : Op(Cast{}), {value}, to_model ? stored : floats);
+  }
+  if (!to_model && form.channels_first) permute(kToChannelsFirst);
+  builder.Output(value);
+  return Internals::ModelOf(std::move(graph));
 }
 
 }  // namespace
@@ -65,9 +46,7 @@ Session& Converter::SessionFor(const Port& port, std::span<const int64_t> shape,
   if (session_ && form == form_) {
     session_->ResizeInput(0, source.dims());
   } else {
-    const TensorType& type = port.tensor->type;
-    session_ = Session(CompiledModel(
-        ConversionModel({type.dtype, shape, type.quantization}, source, form, to_model)));
+    session_ = Session(CompiledModel(ConversionModel(*port.tensor, source, form, to_model)));
   }
   form_ = form;
   shape_ = shape;

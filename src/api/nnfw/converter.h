@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "circlet/session.h"
+#include "graph/shape.h"
 #include "port.h"
 
 namespace circlet::nnfw {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/cpp/internals.h"
+#include "base/error.h"
 #include "status.h"
 
 namespace circlet::nnfw {
@@ -84,7 +84,8 @@ void Execution::Resize() {
 
 void Execution::BindInputs() {
   for (size_t i = 0; i < ports_.inputs.size(); ++i) {
-    const Port& input = ports_.inputs[i];
+    Port& input = ports_.inputs[i];
+    input.SettleType(shapes_[i]);
     const size_t bytes = input.BufferBytes(shapes_[i]);
     if (input.buffer.size() < bytes) {
       Throw(ErrorCode::kInvalidArgument, ShortBuffer("input", i, input, bytes));
@@ -96,7 +97,8 @@ void Execution::BindInputs() {
 
 void Execution::BindOutputs() {
   for (size_t i = 0; i < ports_.outputs.size(); ++i) {
-    const Port& output = ports_.outputs[i];
+    Port& output = ports_.outputs[i];
+    output.SettleType(session_.output_shape(i));
     const bool direct = !own_outputs_ && !MayConvert(output);
     session_.BindOutput(i, direct ? output.buffer : std::span<std::byte>());
   }

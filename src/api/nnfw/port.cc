@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/tensor_type.h"
 
 namespace circlet::nnfw {
 namespace {
@@ -28,25 +29,20 @@ NNFW_TYPE TypeOf(DataType type) {
   }
 }
 
-bool TouchesCast(const Subgraph& subgraph, TensorId id) {
-  return std::any_of(subgraph.nodes.begin(), subgraph.nodes.end(), [&](const Node& node) {
-    return node.op_name() == "CAST" &&
-           (node.inputs == std::vector{id} || node.outputs == std::vector{id});
+bool TouchesCast(const SubgraphInfo& subgraph, int id) {
+  return std::any_of(subgraph.nodes.begin(), subgraph.nodes.end(), [&](const NodeInfo& node) {
+    return node.op == "CAST" && (node.inputs == std::vector{id} || node.outputs == std::vector{id});
   });
 }
 
-std::vector<Port> PortsOf(const Subgraph& subgraph, const std::vector<TensorId>& tensors) {
+std::vector<Port> PortsOf(const SubgraphInfo& subgraph, const std::vector<int>& tensors) {
   std::vector<Port> ports;
-  for (const TensorId id : tensors) {
-    const Tensor& tensor = subgraph.tensors[id];
+  for (const int id : tensors) {
+    const TensorInfo& tensor = subgraph.tensors[id];
     Port& port = ports.emplace_back();
     port.tensor = &tensor;
-    port.touches_cast = tensor.type.dtype == DataType::kUint8 && TouchesCast(subgraph, id);
-    port.dims = tensor.type.shape.ToVector();
-    if (tensor.shape_signature.size() != port.dims.size()) continue;
-    for (size_t axis = 0; axis < port.dims.size(); ++axis) {
-      if (tensor.shape_signature[axis] < 0) port.dims[axis] = -1;
-    }
+    port.touches_cast = tensor.type == DataType::kUint8 && TouchesCast(subgraph, id);
+    port.dims = tensor.shape_signature;
   }
   return ports;
 }
@@ -62,7 +58,7 @@ nnfw_tensorinfo InfoOf(DataType type, std::span<const int64_t> dims) {
 }
 
 nnfw_tensorinfo Port::Info() const {
-  const DataType type = shown.floats ? DataType::kFloat32 : tensor->type.dtype;
+  const DataType type = shown.floats ? DataType::kFloat32 : tensor->type;
   nnfw_tensorinfo info =
       shown.channels_first ? InfoOf(type, Permuted(dims, kToChannelsFirst)) : InfoOf(type, dims);
   if (touches_cast && !shown.floats) info.dtype = NNFW_TYPE_TENSOR_UINT8;
@@ -74,38 +70,38 @@ void Port::SetDims(const nnfw_tensorinfo& info) {
   if (shown.channels_first) dims = Permuted(dims, kToChannelsLast);
 }
 
-// Earlier releases of ONE take FLOAT32 as a request to convert and later ones ignore the type. The
-// length tells which of them the caller was written for.
 void Port::SetBuffer(NNFW_TYPE type, std::span<std::byte> bytes) {
   buffer = bytes;
-  form.floats = shown.floats;
-  if (type != NNFW_TYPE_TENSOR_FLOAT32 || !tensor->type.quantized() ||
-      !kQuantizedTypes.Contains(tensor->type.dtype)) {
-    return;
-  }
-  size_t room = bytes.size() / sizeof(float);
-  for (const int64_t size : dims) room /= std::max<int64_t>(size, 1);
-  form.floats |= room > 0;
+  said_floats = type == NNFW_TYPE_TENSOR_FLOAT32 && !tensor->scales.empty() &&
+                kQuantizedTypes.Contains(tensor->type);
+  form.floats = shown.floats || said_floats;
+}
+
+// Earlier releases of ONE take FLOAT32 as a request to convert, and later ones ignore the type. A
+// caller written for those gives just the tensor's own bytes. Any other length is one of floats,
+// and so is an error if it is short.
+void Port::SettleType(std::span<const int64_t> shape) {
+  if (!said_floats || shown.floats) return;
+  form.floats = buffer.size() != ByteSize(tensor->type, Shape(shape).elements());
 }
 
 std::vector<int64_t> Port::RunDims() const {
   std::vector<int64_t> sizes = dims;
   for (int axis = 0; axis < std::ssize(sizes); ++axis) {
-    if (sizes[axis] < 0) sizes[axis] = tensor->type.shape[axis];
+    if (sizes[axis] < 0) sizes[axis] = tensor->shape[axis];
   }
   return sizes;
 }
 
 BufferForm Port::FormAt(size_t rank) const {
-  return {form.channels_first && rank == 4,
-          form.floats && tensor->type.dtype != DataType::kFloat32};
+  return {form.channels_first && rank == 4, form.floats && tensor->type != DataType::kFloat32};
 }
 
 size_t Port::BufferBytes(std::span<const int64_t> shape) const {
-  return ByteSize(form.floats ? DataType::kFloat32 : tensor->type.dtype, Shape(shape).elements());
+  return ByteSize(form.floats ? DataType::kFloat32 : tensor->type, Shape(shape).elements());
 }
 
-Ports::Ports(const Subgraph& subgraph, std::string signature_key)
+Ports::Ports(const SubgraphInfo& subgraph, std::string signature_key)
     : signature(std::move(signature_key)),
       inputs(PortsOf(subgraph, subgraph.inputs)),
       outputs(PortsOf(subgraph, subgraph.outputs)) {}

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/graph.h"
+#include "circlet/model.h"
 #include "nnfw/nnfw.h"
 
 namespace circlet::nnfw {
@@ -22,16 +22,20 @@ struct BufferForm {
 
 // An input or output as the caller sees it.
 struct Port {
-  const Tensor* tensor = nullptr;
+  const TensorInfo* tensor = nullptr;
   bool touches_cast = false;
   std::vector<int64_t> dims;  // In the model's order, with -1 for a size that is still open.
   BufferForm form;
   BufferForm shown;  // What tensorinfo reflects: the form that was asked for before prepare.
   std::span<std::byte> buffer;
+  bool said_floats = false;  // Whether the buffer was given as FLOAT32 for a quantized tensor.
 
   nnfw_tensorinfo Info() const;
   void SetDims(const nnfw_tensorinfo& info);
   void SetBuffer(NNFW_TYPE type, std::span<std::byte> bytes);
+
+  // Whether the buffer holds floats at this shape, which the length must settle if `said_floats`.
+  void SettleType(std::span<const int64_t> shape);
 
   // `dims`, with the model's own value for each open size.
   std::vector<int64_t> RunDims() const;
@@ -43,7 +47,7 @@ struct Port {
 // Those of one subgraph.
 struct Ports {
   Ports() = default;
-  Ports(const Subgraph& subgraph, std::string signature_key);
+  Ports(const SubgraphInfo& subgraph, std::string signature_key);
 
   std::string signature;  // Selects the subgraph in a Session.
   std::vector<Port> inputs;

@@ -1,8 +1,9 @@
 #include "session.h"
 
+#include <algorithm>
 #include <bit>
 
-#include "api/cpp/internals.h"
+#include "base/error.h"
 #include "base/output_files.h"
 #include "scheduler/measure.h"
 #include "scheduler/schedule.h"
@@ -16,6 +17,14 @@ void NoteFailure(nnfw_session& session, const char* function, const char* cause)
     Log(session.last_error);
   } catch (const std::bad_alloc&) {
     session.last_error.clear();
+  }
+}
+
+void LogPlacement(Session& session) {
+  for (const PlanReport& plan : ReportPlans(session)) {
+    for (const NodeReport& node : plan.nodes) {
+      Log(Format("node {} '{}' ({}) on {}", node.index, node.name, node.op, node.backend));
+    }
   }
 }
 
@@ -46,8 +55,9 @@ using namespace circlet::nnfw;  // NOLINT(google-build-using-namespace)
 
 nnfw_session::~nnfw_session() {
   if (pending_.valid()) pending_.wait();
-  if (trace_.empty()) return;
-  Call(this, "nnfw_close_session", kAnyState, [&] { trace_.Write(TracePath()); });
+  if (!profiler_ || profiler_->events().empty()) return;
+  Call(this, "nnfw_close_session", kAnyState,
+       [&] { Write(TracePath(), TraceOf("onert", profiler_->steps(), profiler_->events())); });
 }
 
 void nnfw_session::RequireState(unsigned states) const {
@@ -59,17 +69,28 @@ void nnfw_session::RequireState(unsigned states) const {
                 Format("the session {}", kDescriptions[std::countr_zero<unsigned>(state_)]));
 }
 
-const Graph& nnfw_session::graph() const { return Internals::GraphOf(*model_); }
+bool nnfw_session::joins_models() const {
+  const std::vector<NamedBytes> files = model_->files();
+  return std::ranges::count_if(
+             files, [](const NamedBytes& file) { return !file.name.starts_with("metadata/"); }) > 1;
+}
 
-void nnfw_session::Load(const Model& model) {
-  const Graph& source = Internals::GraphOf(model);
+void nnfw_session::Write(const std::string& path, std::string_view contents) const {
+  RequireNotAmong(path, model_files_);
+  WriteWholeFile(path, contents);
+}
+
+void nnfw_session::Load(const Model& model, const std::string& path) {
   std::map<int, Ports> entries;
-  entries.try_emplace(0, source.subgraphs[0], "");
-  for (const SignatureDef& signature : source.signatures) {
+  entries.try_emplace(0, model.subgraph(0), "");
+  for (const Signature& signature : model.signatures()) {
     if (signature.key.empty()) continue;
-    entries.try_emplace(signature.subgraph, source.subgraphs[signature.subgraph], signature.key);
+    entries.try_emplace(signature.subgraph, model.subgraph(signature.subgraph), signature.key);
   }
-  config.AddPackage(source);
+  config.AddPackage(model);
+  model_files_ = {path};
+  for (const NamedBytes& file : model.files())
+    model_files_.push_back(Format("{}/{}", path, file.name));
   model_ = model;
   entries_ = std::move(entries);
   state_ = kLoaded;
@@ -82,7 +103,7 @@ void nnfw_session::RecordTimings(const CompileOptions& options, const std::strin
     Execution execution(compiled, entries_, true);
     use(compiled, execution.session());
   };
-  WriteWholeFile(path, WriteTimings(MeasureModel(*model_, options, {}, with_session)));
+  Write(path, WriteTimings(MeasureModel(*model_, options, {}, with_session)));
 }
 
 CompileOptions nnfw_session::WithSchedule(const CompileOptions& options) const {
@@ -97,16 +118,16 @@ CompileOptions nnfw_session::WithSchedule(const CompileOptions& options) const {
 }
 
 void nnfw_session::Prepare() {
-  CompileOptions options = CompileOptionsOf(config, graph());
+  CompileOptions options = CompileOptionsOf(config, *model_);
   options.custom_ops = custom_ops;
   if (config.Flag("USE_SCHEDULER")) options = WithSchedule(options);
   const CompiledModel compiled(*model_, options);
   auto execution =
       std::make_unique<Execution>(compiled, entries_, config.Flag("INTERNAL_OUTPUT_ALLOC"));
   for (const std::string& warning : compiled.warnings()) Log(warning);
-  if (config.Flag("ENABLE_LOG")) LogPlacement(compiled, execution->session());
+  if (config.Flag("ENABLE_LOG")) LogPlacement(execution->session());
   if (config.Number("GRAPH_DOT_DUMP") > 0) {
-    WriteDot(compiled, execution->session(), InWorkspace("graph.dot"));
+    Write(InWorkspace("graph.dot"), DotOf(ReportPlans(execution->session())));
   }
   execution_ = std::move(execution);
   SetTracing(TracesByDefault());
@@ -141,20 +162,12 @@ void nnfw_session::Await() {
   state_ = kFinished;
 }
 
-int nnfw_session::SubgraphOf(std::string_view signature) const {
-  std::vector<std::string_view> keys;
-  for (const SignatureDef& entry : graph().signatures) {
-    if (entry.key == signature && !signature.empty()) return entry.subgraph;
-    keys.push_back(entry.key);
-  }
-  Fail(ErrorCode::kInvalidArgument, "there is no signature '{}': the model has {}", signature,
-       keys.empty() ? "none" : Join(keys));
+void nnfw_session::ConfigureSignature(std::string_view key) {
+  configured_ = model_->signature(key).subgraph;
 }
 
-void nnfw_session::ConfigureSignature(std::string_view key) { configured_ = SubgraphOf(key); }
-
 void nnfw_session::SelectSignature(std::string_view key) {
-  execution_->Select(SubgraphOf(key));
+  execution_->Select(model_->signature(key).subgraph);
   SetTracing(TracesByDefault());
 }
 
@@ -193,5 +206,6 @@ bool nnfw_session::TracesByDefault() const {
 
 void nnfw_session::SetTracing(bool on) {
   if (on) TracePath();
-  Internals::Observe(execution_->session(), on ? &trace_ : nullptr);
+  if (on && !profiler_) profiler_.emplace(execution_->session());
+  if (profiler_) profiler_->SetEnabled(on);
 }

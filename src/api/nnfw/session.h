@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/function.h"
+#include "circlet/profile.h"
 #include "config.h"
-#include "diagnostics.h"
 #include "execution.h"
 #include "status.h"
 
@@ -48,9 +48,10 @@ struct nnfw_session {
 
   circlet::nnfw::State state() const { return state_; }
   void RequireState(unsigned states) const;
-  const circlet::Graph& graph() const;
+  bool joins_models() const;
 
-  void Load(const circlet::Model& model);
+  // `path` is empty for a model from memory.
+  void Load(const circlet::Model& model, const std::string& path);
   void Prepare();
   void Run();
   void Start();
@@ -74,7 +75,7 @@ struct nnfw_session {
   std::string last_error;
 
  private:
-  int SubgraphOf(std::string_view signature) const;
+  void Write(const std::string& path, std::string_view contents) const;
   void RecordTimings(const circlet::CompileOptions& options, const std::string& path) const;
   circlet::CompileOptions WithSchedule(const circlet::CompileOptions& options) const;
   std::string TracePath() const;
@@ -82,9 +83,10 @@ struct nnfw_session {
 
   circlet::nnfw::State state_ = circlet::nnfw::kCreated;
   std::optional<circlet::Model> model_;
+  std::vector<std::string> model_files_;
   std::map<int, circlet::nnfw::Ports> entries_;  // By subgraph, until prepare.
   std::optional<int> configured_;
-  circlet::nnfw::Trace trace_;
   std::unique_ptr<circlet::nnfw::Execution> execution_;
+  std::optional<circlet::Profiler> profiler_;  // From when tracing is first turned on.
   std::future<void> pending_;
 };

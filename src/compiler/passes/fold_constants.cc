@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/mapped_file.h"
+#include "base/work_meter.h"
 #include "compiler/evaluator.h"
 #include "compiler/operands.h"
 #include "compiler/passes/passes.h"
@@ -33,6 +34,7 @@ class Folder {
 
  private:
   bool Fold(const Node& node) {
+    CountNode();
     const BoundNode bound(graph_, index_, node, operands_.data());
     if (node.op.traits().stateful || !HasOnlyConstantInputs(bound) || !Infer(bound)) return false;
     std::vector<AlignedBytes> values;

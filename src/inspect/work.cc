@@ -1,6 +1,5 @@
-#include "profile/work.h"
+#include "inspect/work.h"
 
-#include "base/format.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/conv3d.h"
 #include "ops/nn/matmul.h"
@@ -8,7 +7,7 @@
 #include "ops/sequence/lstm.h"
 #include "ops/sequence/rnn.h"
 
-namespace circlet::cli {
+namespace circlet {
 namespace {
 
 template <typename... Ops>
@@ -61,7 +60,7 @@ double MultiplyAdds(const Placement& placement, const Subgraph& subgraph) {
 }
 
 // Narrower weights are multiplied as the wider type that they unpack to.
-Operands OperandsOf(const Node& node, const Subgraph& subgraph) {
+ProductTypes TypesOf(const Node& node, const Subgraph& subgraph) {
   const DataType input = subgraph.tensors[node.inputs[node.op.traits().typed_input]].type.dtype;
   // An LSTM may leave its first weights out.
   const TensorId weights = node.inputs[node.inputs[1] == kAbsent ? 2 : 1];
@@ -72,16 +71,15 @@ Operands OperandsOf(const Node& node, const Subgraph& subgraph) {
 
 }  // namespace
 
-std::string ToString(const Operands& operands) {
-  return operands.input == operands.weights ? Format("{}", operands.input)
-                                            : Format("{} x {}", operands.input, operands.weights);
-}
-
 Work WorkOf(const Placement& placement, const Subgraph& subgraph) {
   if (placement.input_shapes.empty() || placement.output_shapes.empty()) return {};
   const double multiply_adds = MultiplyAdds(placement, subgraph);
   if (multiply_adds == 0) return {};
-  return {multiply_adds, OperandsOf(*placement.node, subgraph)};
+  Work work{multiply_adds, TypesOf(*placement.node, subgraph)};
+  for (const TensorId id : placement.node->inputs) {
+    if (id != kAbsent) work.weight_bytes += subgraph.tensors[id].data.size();
+  }
+  return work;
 }
 
-}  // namespace circlet::cli
+}  // namespace circlet

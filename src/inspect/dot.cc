@@ -1,12 +1,10 @@
-// Plans as a Graphviz graph: a box for each step, coloured by back end, and an edge for each
-// buffer.
-
 #include <map>
 
-#include "common/print.h"
-#include "inspect/plan_report.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "circlet/inspect.h"
 
-namespace circlet::cli {
+namespace circlet {
 namespace {
 
 constexpr size_t kColours = 9;  // In Graphviz's scheme "pastel19".
@@ -30,14 +28,14 @@ std::string Label(const std::vector<std::string>& lines) {
 class Drawing {
  public:
   void Draw(const PlanReport& plan, size_t number) {
-    Print("  subgraph cluster_{} {{", number);
-    Print("    label=\"plan {}, in subgraph {}\";", number + 1, plan.subgraph);
+    Line("  subgraph cluster_{} {{", number);
+    Line("    label=\"plan {}, in subgraph {}\";", number + 1, plan.subgraph);
     nodes_.clear();
     writers_.assign(plan.buffers.size(), {});
     for (const NodeReport& node : plan.nodes) {
       nodes_.emplace(node.index, &node);
       if (node.backend != "runtime") continue;
-      Print("    p{} [shape=diamond, label={}];", number, Label({Caption(node), node.name}));
+      Line("    p{} [shape=diamond, label={}];", number, Label({Caption(node), node.name}));
     }
     for (size_t i = 0; i < plan.steps.size(); ++i) {
       const StepReport& step = plan.steps[i];
@@ -50,10 +48,17 @@ class Drawing {
       if (plan.buffers[buffer].storage != "dynamic" || writers_[buffer].empty()) continue;
       DrawEdges(plan, number, buffer, DrawTensor(plan, number, buffer));
     }
-    PrintLine("  }");
+    Line("  }}");
   }
 
+  const std::string& text() const { return text_; }
+
  private:
+  template <typename... Args>
+  void Line(FormatString<Args...> format, const Args&... arguments) {
+    text_ += Format<Args...>(format, arguments...) + '\n';
+  }
+
   static std::string Caption(const NodeReport& node) {
     return Format("{} {}", node.index, node.op);
   }
@@ -68,14 +73,14 @@ class Drawing {
       }
     }
     const size_t colour = colours_.emplace(step.backend, colours_.size()).first->second;
-    Print("    {} [shape={}, style=filled, fillcolor={}, label={}];", id,
-          kernel ? "box" : "parallelogram", colour % kColours + 1, Label(lines));
+    Line("    {} [shape={}, style=filled, fillcolor={}, label={}];", id,
+         kernel ? "box" : "parallelogram", colour % kColours + 1, Label(lines));
   }
 
   // One that enters or leaves the plan.
-  static std::string DrawTensor(const PlanReport& plan, size_t number, size_t buffer) {
+  std::string DrawTensor(const PlanReport& plan, size_t number, size_t buffer) {
     const std::string id = Format("p{}b{}", number, buffer);
-    Print("    {} [label={}];", id, Label({plan.buffers[buffer].name}));
+    Line("    {} [label={}];", id, Label({plan.buffers[buffer].name}));
     return id;
   }
 
@@ -85,11 +90,12 @@ class Drawing {
     std::vector<std::string> sources = writers_[index];
     if (sources.empty()) sources.push_back(DrawTensor(plan, number, index));
     for (const std::string& source : sources) {
-      Print("    {} -> {} [label=\" {}{}\"];", source, target, ByteCount(buffer.bytes),
-            buffer.layout == "NCHW" ? ", NCHW" : "");
+      Line("    {} -> {} [label=\" {}{}\"];", source, target, ByteCount(buffer.bytes),
+           buffer.layout == "NCHW" ? ", NCHW" : "");
     }
   }
 
+  std::string text_;
   std::map<std::string, size_t> colours_;          // By back end.
   std::map<int, const NodeReport*> nodes_;         // By index.
   std::vector<std::vector<std::string>> writers_;  // The steps so far, for each buffer.
@@ -97,13 +103,13 @@ class Drawing {
 
 }  // namespace
 
-void PrintDot(const std::vector<PlanReport>& plans) {
-  PrintLine("digraph plan {");
-  PrintLine("  node [colorscheme=pastel19, fontname=sans, fontsize=10];");
-  PrintLine("  edge [fontname=sans, fontsize=9];");
+std::string DotOf(const std::vector<PlanReport>& plans) {
   Drawing drawing;
   for (size_t i = 0; i < plans.size(); ++i) drawing.Draw(plans[i], i);
-  PrintLine("}");
+  return "digraph plan {\n"
+         "  node [colorscheme=pastel19, fontname=sans, fontsize=10];\n"
+         "  edge [fontname=sans, fontsize=9];\n" +
+         drawing.text() + "}\n";
 }
 
-}  // namespace circlet::cli
+}  // namespace circlet

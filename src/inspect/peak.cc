@@ -1,17 +1,14 @@
-#include "profile/peak.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "api/cpp/internals.h"
 #include "base/stopwatch.h"
-#include "common/arrays.h"
-#include "compiler/compilation.h"
+#include "circlet/profile.h"
+#include "graph/builder.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
-#include "runtime/observer.h"
 
-namespace circlet::cli {
+namespace circlet {
 namespace {
 
 // A CPU is fastest on a small one that stays in its caches, and a GPU on a large one.
@@ -28,52 +25,54 @@ TensorType TypeFor(DataType type, const Shape& shape, float scale) {
 }
 
 // Small weights, which let the integer kernels take their fastest path.
-Tensor Weights(Graph& graph, const TensorType& type) {
-  AlignedBytes bytes(type.bytes());
-  const size_t size = ElementSize(type.dtype);
+TensorId AddWeights(SubgraphBuilder& builder, const TensorType& type) {
+  std::vector<float> floats;
+  std::vector<std::byte> bytes;
   for (int64_t i = 0; i < type.elements(); ++i) {
-    StoreAs(type.dtype, static_cast<double>(i % 7 - 3 + type.zero_point()),
-            bytes.data() + i * size);
+    const int64_t value = i % 7 - 3 + type.zero_point();
+    if (type.quantized()) {
+      bytes.push_back(static_cast<std::byte>(value));
+    } else {
+      floats.push_back(static_cast<float>(value));
+    }
   }
-  return {.name = "weights", .type = type, .data = graph.Keep(std::move(bytes))};
+  return type.quantized() ? builder.Constant(type, bytes) : builder.Floats(floats, type.shape);
 }
 
 // `side` cubed multiply-adds.
-Model Product(const Op& op, Operands operands, int64_t side) {
+Model Product(const Op& op, ProductTypes types, int64_t side) {
   const bool image = op.Is<Conv2D>();
   const Shape rows = image ? Shape{1, side / kImageWidth, kImageWidth, side} : Shape{side, side};
   const Shape filter = image ? Shape{side, 1, 1, side} : Shape{side, side};
   Graph graph;
-  Subgraph& main = graph.subgraphs.emplace_back();
-  main.inputs = {main.AddTensor({"input", TypeFor(operands.input, rows, 1)})};
-  main.outputs = {main.AddTensor({"output", TypeFor(operands.input, rows, 256)})};
-  const TensorId weights = main.AddTensor(Weights(graph, TypeFor(operands.weights, filter, 1)));
-  main.AddNode(op, {main.inputs[0], weights, kAbsent}, main.outputs);
+  SubgraphBuilder builder(graph);
+  const TensorId input = builder.Input("input", TypeFor(types.input, rows, 1));
+  const TensorId weights = AddWeights(builder, TypeFor(types.weights, filter, 1));
+  builder.Output(builder.Add(op, {input, weights, kAbsent}, TypeFor(types.input, rows, 256)));
   return Internals::ModelOf(std::move(graph));
 }
 
 // Leaves out copies to and from a device, and the work of any other back end.
-struct KernelTimer final : StepObserver {
-  void OnStep(const Plan& /*plan*/, const Step& step, Time start, Time end,
-              int /*thread*/) override {
-    if (step.kind != Step::Kind::kKernel || step.backend != 0) return;
-    ms += Milliseconds(end - start);
-  }
+double KernelMs(const Profiler& profiler, const std::string& backend) {
   double ms = 0;
-};
+  for (size_t i = 0; i < profiler.steps().size(); ++i) {
+    const StepProfile& step = profiler.steps()[i];
+    if (step.backend == backend && !step.nodes.empty()) ms += profiler.milliseconds()[i];
+  }
+  return ms;
+}
 
 // 0 if the first back end of `options` does not run it.
-double FastestMs(const Op& op, Operands operands, int64_t side, const CompileOptions& options) {
+double FastestMs(const Op& op, ProductTypes types, int64_t side, const CompileOptions& options) {
   try {
-    KernelTimer timer;
-    Session session(CompiledModel(Product(op, operands, side), options));
-    Internals::Observe(session, &timer);
+    Session session(CompiledModel(Product(op, types, side), options));
+    Profiler profiler(session);
     double fastest = INFINITY;
     const Stopwatch spent;
     for (int run = 0; fastest > 0 && (run < kFewestRuns || spent.ms() < kMsForEach); ++run) {
-      timer.ms = 0;
+      profiler.StartInterval();
       session.Run();
-      fastest = std::min(fastest, timer.ms);
+      fastest = std::min(fastest, KernelMs(profiler, options.backends[0]));
     }
     return fastest;
   } catch (const Error&) {
@@ -83,20 +82,21 @@ double FastestMs(const Op& op, Operands operands, int64_t side, const CompileOpt
 
 }  // namespace
 
-std::optional<Peak> MeasurePeak(const std::string& backend, Operands operands,
-                                const CompileOptions& options) {
+std::optional<PeakRate> MeasurePeak(const std::string& backend, ProductTypes types,
+                                    const CompileOptions& options) {
   CompileOptions alone;
   alone.backends = {backend};
   alone.backend_options = options.backend_options;
   alone.threads = options.threads;
-  std::optional<Peak> peak;
+  alone.precision = options.precision;
+  std::optional<PeakRate> peak;
   for (const Op& op : {Op(Conv2D{}), Op(FullyConnected{})}) {
     for (int64_t side = kSmallestSide; side <= kLargestSide; side *= 2) {
-      const double ms = FastestMs(op, operands, side, alone);
+      const double ms = FastestMs(op, types, side, alone);
       if (ms == 0) break;
       const double rate = static_cast<double>(side * side * side) / ms;
       if (!peak || rate > peak->multiply_adds_per_ms) {
-        peak = Peak{rate, Format("{0} {1}x{1}x{1}", op.name(), side)};
+        peak = PeakRate{rate, Format("{0} {1}x{1}x{1}", op.name(), side)};
       }
       if (ms > kLongEnoughMs) break;
     }
@@ -104,4 +104,4 @@ std::optional<Peak> MeasurePeak(const std::string& backend, Operands operands,
   return peak;
 }
 
-}  // namespace circlet::cli
+}  // namespace circlet

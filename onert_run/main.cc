@@ -181,14 +181,27 @@ class Program {
   void WriteFiles() {
     if (!arguments_.dump.empty() || !arguments_.dump_raw.empty()) FetchOutputs();
     OutputFiles files;
+    std::vector<std::string> read = {arguments_.path, arguments_.load};
+    std::error_code not_a_folder;
+    for (const auto& entry : std::filesystem::directory_iterator(arguments_.path, not_a_folder)) {
+      const std::string extension = entry.path().extension();
+      if (extension == ".tflite" || extension == ".circle") read.push_back(entry.path());
+    }
+    for (size_t i = 0; !arguments_.load_raw.empty() && i < inputs_.size(); ++i) {
+      read.push_back(Format("{}.{}", arguments_.load_raw, i));
+    }
+    const auto add = [&](const std::string& path, std::string_view contents) {
+      RequireNotAmong(path, read);
+      files.Add(path, contents);
+    };
     const auto add_raw = [&](const std::string& prefix, const std::vector<Array>& arrays) {
       for (size_t i = 0; !prefix.empty() && i < arrays.size(); ++i) {
-        files.Add(Format("{}.{}", prefix, i), arrays[i].bytes);
+        add(Format("{}.{}", prefix, i), arrays[i].bytes);
       }
     };
     add_raw(arguments_.dump_input_raw, inputs_);
     add_raw(arguments_.dump_raw, outputs_);
-    if (!arguments_.dump.empty()) files.Add(arguments_.dump, EncodeHdf5(outputs_));
+    if (!arguments_.dump.empty()) add(arguments_.dump, EncodeHdf5(outputs_));
     if (arguments_.write_report) {
       const char* backends = std::getenv("BACKENDS");
       const std::string backend = backends != nullptr && *backends != '\0' ? backends : "cpu";
