@@ -6,8 +6,14 @@ circlet_find_headers(circlet_cli11 CLI/CLI.hpp)
 circlet_find_headers(circlet_stb stb/stb_image_resize.h)
 circlet_find_headers(circlet_exif libexif/exif-data.h)
 find_library(CIRCLET_EXIF_LIBRARY exif REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
+circlet_find_headers(circlet_png libpng16/png.h)
+find_library(CIRCLET_PNG_LIBRARY png16 REQUIRED)
+set(jpeg_headers jconfig jerror jmorecfg jpeglib)
+foreach(header IN LISTS jpeg_headers)
+  circlet_find_headers(circlet_${header} ${header}.h)
+endforeach()
+list(TRANSFORM jpeg_headers PREPEND circlet_)
+find_library(CIRCLET_JPEG_LIBRARY jpeg REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(circlet_cli ${sources})
@@ -16,8 +22,8 @@ target_include_directories(circlet_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(circlet_cli PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
 # libcirclet.so is for the libraries of custom operators, which then need no path to it.
 target_link_libraries(circlet_cli PRIVATE circlet circlet_llm circlet_internals circlet_cli11
-                      circlet_json circlet_stb circlet_exif ${CIRCLET_EXIF_LIBRARY} JPEG::JPEG PNG::PNG
-                      ${CMAKE_DL_LIBS})
+                      circlet_json circlet_stb circlet_exif ${CIRCLET_EXIF_LIBRARY} circlet_png
+                      ${CIRCLET_PNG_LIBRARY} ${jpeg_headers} ${CIRCLET_JPEG_LIBRARY} ${CMAKE_DL_LIBS})
 
 # The profile's page is built into the program.
 foreach(part html css js)

@@ -78,7 +78,9 @@ ARM64_DEFINES := CIRCLET_MINIZIP_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu
                  CIRCLET_SENTENCEPIECE_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libsentencepiece.so \
                  CIRCLET_UTF8PROC_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libutf8proc.so \
                  CIRCLET_Z_LIBRARY=$(ARM64_ROOT)/lib/aarch64-linux-gnu/libz.so.1 \
-                 CMAKE_FIND_ROOT_PATH=$(ARM64_ROOT) \
+                 CIRCLET_PNG_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libpng16.so.16 \
+                 CIRCLET_JPEG_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libjpeg.so \
+                 circlet_jconfig_DIR=$(ARM64_ROOT)/usr/include/aarch64-linux-gnu \
                  CMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$(ARM64_LIBRARIES) \
                  CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64.cmake
 # The wheel is for the version of Python that builds it, which Debian must have too.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bench.suite.models import Array, Model
+from bench.suite.catalog import Model
+from bench.suite.models import Array
 
 # Of the output's largest magnitude: what circlet promises for a whole float model.
 FLOAT_TOLERANCE = 1e-3

@@ -12,8 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench.suite import models, report
-from bench.suite.peers import PEERS, Peer
-from bench.suite.results import BASELINE, CIRCLET, Results, Row, Timing
+from bench.suite.peers import PEERS, WORKERS, Peer
+from bench.suite.results import BASELINE, CIRCLET, OURS, Results, Row, Timing
 from bench.suite.runners import CannotRunError, Case
 
 # A peer that the first round shows this much slower than another peer cannot be the fastest, and
@@ -24,7 +24,7 @@ OUT_OF_THE_RACE = 1.5
 def _time(case: Case, runtime: str, seconds: float, *, first: bool) -> Timing:
     if runtime == CIRCLET:
         return case.time_circlet(seconds)
-    if first and PEERS[runtime].convert is not Peer.convert:
+    if first and WORKERS[runtime].convert is not Peer.convert:
         case.convert_for(runtime)
     return case.time_peer(runtime, seconds)
 
@@ -43,7 +43,7 @@ def _race(case: Case, row: Row, runtimes: list[str], rounds: int, seconds: float
         runtimes = [
             runtime
             for runtime in row.rounds
-            if runtime in (CIRCLET, BASELINE)
+            if runtime in (*OURS, BASELINE)
             or (best and row.ms(runtime) < OUT_OF_THE_RACE * row.ms(best))
         ]
 
@@ -86,7 +86,9 @@ def _parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = _parse_arguments()
-    runtimes = args.peers if args.peers_only else [CIRCLET, *args.peers]
+    # The Python package of the same build.
+    os.environ["PYTHONPATH"] = str(args.circlet.resolve().parents[1] / "python")
+    runtimes = args.peers if args.peers_only else [*OURS, *args.peers]
     results = Results(
         date=date.today().isoformat(),
         processor=_processor(),
@@ -102,14 +104,16 @@ def main() -> None:
             able = [runtime for runtime in runtimes if runtime not in refusals]
             _race(case, row, able, args.rounds, args.seconds)
             # A peer that cannot run a model is not asked again with more threads.
-            refusals = {peer: why for peer, why in row.failures.items() if peer != CIRCLET}
+            refusals = {peer: why for peer, why in row.failures.items() if peer not in OURS}
+            if threads == 1 and CIRCLET in row.rounds:
+                row.limit_ms = case.limit_ms()
             results.rows.append(row)
             results.isa = case.circlet_isa or results.isa
             print(report.progress_line(row), flush=True)
     results.save(args.json)
     report.write(results, args.page)
     print(f"\n{report.markdown(results)}\nSaved in {args.json} and {args.page}")
-    sys.exit(any(CIRCLET in row.failures for row in results.rows))
+    sys.exit(any(ours in row.failures for row in results.rows for ours in OURS))
 
 
 if __name__ == "__main__":

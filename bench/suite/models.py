@@ -1,7 +1,6 @@
-"""The models of the suite, and the folders that hold them.
+"""Choosing models, and the folders that hold them.
 
-A model's folder has model.tflite, input_<i>.npy, and in output_<i>.npy what the reference kernels
-of TensorFlow Lite make of those inputs.
+A model's folder has model.tflite, input_<i>.npy, and in output_<i>.npy the right results for them.
 """
 
 import argparse
@@ -10,81 +9,49 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from bench.suite.catalog import SUITE, Model
+
 Array = npt.NDArray[Any]
-Precision = Literal["f32", "int8", "dynrange"]
 
 MODEL_FILE = "model.tflite"
 ONNX_FILE = "model.onnx"
 
 
-@dataclass(frozen=True)
-class Model:
-    network: str
-    # "f16" describes the weights only: such a model computes in float32.
-    precision: Precision | Literal["f16", "uint8"]
-    # Whether the model is a published file from CIRCLET_SHARED_DIR, which we do not convert.
-    published: bool = False
-
-    @property
-    def name(self) -> str:
-        return f"{self.network}_{self.precision}"
-
-    @property
-    def is_float(self) -> bool:
-        return self.precision in ("f32", "f16")
-
-
-SUITE = (
-    Model("mobilenet_v1", "f32"),
-    Model("mobilenet_v2", "f32"),
-    Model("mobilenet_v2", "int8"),
-    Model("mobilenet_v3_small", "f32"),
-    Model("resnet50", "f32"),
-    Model("resnet50", "int8"),
-    Model("inception_v3", "f32"),
-    Model("efficientnet_b0", "f32"),
-    Model("minilm", "f32"),
-    Model("minilm", "dynrange"),
-    Model("distilgpt2", "dynrange"),
-    Model("basic_pitch", "f32", published=True),
-    Model("coral_mobilenet_v2", "uint8", published=True),
-    Model("coral_movenet_lightning", "int8", published=True),
-    Model("mediapipe_blazeface", "f16", published=True),
-    Model("mediapipe_selfie_segmentation", "f16", published=True),
-    Model("mlperf_kws", "int8", published=True),
-    Model("mlperf_resnet8", "int8", published=True),
-    Model("mlperf_vww", "int8", published=True),
-)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--models", nargs="+", default=["*"], metavar="PATTERN", help="names or shell patterns"
+        "--models",
+        nargs="+",
+        default=["*"],
+        metavar="PATTERN",
+        help="names, shell patterns, or the groups first, wide, tuned and held_out",
     )
     parser.add_argument("--models-dir", type=Path, default=Path("build/bench-models"))
 
 
+def _matches(model: Model, pattern: str) -> bool:
+    return pattern in model.groups or fnmatch(model.name, pattern)
+
+
 def select(patterns: Iterable[str]) -> list[Model]:
-    """The models whose names match a shell pattern, less those that cannot be had here."""
+    """The models of some groups or shell patterns, less those that cannot be had here."""
     patterns = list(patterns)
     for pattern in patterns:
-        if not any(fnmatch(model.name, pattern) for model in SUITE):
+        if not any(_matches(model, pattern) for model in SUITE):
             sys.exit(f"no model matches '{pattern}'; choose from {[m.name for m in SUITE]}")
-    chosen = [model for model in SUITE if any(fnmatch(model.name, p) for p in patterns)]
-    published = [model.name for model in chosen if model.published]
+    chosen = [model for model in SUITE if any(_matches(model, p) for p in patterns)]
+    published = [model.name for model in chosen if model.source == "published"]
     if published and not os.environ.get("CIRCLET_SHARED_DIR"):
         print(f"CIRCLET_SHARED_DIR is not set; left out: {', '.join(published)}", file=sys.stderr)
-        return [model for model in chosen if not model.published]
+        return [model for model in chosen if model.name not in published]
     return chosen
 
 
@@ -113,6 +80,34 @@ def staged(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+def make_missing(chosen: Iterable[Model], root: Path, make: Callable[[Model, Path], None]) -> None:
+    for model in chosen:
+        if (root / model.name).exists():
+            continue
+        print(f"making {model.name}", flush=True)
+        with staged(root / model.name) as folder:
+            folder.mkdir()
+            make(model, folder)
+
+
+def as_input(value: Array, detail: dict[str, Any]) -> Array:
+    """`value`, quantized if the input that an Interpreter describes so is."""
+    scale, zero_point = detail["quantization"]
+    if not scale:
+        return value
+    limits = np.iinfo(detail["dtype"])
+    steps = np.clip(np.round(value / scale) + zero_point, limits.min, limits.max)
+    return np.asarray(steps, detail["dtype"])
+
+
+def run(interpreter: Any, inputs: list[Array]) -> list[Array]:
+    interpreter.allocate_tensors()
+    for detail, value in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.set_tensor(detail["index"], value)
+    interpreter.invoke()
+    return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+
+
 def copy_published(model: Model, folder: Path) -> None:
     """Fills `folder` from CIRCLET_SHARED_DIR, expanding the inputs that are stored as bytes."""
     root = Path(os.environ["CIRCLET_SHARED_DIR"]) / "models"
@@ -128,3 +123,16 @@ def copy_published(model: Model, folder: Path) -> None:
     shutil.copyfile(source / MODEL_FILE, folder / MODEL_FILE)
     save_arrays(folder, "input", inputs)
     save_arrays(folder, "output", load_arrays(source, "output"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description="Lists the sources of the models still to be made."
+    )
+    add_arguments(parser)
+    args = parser.parse_args()
+    print(*{m.source for m in select(args.models) if not (args.models_dir / m.name).exists()})
+
+
+if __name__ == "__main__":
+    main()

@@ -38,8 +38,8 @@ def _pictures(size: int, rng: np.random.Generator) -> npt.NDArray[np.float32]:
     return np.asarray(np.tanh(np.sum(octaves, axis=0) / 2), np.float32)
 
 
-def _settle_batch_norms(model: Any, pictures: npt.NDArray[np.float32], seed: int) -> None:
-    """Gives each batch norm seeded parameters and the statistics of its input on `pictures`."""
+def settle_batch_norms(model: Any, inputs: Any, seed: int) -> None:
+    """Gives each batch norm seeded parameters and the statistics of its input on `inputs`."""
     rng = np.random.default_rng(seed)
     for layer in model.layers:
         if isinstance(layer, keras.layers.Dropout):
@@ -51,7 +51,7 @@ def _settle_batch_norms(model: Any, pictures: npt.NDArray[np.float32], seed: int
             layer.beta.assign(rng.uniform(0.25, 1.0, layer.beta.shape))
             if layer.gamma is not None:
                 layer.gamma.assign(rng.uniform(0.5, 1.0, layer.gamma.shape))
-    model(pictures, training=True)
+    model(inputs, training=True)
 
 
 def _scale_classifier(model: Any, pictures: npt.NDArray[np.float32]) -> None:
@@ -68,6 +68,6 @@ def trace(name: str) -> Traced:
     pictures = _pictures(model.input_shape[1], np.random.default_rng(SEED))
     if any(isinstance(layer, keras.layers.Rescaling) for layer in model.layers):
         pictures = (pictures + 1) * np.float32(127.5)
-    _settle_batch_norms(model, pictures, SEED)
+    settle_batch_norms(model, pictures, SEED)
     _scale_classifier(model, pictures)
     return Traced(model, [{"image": picture[np.newaxis]} for picture in pictures])

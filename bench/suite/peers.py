@@ -17,6 +17,7 @@ import numpy as np
 
 from bench.suite import models
 from bench.suite.models import Array
+from bench.suite.results import CIRCLET_PYTHON
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,11 @@ class Peer(ABC):
 class LiteRt(Peer):
     title = "LiteRT"
     package = "ai-edge-litert"
+    module = "ai_edge_litert.interpreter"
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._api = import_module("ai_edge_litert.interpreter")
+        self._api = import_module(self.module)
 
     def load(self) -> None:
         # XNNPACK is the default delegate; allocate_tensors applies it.
@@ -95,6 +97,14 @@ class LiteRt(Peer):
     def outputs(self) -> list[Array]:
         details = self._interpreter.get_output_details()
         return [self._interpreter.get_tensor(detail["index"]) for detail in details]
+
+
+class CircletPython(LiteRt):
+    """No peer, but timed as one, so that a call from Python counts on both sides."""
+
+    title = "circlet from Python"
+    package = "circlet"
+    module = "circlet.litert"
 
 
 class OpenVino(Peer):
@@ -262,3 +272,4 @@ PEERS: dict[str, type[Peer]] = {
     "mnn": Mnn,
     "onert": Onert,
 }
+WORKERS = PEERS | {CIRCLET_PYTHON: CircletPython}

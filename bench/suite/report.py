@@ -6,11 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bench.suite import chart, models
-from bench.suite.peers import PEERS
-from bench.suite.results import BASELINE, CIRCLET, Results, Row
+from bench.suite.catalog import SUITE
+from bench.suite.peers import WORKERS
+from bench.suite.results import BASELINE, CIRCLET, CIRCLET_PYTHON, OURS, Results, Row
 
 CHART_FILE = "performance.svg"
-TITLES = {CIRCLET: CIRCLET} | {name: peer.title for name, peer in PEERS.items()}
+TITLES = {CIRCLET: CIRCLET} | {name: peer.title for name, peer in WORKERS.items()}
+FROM_PYTHON = "LiteRT, both from Python"
+GROUPS = {model.name: model.groups for model in SUITE}
+GROUP_TITLES = {"wide": "Wide suite", "held_out": "Its held-out half", "first": "First suite"}
 MARKER = "<!-- `make bench` writes all that follows. -->"
 MAX_REASON_LENGTH = 120
 
@@ -55,31 +59,40 @@ def _opponents(results: Results, row: Row) -> dict[str, str | None]:
     return opponents
 
 
+def _summary_line(title: str, speedups: dict[str, float | None]) -> list[str] | None:
+    known = {name: speedup for name, speedup in speedups.items() if speedup}
+    if not known:
+        return None
+    worst = min(known, key=known.__getitem__)
+    return [
+        title,
+        f"{len(known)} of {len(speedups)}",
+        _ratio(statistics.geometric_mean(known.values())),
+        _ratio(statistics.median(known.values())),
+        f"{_ratio(known[worst])} (`{worst}`)",
+    ]
+
+
 def _summary(results: Results) -> str:
     lines = []
-    for threads, rows in results.by_threads().items():
-        for title in _opponents(results, rows[0]):
-            speedups = {
-                row.model: speedup
-                for row in rows
-                if (speedup := row.speedup(_opponents(results, row)[title]))
+    for group, name in GROUP_TITLES.items():
+        for threads, all_rows in results.by_threads().items():
+            rows = [row for row in all_rows if group in GROUPS[row.model]]
+            series = {
+                title: {row.model: row.speedup(_opponents(results, row)[title]) for row in rows}
+                for title in _opponents(results, all_rows[0])
             }
-            if speedups:
-                worst = min(speedups, key=speedups.__getitem__)
-                lines.append(
-                    [
-                        f"{title}, {_threads(threads)}",
-                        f"{len(speedups)} of {len(rows)}",
-                        _ratio(statistics.geometric_mean(speedups.values())),
-                        _ratio(statistics.median(speedups.values())),
-                        f"{_ratio(speedups[worst])} (`{worst}`)",
-                    ]
-                )
-    return _table(["circlet's speed against", "Models", "Geometric mean", "Median", "Worst"], lines)
+            series[FROM_PYTHON] = {row.model: row.speedup(BASELINE, CIRCLET_PYTHON) for row in rows}
+            lines += [
+                _summary_line(f"{name}: {title}, {_threads(threads)}", speedups)
+                for title, speedups in series.items()
+            ]
+    header = ["circlet's speed against", "Models", "Geometric mean", "Median", "Worst"]
+    return _table(header, filter(None, lines))
 
 
 def _times(results: Results, rows: list[Row]) -> str:
-    runtimes = [CIRCLET, *results.peers]
+    runtimes = [*OURS, *results.peers]
 
     def cell(row: Row, runtime: str) -> str:
         if runtime not in row.rounds:
@@ -88,12 +101,14 @@ def _times(results: Results, rows: list[Row]) -> str:
         return f"**{text}**" if runtime == min(row.rounds, key=row.ms) else text
 
     ratios = [f"against {title}" for title in _opponents(results, rows[0])]
+    limits = any(row.limit_ms for row in rows)
     return _table(
-        ["Model", *(TITLES[runtime] for runtime in runtimes), *ratios],
+        ["Model", *(TITLES[runtime] for runtime in runtimes), *ratios, *["of the limit"] * limits],
         (
             [f"`{row.model}`"]
             + [cell(row, runtime) for runtime in runtimes]
             + [_ratio(row.speedup(peer)) for peer in _opponents(results, row).values()]
+            + [f"{row.limit_ms / row.ms(CIRCLET):.0%}" if row.limit_ms else "-"] * limits
             for row in rows
         ),
     )

@@ -10,6 +10,9 @@ from bench.suite import models
 
 FORMAT_VERSION = 1
 CIRCLET = "circlet"
+# The same engine, called through the Interpreter of its Python package.
+CIRCLET_PYTHON = "circlet_python"
+OURS = (CIRCLET, CIRCLET_PYTHON)
 BASELINE = "litert"
 
 
@@ -37,6 +40,8 @@ class Row:
     threads: int
     rounds: dict[str, list[Timing]] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    # The least that the model's products and weights could take on this machine.
+    limit_ms: float | None = None
 
     def ms(self, runtime: str) -> float:
         """The best round's median: other work on the machine only ever slows a round."""
@@ -49,13 +54,13 @@ class Row:
         return statistics.median(timing.added_bytes for timing in self.rounds[runtime]) / 2**20
 
     def fastest_peer(self) -> str | None:
-        return min((r for r in self.rounds if r != CIRCLET), key=self.ms, default=None)
+        return min((r for r in self.rounds if r not in OURS), key=self.ms, default=None)
 
-    def speedup(self, peer: str | None) -> float | None:
+    def speedup(self, peer: str | None, ours: str = CIRCLET) -> float | None:
         """How many times faster circlet is than `peer`, if both ran."""
-        if peer not in self.rounds or CIRCLET not in self.rounds:
+        if peer not in self.rounds or ours not in self.rounds:
             return None
-        return self.ms(peer) / self.ms(CIRCLET)
+        return self.ms(peer) / self.ms(ours)
 
 
 @dataclass

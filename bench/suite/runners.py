@@ -14,10 +14,10 @@ from typing import Any
 
 from ai_edge_litert import schema_py_generated as schema
 
-from bench.suite import check, models, worker
-from bench.suite.models import Model
+from bench.suite import check, limit, models, worker
+from bench.suite.catalog import Model
 from bench.suite.peers import Job
-from bench.suite.results import Timing
+from bench.suite.results import CIRCLET_PYTHON, Timing
 
 # Far beyond any conversion or round of the suite: a runtime that takes this long has hung.
 TIMEOUT_SECONDS = 180
@@ -109,7 +109,7 @@ class Case:
     def _time_worker(self, peer: str, seconds: float) -> Timing:
         with tempfile.TemporaryDirectory() as scratch:
             self._run_worker(peer, "--seconds", seconds, "--output-dir", scratch)
-            self._check(Path(scratch), bit_exact=False)
+            self._check(Path(scratch), bit_exact=peer == CIRCLET_PYTHON)
             return Timing.parse(json.loads(Path(scratch, worker.TIMING_FILE).read_text()))
 
     def _run_circlet(self, verb: str, *options: Any) -> str:
@@ -122,6 +122,9 @@ class Case:
         report = json.loads(self._run_circlet("bench", "--runs", runs, "--json"))
         self.circlet_isa = report["isa"]
         return Timing.parse(report)
+
+    def limit_ms(self) -> float:
+        return limit.least_ms(json.loads(self._run_circlet("profile", "--runs", 1, "--json")))
 
     def time_circlet(self, seconds: float) -> Timing:
         if self._circlet_ms is None:

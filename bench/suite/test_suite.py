@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from bench.suite import models, report
+from bench.suite.catalog import Model
 from bench.suite.check import find_fault
-from bench.suite.models import Model
 from bench.suite.results import Results, Row, Timing
 
 FLOAT, INT8, DYNAMIC = (Model("net", precision) for precision in ("f32", "int8", "dynrange"))
@@ -38,15 +38,21 @@ def test_published_models_are_left_out_without_their_folder(monkeypatch, capsys)
     assert "left out: coral_mobilenet_v2_uint8" in capsys.readouterr().err
 
 
+def test_half_of_the_wide_suite_is_held_out_by_network():
+    tuned, held_out = (models.select([group]) for group in ("tuned", "held_out"))
+    assert len(held_out) >= len(tuned) >= 25
+    assert not {model.network for model in tuned} & {model.network for model in held_out}
+
+
 def row(name, **medians):
     return Row(name, 1, {r: [Timing(ms, ms, 1, 2**20) for ms in t] for r, t in medians.items()})
 
 
 def test_the_page_keeps_its_prose_and_names_losses_and_failures(tmp_path):
     rows = [
-        row("a", circlet=[3, 1], litert=[8], mnn=[2]),
-        row("b", circlet=[4], litert=[2]),
-        row("c", litert=[1]),
+        row("lstm_f32", circlet=[3, 1], litert=[8], mnn=[2]),
+        row("edsr_f32", circlet=[4], litert=[2]),
+        row("mlp_f32", litert=[1]),
     ]
     rows[2].failures["circlet"] = "no `|` in /home/me/a-b/model.onnx or build/x/y: I/O"
     page = tmp_path / "page.md"
@@ -57,8 +63,12 @@ def test_the_page_keeps_its_prose_and_names_losses_and_failures(tmp_path):
     text = page.read_text()
     assert text.startswith("Prose.")
     assert "Stale." not in text
-    assert "| LiteRT, 1 thread | 2 of 3 | 2.00x | 4.25x | 0.50x (`b`) |" in text
-    assert "| fastest peer, 1 thread | 2 of 3 | 1.00x | 1.25x | 0.50x (`b`) |" in text
-    assert "| `b` | 1 | LiteRT | 0.50x |" in text
-    assert "| circlet | `c` | `no     in model.onnx or y: I/O` |" in text
+    assert "| Wide suite: LiteRT, 1 thread | 2 of 3 | 2.00x | 4.25x | 0.50x (`edsr_f32`) |" in text
+    assert (
+        "| Wide suite: fastest peer, 1 thread | 2 of 3 | 1.00x | 1.25x | 0.50x (`edsr_f32`) |"
+        in text
+    )
+    assert "| Its held-out half: LiteRT, 1 thread | 1 of 1 | 0.50x |" in text
+    assert "| `edsr_f32` | 1 | LiteRT | 0.50x |" in text
+    assert "| circlet | `mlp_f32` | `no     in model.onnx or y: I/O` |" in text
     assert "8.00" in ElementTree.parse(tmp_path / report.CHART_FILE).getroot().itertext()

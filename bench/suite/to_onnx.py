@@ -8,12 +8,13 @@ import tensorflow as tf
 from tf2onnx import optimizer, tfonnx
 
 from bench.suite import models, onnx_rewrites
+from bench.suite.catalog import Model
 
 # Has per-channel quantization, and is one that MNN's converter reads too.
 OPSET = 17
 
 
-def _convert(model: models.Model, folder: Path) -> bytes:
+def _convert(model: Model, folder: Path) -> bytes:
     # ONNX has no operator for dynamic-range weights. They become floats here, and ONNX Runtime's
     # own tool quantizes them again.
     with tf.device("/cpu:0"):

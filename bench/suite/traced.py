@@ -6,7 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from bench.suite.models import Array, Precision
+from bench.suite.catalog import Precision
+from bench.suite.models import Array
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from bench.suite import models
-from bench.suite.peers import PEERS, Job, Peer
+from bench.suite.peers import WORKERS, Job, Peer
 
 TIMING_FILE = "timing.json"
 MIN_RUNS = 3
@@ -57,13 +57,13 @@ def _measure(peer: Peer, seconds: float, output_dir: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=WORKERS)
     parser.add_argument("job", type=json.loads, help="the fields of a Job, as JSON")
     parser.add_argument("--convert", action="store_true", help="only convert the model")
     parser.add_argument("--seconds", type=float)
     parser.add_argument("--output-dir", type=Path)
     args = parser.parse_args()
-    peer = PEERS[args.peer](Job(**args.job | {"folder": Path(args.job["folder"])}))
+    peer = WORKERS[args.peer](Job(**args.job | {"folder": Path(args.job["folder"])}))
     if args.convert:
         peer.convert()
     else:

@@ -1,4 +1,4 @@
-#include <png.h>
+#include <libpng16/png.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,4 @@
 #include "api/cpp/boundary.h"
-#include "api/cpp/internals.h"
-#include "compiler/compilation.h"
 #include "llm/language_model_impl.h"
 
 namespace circlet::llm {
@@ -38,7 +36,7 @@ int64_t LanguageModel::context_length() const { return impl_->network->context_l
 int64_t LanguageModel::vocabulary_size() const { return impl_->network->vocabulary_size(); }
 
 int LanguageModel::threads() const {
-  return Internals::CompilationOf(impl_->network->compiled()).options().threads;
+  return impl_->network->compiled().options().threads;
 }
 
 std::vector<std::string> LanguageModel::warnings() const {

@@ -14,9 +14,9 @@ def test_bench_reports_times_memory_and_devices(cli):
 
 
 def test_bench_takes_shapes_and_back_ends(cli):
-    options = ["--shape", "1000,3", "--backends", "ref", "--executor", "parallel", "--runs", 1]
-    report = cli.json("bench", cli.model(m.difference()), *options)
-    assert report["arena_bytes"] >= 12_000
+    options = ["--shape", "1000,64", "--backends", "ref", "--executor", "parallel", "--runs", 1]
+    report = cli.json("bench", cli.model(m.dense_layers()), *options)
+    assert report["arena_bytes"] >= 256_000
     assert list(report["devices"]) == ["ref"]
 
 

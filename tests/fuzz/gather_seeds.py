@@ -78,6 +78,8 @@ def main():
     gather_graphs(models + sorted(written.rglob("*.graph")), seeds)
     gather_files(models + sorted(written.rglob("*.model")), seeds / "model")
     gather_files(sorted(written.rglob("*.npy"))[::10], seeds / "npy")
+    with zipfile.ZipFile(seeds / "npy/archive", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(min(written.rglob("*.npy")), "x.npy")
     write_package(next(path for path in models if "ABS" in path.parent.name).read_bytes(), seeds)
     write_metadata(seeds / "metadata")
     write_timings(seeds / "timings")

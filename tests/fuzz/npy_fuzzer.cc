@@ -2,11 +2,15 @@
 
 #include "circlet/error.h"
 #include "formats/npy.h"
+#include "formats/npz.h"
+#include "formats/zip.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   circlet::Array array;
   try {
-    array = circlet::ParseNpy(std::as_bytes(std::span(data, size)));
+    const auto bytes = std::as_bytes(std::span(data, size));
+    array =
+        circlet::IsZip(bytes) ? circlet::ParseNpz(bytes, {"x"}, 0, 1) : circlet::ParseNpy(bytes);
   } catch (const circlet::Error&) {
     return 0;
   }
