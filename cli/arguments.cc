@@ -182,7 +182,7 @@ void AddGenerationOptions(CLI::App& command, Arguments& arguments) {
       ->type_name("")
       ->required();
   AddLanguageModelOptions(command, arguments.language.load);
-  command.add_flag("--map-file", arguments.language.load.map_file,
+  command.add_flag("--map-file", arguments.load.map_file,
                    "Use the file itself, which must not change, and not a private copy");
   command.add_option("--system", arguments.language.system, "A system message")->type_name("TEXT");
   llm::GenerateOptions& options = arguments.language.generate;

@@ -45,6 +45,7 @@ std::string ForTerminal(std::string_view text) {
 llm::LanguageModel LoadLanguageModel(const Arguments& arguments) {
   llm::LoadOptions options = arguments.language.load;
   options.compile = arguments.compile;
+  options.map_file = arguments.load.map_file;
   if (!arguments.threads_given) options.compile.threads = 0;
   llm::LanguageModel model = llm::LanguageModel::Load(arguments.model, options);
   for (const std::string& warning : model.warnings()) PrintWarning(warning);
