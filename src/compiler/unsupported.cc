@@ -1,6 +1,7 @@
 #include "compiler/unsupported.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "compiler/passes/integer_limits.h"
@@ -33,6 +34,29 @@ std::string Explain(const Subgraph& subgraph, const Node& node,
   return listed ? Format("no kernel for {}, only for {}", MainType(subgraph, node), types) : "";
 }
 
+bool MayHaveRecipes(const Graph& graph, const std::vector<int>& subgraphs) {
+  return std::ranges::any_of(subgraphs, [&](int index) {
+    return std::ranges::any_of(graph.subgraphs[index].nodes, [](const Node& node) {
+      return node.op.Is<UnknownOp>() && node.op.As<UnknownOp>()->options;
+    });
+  });
+}
+
+// The nodes are those of `graph`, whose indices the nodes of a recipe take over.
+std::vector<UnsupportedNode> FindUnsupportedOnceExpanded(const Graph& graph,
+                                                         std::span<Backend* const> backends) {
+  std::map<std::pair<int, int>, const Node*> sources;
+  for (int index = 0; index < std::ssize(graph.subgraphs); ++index) {
+    for (const Node& node : graph.subgraphs[index].nodes) sources[{index, node.index}] = &node;
+  }
+  Graph expanded = graph;
+  ExpandOperators(expanded);
+  std::vector<UnsupportedNode> unsupported = FindUnsupported(expanded, backends);
+  for (UnsupportedNode& found : unsupported)
+    found.node = sources.at({found.subgraph, found.node->index});
+  return unsupported;
+}
+
 }  // namespace
 
 bool HasKernel(const Backend& backend, const Node& node, DataType type) {
@@ -50,6 +74,7 @@ Support InTable(const Backend& backend, const Subgraph& subgraph, const Node& no
 std::vector<UnsupportedNode> FindUnsupported(const Graph& graph,
                                              std::span<Backend* const> backends) {
   std::vector<int> subgraphs = RunnableSubgraphs(graph);
+  if (MayHaveRecipes(graph, subgraphs)) return FindUnsupportedOnceExpanded(graph, backends);
   std::sort(subgraphs.begin(), subgraphs.end());
   std::vector<UnsupportedNode> unsupported;
   for (const int index : subgraphs) {

@@ -19,7 +19,7 @@ Support InTable(const Backend& backend, const Subgraph& subgraph, const Node& no
 
 bool HasKernel(const Backend& backend, const Node& node, DataType type);
 
-// Every node for which none of `backends` has a kernel.
+// Every node for which none of `backends` has a kernel, and no recipe gives nodes that do.
 std::vector<UnsupportedNode> FindUnsupported(const Graph& graph,
                                              std::span<Backend* const> backends);
 

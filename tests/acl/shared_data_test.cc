@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <iostream>
+#include <map>
+#include <string>
 
 #include "acl/cases.h"
 #include "acl/on_acl.h"
@@ -114,6 +116,28 @@ void ExpectCaseWithinAStep(const OperatorCase& test, const char* layout, int& ac
   }
 }
 
+// How many of each operator's cases, counted once in each layout, acl_neon accepts with ACL 24.11.
+// The others have types, ranks or options that ACL lacks.
+// clang-format off
+const std::map<std::string, int, std::less<>> kAccepted = {
+    {"ABS", 18}, {"ADD", 84}, {"ARG_MAX", 16}, {"ARG_MIN", 20}, {"AVERAGE_POOL_2D", 66},
+    {"BATCH_TO_SPACE_ND", 18}, {"CAST", 36}, {"CONCATENATION", 24}, {"CONV_2D", 120},
+    {"DEPTHWISE_CONV_2D", 132}, {"DEPTH_TO_SPACE", 18}, {"DEQUANTIZE", 30}, {"DIV", 24},
+    {"EMBEDDING_LOOKUP", 12}, {"EQUAL", 30}, {"EXP", 18}, {"EXPAND_DIMS", 22}, {"FLOOR", 12},
+    {"FULLY_CONNECTED", 102}, {"GATHER", 22}, {"GREATER", 30}, {"GREATER_EQUAL", 30},
+    {"HARD_SWISH", 24}, {"L2_NORMALIZATION", 18}, {"L2_POOL_2D", 12}, {"LEAKY_RELU", 24},
+    {"LESS", 30}, {"LESS_EQUAL", 30}, {"LOCAL_RESPONSE_NORMALIZATION", 6}, {"LOGICAL_AND", 18},
+    {"LOGICAL_NOT", 12}, {"LOGICAL_OR", 18}, {"LOGISTIC", 30}, {"LSTM", 48}, {"MAXIMUM", 42},
+    {"MAX_POOL_2D", 60}, {"MEAN", 66}, {"MINIMUM", 42}, {"MUL", 84}, {"NEG", 12}, {"NOT_EQUAL", 30},
+    {"PACK", 16}, {"PAD", 36}, {"PADV2", 10}, {"PRELU", 36}, {"QUANTIZE", 36}, {"REDUCE_MAX", 36},
+    {"REDUCE_MIN", 36}, {"RELU", 24}, {"RELU6", 24}, {"RELU_N1_TO_1", 24}, {"RESHAPE", 24},
+    {"RESIZE_BILINEAR", 66}, {"RESIZE_NEAREST_NEIGHBOR", 66}, {"REVERSE_V2", 24}, {"RNN", 6},
+    {"RSQRT", 12}, {"SLICE", 24}, {"SOFTMAX", 48}, {"SPACE_TO_BATCH_ND", 18},
+    {"SPACE_TO_DEPTH", 18}, {"SPLIT", 18}, {"SPLIT_V", 24}, {"SQRT", 12},
+    {"SQUARED_DIFFERENCE", 24}, {"SQUEEZE", 18}, {"STRIDED_SLICE", 90}, {"SUB", 72}, {"SUM", 48},
+    {"TANH", 30}, {"TRANSPOSE", 24}, {"TRANSPOSE_CONV", 30}, {"UNPACK", 18}};
+// clang-format on
+
 class SharedCases : public testing::TestWithParam<int> {};
 
 TEST_P(SharedCases, AreWithinAStepWhereTheyAreAccepted) {
@@ -125,7 +149,7 @@ TEST_P(SharedCases, AreWithinAStepWhereTheyAreAccepted) {
   for (const OperatorCase& test : folder->second) {
     for (const char* layout : kLayouts) ExpectCaseWithinAStep(test, layout, accepted);
   }
-  std::cout << "[ ACCEPTED ] " << accepted << " of " << 2 * folder->second.size() << "\n";
+  EXPECT_GE(accepted, kAccepted.at(folder->first)) << "of " << 2 * folder->second.size();
 }
 
 INSTANTIATE_TEST_SUITE_P(Acl, SharedCases, testing::Range<int>(0, AclCases().size()),

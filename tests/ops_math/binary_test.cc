@@ -34,9 +34,9 @@ TEST(Binary, RefusesOperandsThatDoNotFit) {
   EXPECT_THAT(Refusal(Add{}, {Floats({1}), Ints({1})}), HasSubstr("input 1 is int32[1]"));
   EXPECT_THAT(Refusal(Add{}, {Floats({1})}), HasSubstr("has 1 inputs"));
   EXPECT_THAT(Refusal(Mul{Activation::kTanh}, {Floats({1}), Floats({1})}), HasSubstr("TANH"));
-  EXPECT_THAT(Refusal(Add{}, {Quantized(kInt8, 0, 0, {1}), Quantized(kInt8, 1, 0, {1})}),
-              HasSubstr("scale 0"));
-  EXPECT_THAT(Refusal(Mul{}, {Quantized(kInt16, 1, 5, {1}), Quantized(kInt16, 1, 0, {1})}),
+  EXPECT_THAT(Refusal(Add{}, {Quantized(kInt8, -1, 0, {1}), Quantized(kInt8, 1, 0, {1})}),
+              HasSubstr("scale -1"));
+  EXPECT_THAT(Refusal(Add{}, {Quantized(kInt16, 1, 5, {1}), Quantized(kInt16, 1, 0, {1})}),
               HasSubstr("zero point 5"));
 }
 

@@ -40,7 +40,7 @@ TEST(Reduction, RescalesQuantizedValues) {
     EXPECT_EQ(Eval(Mean{}, inputs, output).At(0), 25);
     EXPECT_EQ(Eval(Sum{}, inputs, output).At(0), 73);
     EXPECT_EQ(Eval(ReduceProd{}, inputs, output).At(0), 97);
-    EXPECT_THAT(Refusal(ReduceMax{}, inputs, output), HasSubstr("scale 0.5"));
+    EXPECT_EQ(Eval(ReduceMax{}, inputs, output).At(0), 49);
   }
 }
 

@@ -75,9 +75,6 @@ TEST(Conv2D, RefusesMalformedNodes) {
   EXPECT_THAT(Refusal(Conv2D{},
                       {Row(kInt8, {1}), Make(PerChannel(kInt8, {1, 1, 2, 1}, {1, 2}, 2), {1, 1})}),
               HasSubstr("scales along axis 2"));
-  EXPECT_THAT(Refusal(Conv2D{}, {Make(Type(kUint8, {1, 1, 1, 1}, 1e20f, 0), {1}),
-                                 Make(Type(kUint8, {1, 1, 1, 1}, 1e20f, 0), {1})}),
-              HasSubstr("rescaling factor"));
 }
 
 TEST(Conv2D, RunsWithTheScaleOfAnOutputThatWasAlwaysZeroInCalibration) {

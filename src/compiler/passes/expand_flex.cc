@@ -56,12 +56,9 @@ constexpr Twin kTwins[] = {
 
 // The tensors state their own types and number, and the rest of these only permit or advise.
 constexpr std::string_view kWithoutEffect[] = {
-    "DstT", "Index", "N", "SrcT", "T", "TI", "Ta", "Taxis", "Tb", "Tblock_shape", "Tcomplex",
-    "Tcrops", "Tidx", "Tindices", "Tk", "Tlen", "Tmultiples", "Tnumsegments", "Tout", "Tpaddings",
-    "Tparams", "Tperm", "Treal", "Tseed", "Tshape", "Tdim", "dtype", "element_dtype", "element_shape",
-    "grad_a", "grad_b", "grad_x", "grad_y", "incompatible_shape_error", "index_type", "out_idx",
-    "out_type", "output_dtype", "output_type", "shape_type", "sorted", "type", "use_cudnn_on_gpu",
-    "validate_indices"};
+    "dtype", "element_dtype", "element_shape", "grad_a", "grad_b", "grad_x", "grad_y",
+    "incompatible_shape_error", "index_type", "out_idx", "out_type", "output_dtype", "output_type",
+    "shape_type", "sorted", "type", "use_cudnn_on_gpu", "validate_indices"};
 // clang-format on
 
 // A convolution's or a pool's input and options, with the channels moved last.
@@ -299,7 +296,11 @@ bool ExpandFlex(Expansion& expansion) {
   std::string_view op = expansion.node().op_name();
   if (!op.starts_with("Flex")) return false;
   op.remove_prefix(4);
-  for (const std::string_view name : kWithoutEffect) expansion.Take(name);
+  expansion.Ignore([](std::string_view name) {
+    // TensorFlow capitalizes the names of types and counts, and one other.
+    const bool is_type = !name.empty() && name[0] >= 'A' && name[0] <= 'Z' && name != "Truncate";
+    return is_type || std::ranges::count(kWithoutEffect, name) != 0;
+  });
   if (op == "SpaceToDepth" || op == "DepthToSpace") {
     const std::string format = expansion.TakeText("data_format");
     RequireSupported(!format.starts_with("NC"), "data format {} is not implemented", format);

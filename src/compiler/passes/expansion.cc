@@ -22,9 +22,10 @@ bool TryExpanding(Graph& graph, int subgraph, Node& node) {
   const auto* unknown = node.op.As<UnknownOp>();
   if (unknown == nullptr || !unknown->options) return false;
   const size_t first = graph.subgraphs[subgraph].nodes.size();
+  Expansion expansion(graph, subgraph, node, *unknown->options);
+  node.op = UnknownOp{unknown->reason};  // So that it is not tried again.
   bool expanded = false;
   try {
-    Expansion expansion(graph, subgraph, node, *unknown->options);
     if (ExpandFlex(expansion) || ExpandStablehlo(expansion) || ExpandAttention(expansion)) {
       // An operator without options objects to each one that is set.
       const Op strict(kDefinitionOf<UnknownOp>, expansion.TakeAll());
@@ -68,6 +69,10 @@ Attribute Expansion::Take(std::string_view name) {
 }
 
 Attributes Expansion::TakeAll() { return std::exchange(options_, {}); }
+
+void Expansion::Ignore(bool (*has_no_effect)(std::string_view name)) {
+  std::erase_if(options_, [&](const Attribute& option) { return has_no_effect(option.name); });
+}
 
 int64_t Expansion::TakeInt(std::string_view name, int64_t otherwise) {
   return TakeInts(name, 1, otherwise)[0];

@@ -34,6 +34,7 @@ class Expansion : public SubgraphBuilder {
   std::vector<int64_t> TakeInts(std::string_view name, size_t count, int64_t otherwise);
   Attribute Take(std::string_view name);
   Attributes TakeAll();
+  void Ignore(bool (*has_no_effect)(std::string_view name));
 
   // The value of an input that must be a constant integer.
   int64_t ConstantIn(int index) const;

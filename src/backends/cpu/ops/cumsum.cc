@@ -12,13 +12,16 @@
 namespace circlet::cpu::general {
 namespace {
 
-// Sums `count` <= kMost lines that start `gap` apart, each along `length` elements `step` apart.
+// Sums `lines` <= kMost lines that start `gap` apart, each along `length` elements `step` apart.
 template <typename T, Index kMost, bool kExclusive, typename Count, typename Gap>
-void SumLines(const T* x, T* y, Count count, Gap gap, Index length, Index step) {
+void SumLines(const T* x, T* y, Count lines, Gap gap, Index length, Index step) {
+  const Index count = lines;
   T sums[kMost] = {};
   for (Index i = 0, at = 0; i < length; ++i, at += step) {
     T values[kMost];  // All are loaded before any is stored, since y may be x.
+#pragma GCC unroll 4
     for (Index line = 0; line < count; ++line) values[line] = x[at + line * gap];
+#pragma GCC unroll 4
     for (Index line = 0; line < count; ++line) {
       const T before = sums[line];
       sums[line] += values[line];

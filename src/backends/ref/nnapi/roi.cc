@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "backends/ref/math/arithmetic.h"
 #include "backends/ref/nnapi/corners.h"
 #include "backends/ref/registry.h"
 #include "base/work_meter.h"
@@ -175,7 +176,7 @@ void BuildRoiPooling(const RoiPooling& op, const BoundNode& node, PlanBuilder& b
                   CountWork((xs.end - xs.begin) * image.channels);
                   for (int64_t x = xs.begin; x < xs.end; ++x) {
                     std::transform(bin, bin + image.channels, image.At(y, x), bin,
-                                   [](float a, float b) { return std::max(a, b); });
+                                   [](float a, float b) { return kLarger(a, b); });
                   }
                 }
               });
