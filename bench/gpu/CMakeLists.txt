@@ -1,3 +1,3 @@
-add_executable(gpu_bench EXCLUDE_FROM_ALL gpu_bench.cc)
+add_executable(gpu_bench EXCLUDE_FROM_ALL gpu_bench.cc networks.cc)
 target_link_libraries(gpu_bench PRIVATE circlet_test_support)
 circlet_optimize_for_size(gpu_bench)

@@ -1,52 +1,29 @@
-"""Times circlet's GPU back ends against PyTorch with cuDNN, taking turns. Needs torchvision."""
+"""Times a GPU back end against a peer, taking turns.
+
+The peer of mobilenet_v2 and resnet50 is cuDNN, that of smollm2 is PyTorch, and that of a model file
+is LiteRT's GPU accelerator.
+"""
 
 import argparse
 import json
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
 
-import torch
-import torchvision
-from torch.fx.experimental.optimization import fuse
+import gpu_peers
 
 ROUNDS = 5
 RUNS = 30
-VARIANTS = {
-    "opencl": ["opencl"],
-    "opencl-untuned": ["opencl", "opencl.tuning=off"],
-    "opencl-full": ["opencl", "opencl.tuning=full"],
-    "opencl-fp16": ["opencl", "opencl.precision=fp16"],
-    "acl_cl": ["acl_cl"],
-}
+NETWORKS = ("mobilenet_v2", "resnet50")
 
 
-def cudnn_timer(network: str, batch: int) -> Callable[[], float]:
-    """Float32 with TF32 off, batch norm folded, as a CUDA graph, with the input on the device."""
-    torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.backends.cudnn.benchmark = True
-    model = fuse(torchvision.models.get_model(network).eval()).cuda()
-    images = torch.randn(batch, 3, 224, 224, device="cuda")
-    graph = torch.cuda.CUDAGraph()
-    with torch.no_grad():
-        for _ in range(3):
-            model(images)
-        torch.cuda.synchronize()
-        with torch.cuda.graph(graph):
-            model(images)
-
-    def median_ms(keep_alive: object = (model, images)) -> float:
-        times = []
-        for _ in range(RUNS):
-            start = time.perf_counter()
-            graph.replay()
-            torch.cuda.synchronize()
-            times.append(1e3 * (time.perf_counter() - start))
-        return statistics.median(times)
-
-    return median_ms
+def median_ms(run: gpu_peers.Run) -> float:
+    times = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        run()
+        times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times)
 
 
 def ask(process: subprocess.Popen[str], request: str) -> dict[str, float]:
@@ -57,44 +34,44 @@ def ask(process: subprocess.Popen[str], request: str) -> dict[str, float]:
     return answer
 
 
-def compare(program: str, network: str, batch: int, variants: list[str]) -> None:
-    cudnn = cudnn_timer(network, batch)
-    processes = {}
-    for name in variants:  # One at a time, so that each tunes on an idle device.
-        start = time.perf_counter()
-        command = [program, network, str(batch), *VARIANTS[name]]
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
-        print(
-            network, batch, name, ask(process, ""), f"ready in {time.perf_counter() - start:.1f} s"
-        )
-        processes[name] = process
-    rounds = [
-        (cudnn(), {name: ask(processes[name], "\n") for name in variants}) for _ in range(ROUNDS)
-    ]
-    peer = statistics.median(peer for peer, _ in rounds)
-    print(f"{network} batch {batch}: cuDNN {peer:.3f} ms")
-    for name, process in processes.items():
-        process.communicate()
-        resident, whole = (
-            statistics.median(ours[name][key] for _, ours in rounds)
-            for key in ("on_device_ms", "with_transfers_ms")
-        )
-        print(
-            f"  {name}: {resident:.3f} ms, {peer / resident:.2f}x; {whole:.3f} ms with transfers",
-            flush=True,
-        )
+def peer_for(model: str, batch: int, half: bool) -> gpu_peers.Run:
+    if model in NETWORKS:
+        return gpu_peers.cudnn(model, batch, half)
+    return gpu_peers.pytorch_smollm2() if model == "smollm2" else gpu_peers.litert(model, half)
+
+
+def compare(model: str, arguments: argparse.Namespace) -> float:
+    """The speed-up. cuDNN's input is already on the device, so against it ours is too."""
+    peer = peer_for(model, arguments.batch, arguments.fast)
+    settings = [*arguments.option, *(["fast"] if arguments.fast else [])]
+    command = [arguments.program, model, str(arguments.batch), arguments.backend, *settings]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as ours:
+        print(model, ask(ours, ""))
+        rounds = [ask(ours, "\n") | {"peer_ms": median_ms(peer)} for _ in range(ROUNDS)]
+    ms = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
+    speedup = ms["peer_ms"] / ms["on_device_ms" if model in NETWORKS else "with_transfers_ms"]
+    print(
+        " ",
+        ", ".join(f"{key} {value:.3f}" for key, value in ms.items()),
+        f"{speedup:.2f}x",
+        flush=True,
+    )
+    return speedup
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", default="build/release/bin/gpu_bench")
+    parser.add_argument("--backend", default="opencl")
+    parser.add_argument("--option", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--batch", type=int, default=1)
-    parser.add_argument("variants", nargs="+", choices=VARIANTS)
+    parser.add_argument("--fast", action="store_true", help="and the peer in float16")
+    parser.add_argument("models", nargs="*", default=NETWORKS)
     arguments = parser.parse_args()
-    for network in ("mobilenet_v2", "resnet50"):
-        compare(arguments.program, network, arguments.batch, arguments.variants)
+    speedups = [compare(model, arguments) for model in arguments.models]
+    print(f"geometric mean {statistics.geometric_mean(speedups):.2f}x, least {min(speedups):.2f}x")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ extern "C" {
 
 // Goes up whenever a struct below gains members, which it does only at its end. circlet loads
 // plug-ins of its own version or an earlier one.
-#define CIRCLET_BACKEND_VERSION 1
+#define CIRCLET_BACKEND_VERSION 2
 
 // The values of circlet::ErrorCode that a back end has use for.
 enum {
@@ -111,7 +111,16 @@ typedef struct CircletOptions {
   int32_t threads;
   size_t custom_op_count;  // The custom codes that the application has kernels for.
   const char* const* custom_ops;
+  bool fast;  // Since version 2. Matrix products may round their operands to 16 bits.
 } CircletOptions;
+
+// Weights as signed codes, whatever their format. Along a row, which is one index of the tensor's
+// first axis, each `run` values share a scale and an offset: value = scale * code + offset.
+typedef struct CircletCodeFormat {
+  int32_t bits;  // At most 8.
+  int64_t run;
+  bool has_offsets;  // If not, they are all 0.
+} CircletCodeFormat;
 
 typedef struct CircletPlanner CircletPlanner;
 typedef struct CircletRun CircletRun;
@@ -168,6 +177,15 @@ typedef struct CircletHost {
   void (*parallel_for)(CircletRun* run, size_t count,
                        void (*task)(const void* argument, size_t index, int32_t thread),
                        const void* argument);
+
+  // Since version 2, for constants of any weight format. Any thread may call them during the call
+  // that received the tensor. `decode` gives `count` real values from `first` on. `code_format` is
+  // false for weights that have no such form, and `unpack_row` is for the others.
+  const CircletError* (*decode)(const CircletTensor* tensor, int64_t first, size_t count,
+                                float* values);
+  bool (*code_format)(const CircletTensor* tensor, CircletCodeFormat* format);
+  const CircletError* (*unpack_row)(const CircletTensor* tensor, int64_t row, int8_t* codes,
+                                    float* scales, float* offsets);
 } CircletHost;
 
 // A row of the kernel table. "CUSTOM" stands for the application's kernels.

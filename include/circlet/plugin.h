@@ -9,6 +9,7 @@
 
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -126,6 +127,19 @@ inline float Float(const Node& node, const char* name) {
   const std::span<const float> values = Floats(node, name);
   Require(values.size() == 1, std::string(name) + " is not one float");
   return values[0];
+}
+
+// Weights of any format. CircletHost describes these.
+inline void Decode(const Tensor& tensor, int64_t first, std::span<float> values) {
+  detail::Check(detail::host->decode(&tensor, first, values.size(), values.data()));
+}
+inline std::optional<CircletCodeFormat> CodeFormat(const Tensor& tensor) {
+  CircletCodeFormat format;
+  return detail::host->code_format(&tensor, &format) ? std::optional(format) : std::nullopt;
+}
+inline void UnpackRow(const Tensor& tensor, int64_t row, int8_t* codes, float* scales,
+                      float* offsets) {
+  detail::Check(detail::host->unpack_row(&tensor, row, codes, scales, offsets));
 }
 
 // In a running step: calls `task(index, thread)`, which must not throw, for each index.

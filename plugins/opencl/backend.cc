@@ -51,8 +51,10 @@ class Context final : public plugin::Context {
   void Check(const Node& node) const override {
     for (const auto tensors : {plugin::Inputs(node), plugin::Outputs(node)}) {
       for (const Tensor* tensor : tensors) {
-        Require(tensor == nullptr || tensor->elements <= kMostElements,
-                "a tensor has over 2^29 elements");
+        if (tensor == nullptr) continue;
+        Require(tensor->elements <= kMostElements, "a tensor has over 2^29 elements");
+        Require(tensor->bytes <= settings_.largest_allocation / (tensor->data ? 1 : 2),
+                "a tensor is too large for the device's allocations");
       }
     }
     if (const auto check = OperatorOf(node).check) check(node, *settings_.device);
@@ -64,26 +66,13 @@ class Context final : public plugin::Context {
 
   size_t memory_alignment() const override { return kAlignment; }
 
-  // Drivers put off allocating until the first use. Using it here lets circlet fall back in time.
   void* Allocate(size_t bytes) override {
-    Owned<cl_mem> memory = settings_.device->Allocate(bytes);
-    const std::byte zero{};
-    const std::lock_guard lock(mutex_);
-    if (!queue_) queue_ = settings_.device->NewQueue();
-    opencl::Check(cl().EnqueueWriteBuffer(queue_.get(), memory.get(), CL_TRUE, bytes - 1, 1, &zero,
-                                          0, nullptr, nullptr),
-                  Cat("allocate ", bytes, " bytes"));
-    return memory.release();
+    return new Memory(*settings_.device, bytes, settings_.largest_allocation);
   }
-
-  void Release(void* handle) noexcept override {
-    cl().ReleaseMemObject(static_cast<cl_mem>(handle));
-  }
+  void Release(void* handle) noexcept override { delete static_cast<Memory*>(handle); }
 
  private:
   Settings settings_;
-  std::mutex mutex_;
-  Owned<cl_command_queue> queue_;
 };
 
 }  // namespace

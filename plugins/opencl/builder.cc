@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "ops/operators.h"
+#include "sources.h"
 
 namespace circlet::opencl {
 namespace {
 
 // Whole warps or wavefronts on every GPU that we know of.
 constexpr size_t kGroupSize = 128;
+// Each detour multiplies the length of an index's expression.
+constexpr size_t kMostDetours = 3;
 
 }  // namespace
 
@@ -17,20 +20,63 @@ void Builder::PlanAll() {
     end_ = begin_ + 1;
     OperatorOf(*nodes_[begin_]).plan(*nodes_[begin_], *this);
   }
+  Complete(pending_, settings_);
 }
 
-// Only tensors that nothing but our kernels will see.
+// Only tensors that nothing but our kernels will see. With `fast` alone, only those that some
+// product rounds anyway, so that sums which may outgrow a half keep their range.
 bool Builder::StoresAsHalf(const Tensor& tensor) const {
   const auto is_view = [](const Node* node) { return OperatorOf(*node).plan == PlanView; };
+  const auto multiplies = [&](const Node* node) {
+    return OperatorOf(*node).check == CheckWeighted && node->inputs[0] == &tensor;
+  };
   const plugin::Nodes consumers = plugin::Consumers(tensor);
-  return settings_.fp16 && tensor.type == CIRCLET_FLOAT32 && !tensor.escapes &&
-         std::none_of(consumers.begin(), consumers.end(), is_view);
+  return settings_.fast && tensor.type == CIRCLET_FLOAT32 && !tensor.escapes &&
+         std::ranges::none_of(consumers, is_view) &&
+         (settings_.fp16 || std::ranges::any_of(consumers, multiplies));
+}
+
+bool Builder::ReadThrough(const Tensor& tensor, const Walk& source) {
+  Detour detour = {{source}, source.Run()};
+  if (const auto earlier = detours_.find(&source.tensor); earlier != detours_.end()) {
+    const bool is_whole = source.IsDense() && tensor.elements == source.tensor.elements;
+    if (is_whole) detour.walks.clear();
+    for (const Walk& walk : earlier->second.walks) detour.walks.push_back(walk);
+    detour.run = std::min(is_whole ? 8 : detour.run, earlier->second.run);
+  }
+  // A kernel that reads a value many times needs whole fragments, to be no slower.
+  const auto follows = [&](const Node* reader) {
+    const auto plan = OperatorOf(*reader).plan;
+    return detour.run == 8 || plan == PlanElementwise || plan == PlanView ||
+           plan == PlanStridedCopy || plan == PlanJoin || plan == PlanSplit || plan == PlanPad;
+  };
+  if (tensor.escapes || source.tensor.is_variable || !FewValues(tensor.elements) ||
+      detour.walks.size() > kMostDetours ||
+      !std::ranges::all_of(plugin::Consumers(tensor), follows)) {
+    return false;
+  }
+  detours_.emplace(&tensor, std::move(detour));
+  return true;
 }
 
 void Builder::Input(Kernel& kernel, const std::string& name, const Tensor& tensor) {
-  const auto half = halves_.find(&tensor);
-  if (half == halves_.end()) return kernel.Bind(name, tensor.type, planner_.Read(tensor), false);
-  kernel.Bind(name, CIRCLET_FLOAT16, planner_.ReadPrivate(half->second), false);
+  const Tensor* stored = &tensor;
+  std::string place = "(i)";
+  const auto detour = detours_.find(&tensor);
+  const bool direct = detour == detours_.end();
+  for (size_t i = 0; !direct && i < detour->second.walks.size(); ++i) {
+    const Walk& walk = detour->second.walks[i];
+    const std::string start = kernel.Size(walk.start);
+    kernel.Define(Cat(name, "_step", i, "(i)"), "(", start, " + ", Offset(kernel, "i", walk.axes),
+                  ")");
+    place = Cat(name, "_step", i, "(", place, ")");
+    stored = &walk.tensor;
+  }
+  const auto half = halves_.find(stored);
+  const bool is_half = half != halves_.end();
+  kernel.Bind(name, is_half ? CIRCLET_FLOAT16 : stored->type,
+              is_half ? planner_.ReadPrivate(half->second) : planner_.Read(*stored), false, place,
+              direct || detour->second.run >= 4);
 }
 
 void Builder::Output(Kernel& kernel, const std::string& name, const Tensor& tensor) {
@@ -40,10 +86,24 @@ void Builder::Output(Kernel& kernel, const std::string& name, const Tensor& tens
   kernel.Bind(name, CIRCLET_FLOAT16, planner_.WritePrivate(half), true);
 }
 
-Builder::DeviceConstant Builder::Upload(const std::string& bytes) const {
-  Owned<cl_mem> memory = settings_.device->Allocate(bytes.size(), CL_MEM_READ_ONLY, bytes.data());
-  const CircletBuffer view = {memory.get(), 0, bytes.size()};
-  return {std::move(memory), view};
+void Builder::Update(Kernel& kernel, const std::string& name, const Tensor& input,
+                     const Tensor& output) {
+  const Buffer source = planner_.Read(input);
+  const Buffer target = planner_.Write(output);
+  if (source != target) {
+    Kernel copy("copy", source::copy);
+    copy.Define("LANES", 1);
+    copy.Define("SOURCE(i)", "i");
+    copy.Define("TARGET(i)", "i");
+    copy.Bind("input", input.type, source, false);
+    copy.Bind("output", output.type, target, true);
+    Add(copy, input.elements);
+  }
+  kernel.Bind(name, output.type, planner_.Write(output), true);
+}
+
+std::unique_ptr<OwnBuffer> Builder::Upload(std::string_view bytes) const {
+  return std::make_unique<OwnBuffer>(*settings_.device, bytes.size(), bytes.data());
 }
 
 void Builder::Table(Kernel& kernel, const std::string& name, int32_t type, const Node& node,
@@ -53,24 +113,23 @@ void Builder::Table(Kernel& kernel, const std::string& name, int32_t type, const
 
 void Builder::AllowFault(Kernel& kernel, const std::string& message) {
   kernel.Bind("fault", CIRCLET_INT32, queue_.FaultFlag(), true);
-  kernel.Define("FAULT()", "fault[0] = ", queue_.FaultNumber(message));
+  kernel.DefineArgument("FAULT_NUMBER", queue_.FaultNumber(message));
+  kernel.Define("FAULT()", "fault[0] = FAULT_NUMBER");
 }
 
-void Builder::Add(const Kernel& kernel, Launch launch) {
-  planner_.AddStep(kernel.name().c_str(), nodes_.subspan(begin_, end_ - begin_),
-                   [launch = std::move(launch), queue = queue_.get()](CircletRun*) mutable {
-                     launch.Enqueue(queue);
-                   });
+void Builder::Add(std::vector<Candidate> candidates) {
+  const PendingLaunch& step = pending_.emplace_back(PendingLaunch{std::move(candidates)});
+  planner_.AddStep(
+      step.candidates[0].kernel.name().c_str(), nodes_.subspan(begin_, end_ - begin_),
+      [launch = step.launch, queue = queue_.get()](CircletRun*) { (*launch)->Enqueue(queue); });
 }
 
 void Builder::Add(const Kernel& kernel, const Range& items, const Range& group) {
-  Launch launch(kernel, settings_);
-  launch.Cover(items, group);
-  Add(kernel, std::move(launch));
+  Add({{kernel, items, {group}}});
 }
 
 void Builder::Add(Kernel& kernel, int64_t items) {
-  kernel.Define("ITEMS", items);
+  kernel.DefineArgument("ITEMS", items);
   Add(kernel, {static_cast<size_t>(items), 1, 1}, {kGroupSize, 1, 1});
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <set>
 
 #include "driver/queue.h"
-#include "kernel.h"
+#include "ops/indexing.h"
+#include "tuner.h"
 
 namespace circlet::opencl {
 
@@ -25,12 +28,14 @@ class Builder {
 
   void Input(Kernel& kernel, const std::string& name, const Tensor& tensor);
   void Output(Kernel& kernel, const std::string& name, const Tensor& tensor);
+  // Binds, as `name`, the output's buffer with the input's values in it, to be changed in place.
+  void Update(Kernel& kernel, const std::string& name, const Tensor& input, const Tensor& output);
   // Binds the bytes that `make` derives from the node's constants, once in a compilation.
   template <typename Make>
   void Packed(Kernel& kernel, const std::string& name, int32_t type, const Node& node,
               uint64_t variant, const Make& make) {
     const Node* const nodes[] = {&node};
-    kernel.Bind(name, type, &planner_.Packed(nodes, variant, [&] { return Upload(make()); }).view,
+    kernel.Bind(name, type, &planner_.Packed(nodes, variant, [&] { return Upload(make()); })->view,
                 false);
   }
   // The same for a few values that are cheap to work out for each plan.
@@ -45,19 +50,32 @@ class Builder {
   // The same for a node that is itself element-wise. FINISH ignores its value.
   void FinishElementwise(Kernel& kernel, int lanes);
 
-  void Add(const Kernel& kernel, Launch launch);
+  // Leaves the present node's work to the kernels that read its output.
+  void Defer() { deferred_.insert(nodes_[begin_]); }
+  // The node that left it to its readers to compute the tensor, or null.
+  const Node* Deferred(const Tensor& tensor) const {
+    return deferred_.contains(tensor.producer) ? tensor.producer : nullptr;
+  }
+
+  // Where `tensor`'s values are those of `source` in order, lets its readers fetch them from there,
+  // in place of a kernel that copies them. False if that would not pay.
+  bool ReadThrough(const Tensor& tensor, const Walk& source);
+  bool IsReadThrough(const Tensor& tensor) const { return detours_.contains(&tensor); }
+
+  void Add(std::vector<Candidate> candidates);
   void Add(const Kernel& kernel, const Range& items, const Range& group);
   void Add(Kernel& kernel, int64_t items);  // Defines ITEMS, for a kernel of one dimension.
   void AddView() { planner_.AddView(*nodes_[begin_]); }
 
  private:
-  struct DeviceConstant {
-    Owned<cl_mem> memory;
-    CircletBuffer view;
+  // How to reach a tensor that was not copied out.
+  struct Detour {
+    std::vector<Walk> walks;  // Each gives an index for the next, and the last is in real memory.
+    int64_t run;              // See Walk::Run.
   };
   class Tail;
 
-  DeviceConstant Upload(const std::string& bytes) const;
+  std::unique_ptr<OwnBuffer> Upload(std::string_view bytes) const;
   bool StoresAsHalf(const Tensor& tensor) const;
 
   const Settings& settings_;
@@ -67,6 +85,9 @@ class Builder {
   size_t begin_ = 0;  // The nodes of the present step.
   size_t end_ = 0;
   std::map<const Tensor*, Buffer> halves_;
+  std::map<const Tensor*, Detour> detours_;
+  std::set<const Node*> deferred_;
+  std::vector<PendingLaunch> pending_;
 };
 
 }  // namespace circlet::opencl

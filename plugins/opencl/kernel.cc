@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "sources.h"
-
 namespace circlet::opencl {
 namespace {
 
 // Some drivers take a little local memory for themselves.
 constexpr size_t kReservedLocalBytes = 256;
+constexpr size_t kMostSizes = 48;  // As in common.cl.
 
 std::string_view StoredType(int32_t type) {
   switch (type) {
@@ -19,7 +18,7 @@ std::string_view StoredType(int32_t type) {
     case CIRCLET_INT32:
       return "int";
     case CIRCLET_INT64:
-      return "long";
+      return "int2";
     case CIRCLET_INT16:
       return "short";
     case CIRCLET_INT8:
@@ -36,45 +35,82 @@ std::string_view StoredType(int32_t type) {
 
 std::string ValueType(int32_t type, int lanes) {
   const bool real = type == CIRCLET_FLOAT32 || type == CIRCLET_FLOAT16;
-  return Cat(real ? "float" : type == CIRCLET_INT64 ? "long" : "int", lanes == 1 ? "" : "4");
+  return Cat(real ? "float" : "int", lanes == 1 ? "" : "4");
 }
 
-void Kernel::Bind(const std::string& name, int32_t type, Buffer buffer, bool writes) {
+std::string Kernel::Argument(int64_t value) {
+  if (sizes_.size() == kMostSizes) return Cat("(", value, ")");
+  sizes_.push_back(static_cast<cl_int>(value));
+  return Cat("sizes.at[", sizes_.size() - 1, "]");
+}
+
+void Kernel::Bind(const std::string& name, int32_t type, Buffer buffer, bool writes,
+                  const std::string& place, bool fours) {
   const std::string_view stored = StoredType(type);
   const std::string global = writes ? "global " : "global const ";
   parameters_ += Cat(buffers_.empty() ? "" : ", ", global, "uchar* restrict ", name,
-                     "_memory, ulong ", name, "_offset");
+                     "_memory, uint ", name, "_offset");
   pointers_ += Cat(global, stored, "* ", name, " = (", global, stored, "*)(", name, "_memory + ",
                    name, "_offset); ");
   buffers_.push_back(buffer);
-  if (type == CIRCLET_FLOAT16) {
-    Define(name + "_load1(i)", "vload_half(i, ", name, ")");
-    Define(name + "_load4(i)", "vloada_half4(0, ", name, " + (i))");
-    Define(name + "_store1(i, v)", "vstore_half(v, i, ", name, ")");
-    Define(name + "_store4(i, v)", "vstorea_half4(v, 0, ", name, " + (i))");
-    return;
-  }
+  Define(name + "_at(i)", place);
+  const std::string address = Cat("(", name, " + ", name, "_at(i))");
+  if (type == CIRCLET_INT64) return Define(name + "_load1(i)", "narrow_index(*", address, ")");
+  const bool is_half = type == CIRCLET_FLOAT16;
   // A cast tells the compiler that the four are aligned, which vload4 would not.
-  const std::string four = Cat("*(", global, stored, "4*)(", name, " + (i))");
-  Define(name + "_load1(i)", "((", ValueType(type), ")", name, "[i])");
-  Define(name + "_load4(i)", "convert_", ValueType(type, 4), "(", four, ")");
-  Define(name + "_store1(i, v)", name, "[i] = (", stored, ")(v)");
-  Define(name + "_store4(i, v)", four, " = convert_", stored, "4(v)");
+  const std::string four = Cat("*(", global, stored, "4*)", address);
+  const std::string one = name + "_load1";
+  if (is_half) Define(name + "_IS_HALF", 1);
+  Define(one + "(i)", is_half ? Cat("vload_half(0, ", address, ")")
+                              : Cat("((", ValueType(type), ")*", address, ")"));
+  Define(name + "_load4(i)", !fours    ? Cat("((", ValueType(type, 4), ")(", one, "(i), ", one,
+                                             "((i) + 1), ", one, "((i) + 2), ", one, "((i) + 3)))")
+                             : is_half ? Cat("vloada_half4(0, ", address, ")")
+                                       : Cat("convert_", ValueType(type, 4), "(", four, ")"));
+  if (!writes) return;
+  Define(name + "_store1(i, v)", is_half ? Cat("vstore_half(v, 0, ", address, ")")
+                                         : Cat("*", address, " = (", stored, ")(v)"));
+  Define(name + "_store4(i, v)", is_half ? Cat("vstorea_half4(v, 0, ", address, ")")
+                                         : Cat(four, " = convert_", stored, "4(v)"));
 }
 
-std::string Kernel::Source() const {
-  return Cat(definitions_, "#define PARAMETERS ", parameters_,
-             shared_bytes_ != 0 ? ", local int4* shared" : "", "\n#define BIND_BUFFERS ", pointers_,
-             "\n", source::common, source_);
+// The kernel's functions get names of their own, and its macros end with it.
+KernelSource Kernel::Source() const {
+  std::string body = Cat(definitions_, "#define PARAMETERS ", parameters_, ", const Sizes sizes",
+                         shared_bytes_ != 0 ? ", local int4* shared" : "",
+                         "\n#define BIND_BUFFERS ", pointers_, "\n");
+  for (const char* part : includes_) body += part;
+  body += source_;
+  const std::string suffix = Cat("_", std::to_string(Hash(body)));
+  std::string renames = Cat("#define run run", suffix, "\n");
+  std::string ends = "#undef run\n";
+  for (size_t start = 0, end = 0; (end = body.find('\n', start)) != body.npos; start = end + 1) {
+    const std::string_view line = std::string_view(body).substr(start, end - start);
+    const bool is_function = line.starts_with("static ");
+    if (!is_function && !line.starts_with("#define ")) continue;
+    const size_t name_end = line.find_first_of(is_function ? "(" : " (", sizeof "#define");
+    const std::string_view head = line.substr(0, name_end);
+    const std::string_view name = head.substr(head.rfind(' ') + 1);
+    if (is_function) renames += Cat("#define ", name, " ", name, suffix, "\n");
+    ends += Cat("#undef ", name, "\n");
+  }
+  return {"run" + suffix, renames + body + ends};
 }
 
-Launch::Launch(const Kernel& kernel, const Settings& settings)
-    : device_(settings.device),
-      kernel_(settings.device->Compile(kernel.Source(), settings.cache)),
+Launch::Launch(const Kernel& kernel, const BuiltKernel& built, const Device& device)
+    : device_(&device),
+      kernel_(built.Instantiate()),
       max_group_size_(device_->MaxGroupSize(kernel_.get())),
       shared_bytes_(kernel.shared_bytes()),
+      group_is_fixed_(kernel.group_is_fixed()),
       buffers_(kernel.buffers()),
-      arguments_(buffers_.size()) {}
+      arguments_(buffers_.size()) {
+  std::vector<cl_int> sizes = kernel.sizes();
+  sizes.resize(kMostSizes);
+  Check(cl().SetKernelArg(kernel_.get(), 2 * buffers_.size(), kMostSizes * sizeof(cl_int),
+                          sizes.data()),
+        "pass the sizes");
+}
 
 bool Launch::Fits(const Range& group) const {
   const size_t size = group[0] * group[1] * group[2];
@@ -87,13 +123,14 @@ bool Launch::Fits(const Range& group) const {
 void Launch::Cover(const Range& items, Range group) {
   while (!Fits(group)) {
     size_t& largest = *std::max_element(group.begin(), group.end());
+    Require(!group_is_fixed_, "the device cannot run the kernel's work group");
     Require(largest > 1, "the device has too little local memory");
     largest /= 2;
   }
   group_ = group;
   for (size_t i = 0; i < 3; ++i) items_[i] = (items[i] + group[i] - 1) / group[i] * group[i];
   if (shared_bytes_ == 0) return;
-  Check(cl().SetKernelArg(kernel_.get(), 2 * buffers_.size(),
+  Check(cl().SetKernelArg(kernel_.get(), 2 * buffers_.size() + 1,
                           group[0] * group[1] * group[2] * shared_bytes_, nullptr),
         "reserve local memory");
 }
@@ -101,16 +138,16 @@ void Launch::Cover(const Range& items, Range group) {
 void Launch::Enqueue(cl_command_queue queue, cl_event* event) {
   // A new allocation may have the handle of one that was released.
   if (const uint64_t allocations = device_->allocations(); allocations != allocations_) {
-    std::fill(arguments_.begin(), arguments_.end(), CircletBuffer{});
+    std::fill(arguments_.begin(), arguments_.end(), Place());
     allocations_ = allocations;
   }
   for (cl_uint i = 0; i < buffers_.size(); ++i) {
-    const CircletBuffer& buffer = *buffers_[i];
-    if (buffer.data == arguments_[i].data && buffer.offset == arguments_[i].offset) continue;
-    const cl_ulong offset = buffer.offset;
-    Check(cl().SetKernelArg(kernel_.get(), 2 * i, sizeof(cl_mem), &buffer.data), "pass a buffer");
-    Check(cl().SetKernelArg(kernel_.get(), 2 * i + 1, sizeof offset, &offset), "pass a buffer");
-    arguments_[i] = buffer;
+    const Place place = Memory::PlaceOf(*buffers_[i]);
+    if (place == arguments_[i]) continue;
+    Check(cl().SetKernelArg(kernel_.get(), 2 * i, sizeof(cl_mem), &place.memory), "pass a buffer");
+    Check(cl().SetKernelArg(kernel_.get(), 2 * i + 1, sizeof(cl_uint), &place.offset),
+          "pass a buffer");
+    arguments_[i] = place;
   }
   Check(cl().EnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, items_.data(), group_.data(), 0,
                                   nullptr, event),

@@ -11,4 +11,5 @@ test-opencl: configure
 # Needs an NVIDIA GPU, and a python3 with PyTorch and torchvision.
 bench-gpu: configure
 	cmake --build build/release --target gpu_bench circlet_backend_opencl
-	python3 bench/gpu/compare.py opencl opencl-fp16
+	python3 bench/gpu/compare.py
+	python3 bench/gpu/compare.py --fast mobilenet_v2 resnet50 smollm2

@@ -1,6 +1,7 @@
 #include "settings.h"
 
-#include <optional>
+#include <algorithm>
+#include <charconv>
 
 #include "circlet/error.h"
 #include "text.h"
@@ -19,23 +20,35 @@ int OneOf(std::string_view key, std::string_view value,
               Cat(key, " is '", value, "'; expected one of ", listing));
 }
 
+size_t Bytes(std::string_view key, std::string_view value) {
+  constexpr size_t kLeast = 4096;
+  size_t bytes = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), bytes);
+  if (error == std::errc() && end == value.data() + value.size() && bytes >= kLeast) return bytes;
+  throw Error(ErrorCode::kInvalidArgument,
+              Cat(key, " is '", value, "'; expected a number of at least ", kLeast));
+}
+
 }  // namespace
 
 Settings::Settings(const CircletOptions& options) {
   std::string choice;
-  std::optional<Tuning> asked;
   for (size_t i = 0; i < options.count; ++i) {
     const std::string_view key = options.keys[i];
     const char* value = options.values[i];
-    OneOf("an option", key, {"device", "cache", "tuning", "precision"});
+    OneOf("an option", key, {"device", "cache", "tuning", "precision", "largest_allocation"});
     if (key == "device") choice = value;
     if (key == "cache") cache = DiskCache(value);
-    if (key == "tuning") asked = static_cast<Tuning>(OneOf(key, value, {"off", "quick", "full"}));
+    if (key == "tuning")
+      tuning = static_cast<Tuning>(OneOf(key, value, {"off", "recalled", "quick", "full"}));
     if (key == "precision") fp16 = OneOf(key, value, {"fp32", "fp16"}) == 1;
+    if (key == "largest_allocation") largest_allocation = Bytes(key, value);
   }
   device = &Device::Open(choice);
-  // A driver for CPUs compiles the kernel again for each size of work group.
-  tuning = asked.value_or(device->is_gpu() ? Tuning::kQuick : Tuning::kOff);
+  fast = fp16 || options.fast;
+  // Kernels take 32-bit offsets. A power of two keeps the windows of a Memory aligned.
+  largest_allocation =
+      std::bit_floor(std::min({largest_allocation, device->largest_allocation(), size_t{1} << 31}));
 }
 
 }  // namespace circlet::opencl

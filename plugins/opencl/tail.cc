@@ -110,7 +110,7 @@ class Builder::Tail {
     builder_.Input(kernel_, buffer, tensor);
     return Declare(tensor, lanes,
                    Cat(buffer, "_load", lanes, "(",
-                       Offset("at", BroadcastAxes(plugin::Shape(tensor), shape_)), ")"));
+                       Offset(kernel_, "at", BroadcastAxes(plugin::Shape(tensor), shape_)), ")"));
   }
 
   Builder& builder_;

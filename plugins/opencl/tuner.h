@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "kernel.h"
 
@@ -13,8 +16,15 @@ struct Candidate {
   std::vector<Range> groups;  // Not empty. The first is the best guess.
 };
 
-// The launch that is fastest on the device, as far as the settings allow measuring. The first
-// candidate is the best guess. All bind the same buffers, and run safely on any contents.
-Launch Fastest(std::span<const Candidate> candidates, const Settings& settings);
+// A step that is still to be compiled. The first candidate is the best guess. All bind the same
+// buffers and, if there is a choice, run safely on any contents.
+struct PendingLaunch {
+  std::vector<Candidate> candidates;
+  std::shared_ptr<std::optional<Launch>> launch = std::make_shared<std::optional<Launch>>();
+};
+
+// Compiles them all at once, and makes each launch the fastest, as far as the settings allow
+// measuring.
+void Complete(std::span<const PendingLaunch> steps, const Settings& settings);
 
 }  // namespace circlet::opencl

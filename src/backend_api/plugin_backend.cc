@@ -55,8 +55,13 @@ class PluginOptions : public CircletOptions {
       values_.push_back(value.c_str());
     }
     for (const auto& [code, factory] : options.custom_ops) codes_.push_back(code.c_str());
-    static_cast<CircletOptions&>(*this) = {keys_.size(),    keys_.data(),  values_.data(),
-                                           options.threads, codes_.size(), codes_.data()};
+    static_cast<CircletOptions&>(*this) = {keys_.size(),
+                                           keys_.data(),
+                                           values_.data(),
+                                           options.threads,
+                                           codes_.size(),
+                                           codes_.data(),
+                                           options.precision == Precision::kFast};
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "backend_api/plan_builder.h"
 #include "backend_api/plugin_graph.h"
+#include "backend_api/plugin_weights.h"
 #include "circlet/plugin.h"
 
 namespace circlet {
@@ -116,6 +117,22 @@ void ParallelFor(CircletRun* run, size_t count, void (*task)(const void*, size_t
       count, [&](size_t index, int thread) { task(argument, index, thread); });
 }
 
+Status Decode(const CircletTensor* tensor, int64_t first, size_t count, float* values) {
+  return Guard([&] { DecodeRange(PluginGraph::Unwrap(tensor), first, {values, count}); });
+}
+
+bool GetCodeFormat(const CircletTensor* tensor, CircletCodeFormat* format) {
+  std::optional<CircletCodeFormat> found;
+  Guard([&] { found = CodeFormatOf(PluginGraph::Unwrap(tensor)); });
+  if (found) *format = *found;
+  return found.has_value();
+}
+
+Status Unpack(const CircletTensor* tensor, int64_t row, int8_t* codes, float* scales,
+              float* offsets) {
+  return Guard([&] { UnpackRow(PluginGraph::Unwrap(tensor), row, codes, scales, offsets); });
+}
+
 }  // namespace
 
 const CircletHost& PluginHost() {
@@ -133,6 +150,9 @@ const CircletHost& PluginHost() {
       .add_custom_kernel = AddCustomKernel,
       .packed = Packed,
       .parallel_for = ParallelFor,
+      .decode = Decode,
+      .code_format = GetCodeFormat,
+      .unpack_row = Unpack,
   };
   return kHost;
 }

@@ -197,7 +197,8 @@ void Compilation::RunPasses() {
     const std::vector<TensorId> results = Results(index);
     ComputeInFloat32(graph_.subgraphs[index], *reference.backend);
     KeepWeightsCompressed(graph_.subgraphs[index], [&](const Node& node) {
-      return backends_[Candidates(index, node).front()].id == "cpu";
+      const std::string& id = backends_[Candidates(index, node).front()].id;
+      return id == "cpu" || id == "opencl";
     });
     RemoveDeadNodes(graph_.subgraphs[index], results);
     UpdateSequencesInPlace(graph_, index);

@@ -10,6 +10,7 @@
 #include "compiler/dependencies.h"
 #include "compiler/raise/raise.h"
 #include "compiler/unsupported.h"
+#include "ops/transformer/transformer.h"
 
 namespace circlet {
 
@@ -22,6 +23,11 @@ void Lowering::AddSequence(int backend, std::span<const BoundNode> nodes) {
   const size_t overlaps = overlaps_.size();
   const size_t copies = residence_.Mark();
   try {
+    for (const BoundNode& node : nodes) {
+      if (!node.Is<CachedAttention>()) continue;
+      residence_.PlaceState(node.node(), node.Input(CachedAttention::kCache), node.Output(1),
+                            space_);
+    }
     RaisedNodes raised(nodes, scope_.operands().data(),
                        [&](const BoundNode& node) { return AcceptsRaised(node); });
     const Sequence sequence(raised.nodes());

@@ -1,12 +1,24 @@
 #include "compiler/residence.h"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
+#include <tuple>
 
 #include "compiler/constants.h"
+#include "compiler/device_state.h"
 #include "compiler/permute.h"
 
 namespace circlet {
+namespace {
+
+bool AnyDevice(const Compilation& compilation) {
+  return std::ranges::any_of(compilation.backends(), [](const CompiledBackend& backend) {
+    return backend.context && backend.context->memory();
+  });
+}
+
+}  // namespace
 
 int Residence::Newest(TensorId tensor) const {
   const auto found = newest_.find(tensor);
@@ -153,6 +165,48 @@ void Residence::Alias(const Operand& view, const Operand& tensor, int space) {
   share();
 }
 
+void Residence::PlaceState(const Node& node, const Operand& input, const Operand& output,
+                           int space) {
+  if (input.constant() || !scope_.ReadyBefore(input.id, plan_.begin)) return;
+  auto& state = static_cast<DeviceState&>(context_.State(
+      &node, DeviceState::kName, []() -> SessionState* { return new DeviceState(); }));
+  const auto reads = [&](const Node& other) {
+    return std::ranges::count(other.inputs, input.id) != 0;
+  };
+  const bool stays = space != kHostSpace &&
+                     std::ranges::count_if(scope_.subgraph().nodes, reads) == 1 &&
+                     !scope_.NeededFrom(input.id, plan_.end) &&
+                     state.Reserve(*context_.compilation().MemoryOf(space),
+                                   context_.Instance(space), input.bytes());
+  const int host = Obtain(input, kHostSpace, Layout::kNhwc);
+  const auto bytes = [buffer = plan_.buffers[host].handle] {
+    return std::span(buffer.data(), buffer.bytes());
+  };
+  if (!stays) {
+    const Transfer recall = {host, host};
+    if (!AnyDevice(context_.compilation())) return;
+    return AddTransfer(
+        {[&state, bytes](StepContext&) { state.Recall(bytes()); }, Step::Kind::kCopy, "recall"},
+        {&recall, 1});
+  }
+  states_.push_back(&state);
+  const Transfer upload = {host, Add({.storage = Storage::kDynamic,
+                                      .space = space,
+                                      .bytes = input.bytes(),
+                                      .handle = Buffer(&state.slot())})};
+  Record(input.id, upload.target);
+  Record(output.id, upload.target);
+  AddTransfer({[&state, bytes](StepContext&) { state.Upload(bytes()); }, Step::Kind::kCopy,
+               "upload", space},
+              {&upload, 1});
+}
+
+DeviceState* Residence::StateIn(Buffer buffer) const {
+  const auto found = std::ranges::find(states_, &buffer.slot(),
+                                       [](const DeviceState* state) { return &state->slot(); });
+  return found == states_.end() ? nullptr : *found;
+}
+
 std::vector<int> Residence::Export(const std::vector<const Operand*>& tensors) {
   std::map<int, std::vector<Transfer>> downloads;
   for (const Operand* tensor : tensors) {
@@ -187,14 +241,17 @@ void Residence::AddTransfer(Step step, std::span<const Transfer> transfers) {
 }
 
 void Residence::AddDownloads(int space, const std::vector<Transfer>& transfers) {
-  std::vector<std::pair<Buffer, Buffer>> pairs;
-  pairs.reserve(transfers.size());
+  std::vector<std::tuple<Buffer, Buffer, DeviceState*>> copies;
+  copies.reserve(transfers.size());
   for (const Transfer& transfer : transfers) {
-    pairs.emplace_back(plan_.buffers[transfer.source].handle,
-                       plan_.buffers[transfer.target].handle);
+    const Buffer source = plan_.buffers[transfer.source].handle;
+    copies.emplace_back(source, plan_.buffers[transfer.target].handle, StateIn(source));
   }
-  const auto run = [&device = context_.Instance(space), pairs](StepContext&) {
-    for (const auto& [source, target] : pairs) device.Download(source.slot(), target.data());
+  const auto run = [&device = context_.Instance(space), copies](StepContext&) {
+    for (const auto& [source, target, state] : copies) {
+      state ? state->Download({target.data(), target.bytes()})
+            : device.Download(source.slot(), target.data());
+    }
     device.Wait();
   };
   AddTransfer({run, Step::Kind::kCopy, "download", space}, transfers);

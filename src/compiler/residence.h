@@ -13,6 +13,8 @@
 
 namespace circlet {
 
+class DeviceState;
+
 // Adds buffers and transfer steps to a plan. Buffers are known by their index in it.
 class Residence {
  public:
@@ -29,6 +31,9 @@ class Residence {
   int ObtainToUpdate(const Operand& tensor);
   // Makes `view` another name for the NHWC buffers of `tensor`.
   void Alias(const Operand& view, const Operand& tensor, int space);
+  // Before a node in `space` turns `input` into `output`. On a device they get one buffer that
+  // outlives the run, if nothing else needs the input: see DeviceState.
+  void PlaceState(const Node& node, const Operand& input, const Operand& output, int space);
   int NewPrivate(size_t bytes, int space);
   // Hands the tensors that leave the plan to the session, waiting once for each device. Returns the
   // steps that it added to copy one host buffer to another.
@@ -62,12 +67,15 @@ class Residence {
   void AddTransfer(Step step, std::span<const Transfer> transfers);
   void AddDownloads(int space, const std::vector<Transfer>& transfers);
   void AddHostCopy(Transfer transfer);
+  // The state whose memory a buffer is, or null.
+  DeviceState* StateIn(Buffer buffer) const;
 
   PlanContext& context_;
   PlanScope& scope_;
   Plan& plan_;
   std::vector<Copy> copies_;
   std::unordered_map<TensorId, int> newest_;
+  std::vector<DeviceState*> states_;
 };
 
 }  // namespace circlet

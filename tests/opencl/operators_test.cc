@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ops/registry.h"
+#include "ops/transformer/transformer.h"
 #include "runtime/backends.h"
 #include "support/run.h"
 
@@ -67,6 +68,10 @@ class Case {
                float spread = 4) {
     return Add(op, inputs, options, Tensor({}, spread));
   }
+  // A result of the first input's type that is no output, so that it may be fused away.
+  TensorId Inner(std::string_view op, const Ids& inputs, const Attributes& options = {}) {
+    return graph_.Add(Op(*OpRegistry::Get().Find(op), options), inputs);
+  }
   // For an operator that keeps its input's quantization.
   TensorId Move(std::string_view op, const Ids& inputs, const Attributes& options = {}) {
     return Add(op, inputs, options, TypeOf(inputs[0]));
@@ -105,6 +110,12 @@ void Convolutions(Case& c) {
   c.Add("DEPTHWISE_CONV_2D", c.Layer(wide, {1, 3, 3, 40}, 3), Window(2, false, {kRelu}));
   c.Add("DEPTHWISE_CONV_2D", c.Layer(c.Input({2, 6, 6, 3}), {1, 2, 3, 6}, 3),
         Window(1, true, {{"depth_multiplier", {2}}, {"dilation_h_factor", {2}}}));
+  if (c.type() != kUint8) {  // Grouped.
+    c.Add("CONV_2D", c.Layer(wide, {16, 1, 3, 20}), Window(1, false, {{"dilation_w_factor", {2}}}),
+          16);
+    c.Add("CONV_2D", c.Layer(wide, {24, 2, 2, 5}), Window(2, false), 16);
+  }
+  c.Add("CONV_2D", c.Layer(wide, {72, 3, 3, 40}), Window(1, false), 32);
   const Ids layer = c.Layer(c.Input({1, 3, 4, 4}), {6, 3, 3, 4});
   c.Add("TRANSPOSE_CONV", {c.List({1, 6, 8, 6}), layer[1], layer[0], layer[2]},
         Window(2, false, {kRelu}));
@@ -195,15 +206,39 @@ void Movement(Case& c) {
   c.Move("GATHER", {x, c.Input(I32({3}, {5, 0, 5}))}, {{"axis", {2}}});
 }
 
+// Several tokens and one, which take different kernels.
+void Transformers(Case& c) {
+  if (!c.real()) return;
+  const TensorType cache = Type(DataType::kFloat16, CachedAttention::CacheShape(320, 2, 24));
+  Rng rng(3);
+  for (const int64_t tokens : {1, 5}) {
+    const TensorId cosines = c.Input({tokens, 8}), sines = c.Input({tokens, 8});
+    const auto heads = [&](int64_t count) {
+      return c.Inner("circlet.rotary", {c.Input({tokens, count, 24}), cosines, sines},
+                     {{"interleaved", {tokens == 1}}});
+    };
+    c.Many("circlet.cached_attention",
+           {heads(6), heads(2), c.Input({tokens, 2, 24}), c.Input(Ints({300})),
+            c.Input(Random(cache, rng))},
+           {{"scale", {}, {0.7f}},
+            {"window", {tokens == 1 ? 0 : 290}},
+            {"logit_cap", {}, {tokens == 1 ? 0.0f : 3.0f}}},
+           {Type(kFloat), cache});
+    const TensorId x = c.Inner("RMS_NORM", {c.Input({tokens, 72}), c.Input({72})});
+    const auto linear = [&] { return c.Inner("FULLY_CONNECTED", c.Layer(x, {11, 72})); };
+    c.Add("circlet.gated_product", {linear(), linear()}, {{"activation", {tokens == 1 ? 0 : 2}}});
+  }
+  c.Add("ROPE", {c.Input({1, 2, 3, 8}), c.Input({1, 1, 3, 8}), c.Input({1, 1, 3, 8})});
+  c.Add("EMBEDDING_LOOKUP", {c.Input(Ints({2, 0})), c.Input({3, 5})});
+}
+
 struct Family {
   const char* name;
   void (*build)(Case&);
 };
-constexpr Family kFamilies[] = {{"convolutions", Convolutions},
-                                {"products", Products},
-                                {"reductions", Reductions},
-                                {"element-wise", Elementwise},
-                                {"movement", Movement}};
+constexpr Family kFamilies[] = {{"convolutions", Convolutions}, {"products", Products},
+                                {"reductions", Reductions},     {"element-wise", Elementwise},
+                                {"movement", Movement},         {"transformers", Transformers}};
 
 class OpenClOperators : public testing::TestWithParam<DataType> {};
 
@@ -238,8 +273,46 @@ TEST(OpenClFloats, KeepNanAndReachTheirLimitsAsRefDoes) {
   EXPECT_EQ(DifferenceFromRef(c.Build(), c.inputs(), On("opencl")), "");
 }
 
+TEST(OpenClFloats, TakeALayerNormAndAnAttentionWhole) {
+  Case c(kFloat);
+  const TensorId x = c.Input({2, 270, 12});
+  const auto mean = [&](TensorId of) {
+    return c.Inner("MEAN", {of, c.List({2})}, {{"keep_dims", {1}}});
+  };
+  const TensorId centered = c.Inner("SUB", {x, mean(x)});
+  const TensorId variance = mean(c.Inner("MUL", {centered, centered}));
+  const TensorId keys = c.Inner(
+      "MUL",
+      {centered, c.Inner("RSQRT", {c.Inner("ADD", {variance, c.Constant(F32({}, {1e-5}))})})});
+  const TensorId scores = c.Inner("BATCH_MATMUL", {c.Input({2, 11, 12}), keys}, {{"adj_y", {1}}});
+  const TensorId masked = c.Inner("ADD", {scores, c.Input({1, 11, 270})});
+  c.Add("BATCH_MATMUL", {c.Inner("SOFTMAX", {masked}, {{"beta", {}, {1}}}), c.Input({2, 270, 20})});
+  EXPECT_THAT(StepsOf(c.Build(), On("opencl")),
+              testing::IsSupersetOf({"opencl:circlet.norm", "opencl:circlet.masked_attention"}));
+  EXPECT_EQ(DifferenceFromRef(c.Build(), c.inputs(), On("opencl")), "");
+}
+
+TEST_P(OpenClOperators, ReadThroughCopiesAndPadding) {
+  Case c(GetParam());
+  const TensorId x = c.Input({1, 6, 5, 32});
+  const TensorId turned = c.Inner("TRANSPOSE", {x, c.List({0, 2, 1, 3})});
+  const TensorId part = c.Inner("SLICE", {turned, c.List({0, 1, 0, 8}), c.List({1, 4, 6, 16})});
+  c.Add("CONV_2D", c.Layer(part, {8, 3, 3, 16}), Window(1, false), 16);
+  const TensorId padded = c.Inner("PAD", {x, c.Constant(I32({4, 2}, {0, 0, 1, 2, 3, 0, 0, 0}))});
+  c.Add("CONV_2D", c.Layer(padded, {8, 3, 3, 32}), Window(2, true), 16);
+  const TensorId flat =
+      c.Inner("RESHAPE", {c.Inner("TRANSPOSE", {x, c.List({0, 3, 1, 2})}), c.List({40, 24})});
+  c.Move("CONCATENATION", {flat, c.Like(x, {40, 4})}, {{"axis", {1}}});
+  std::vector<std::string> kernels = StepsOf(c.Build(), On("opencl"));
+  std::erase_if(kernels, [](const std::string& step) { return step.ends_with("load"); });
+  EXPECT_THAT(kernels, testing::UnorderedElementsAre("opencl:CONV_2D", "opencl:CONV_2D",
+                                                     "opencl:CONCATENATION"));
+  EXPECT_EQ(DifferenceFromRef(c.Build(), c.inputs(), On("opencl")), "");
+}
+
 TEST(OpenClTable, HasNoOperatorWithoutACase) {
-  std::set<std::string_view> tested;
+  std::set<std::string_view> tested = {"circlet.norm",
+                                       "circlet.masked_attention"};  // Raised, above.
   for (const Family& family : kFamilies) {
     Case c(kFloat);
     family.build(c);

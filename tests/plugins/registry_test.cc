@@ -98,7 +98,7 @@ TEST_F(Plugins, ThatCannotBeUsedSayWhy) {
       {"", "an id has only letters"},
       {"text", "libcirclet-backend-text.so"},
       {"no_entry", "does not export circlet_backend"},
-      {"future", "built for version 2 of the plug-in interface; this is version 1"},
+      {"future", "built for version 3 of the plug-in interface; this is version 2"},
       {"incomplete", "leaves out a required function"}};
   for (const auto& [id, reason] : cases) {
     const BackendStatus status = registry_.Open(id);

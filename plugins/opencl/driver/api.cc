@@ -14,11 +14,20 @@ void* Require(void* found) {
   return found;
 }
 
+// Phones and boards often have their vendor's library alone, without the loader.
+void* OpenLibrary() {
+  for (const char* name : {"libOpenCL.so.1", "libOpenCL.so", "libmali.so", "libmali.so.1"}) {
+    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+  }
+  throw Error(ErrorCode::kBackendUnavailable,
+              "no OpenCL library: none of libOpenCL.so.1, libOpenCL.so and libmali.so loads");
+}
+
 }  // namespace
 
 const Api& cl() {
   static const Api api = [] {
-    void* library = Require(dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL));
+    void* library = OpenLibrary();
     Api found{};
 #define CIRCLET_FIND(name) \
   found.name = reinterpret_cast<decltype(found.name)>(Require(dlsym(library, "cl" #name)));

@@ -6,8 +6,10 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 namespace circlet::opencl {
 
@@ -33,6 +35,16 @@ const Api& cl();  // Throws kBackendUnavailable if there is no library.
 
 // Throws unless `status` is success. `doing` completes "could not ...".
 void Check(cl_int status, std::string_view doing);
+
+// The answer of one of the clGet...Info functions, as a list of T.
+template <typename T, typename Function, typename... Args>
+std::vector<T> Ask(Function function, Args... arguments) {
+  size_t bytes = 0;
+  Check(function(arguments..., 0, nullptr, &bytes), "query the driver");
+  std::vector<T> values(std::max<size_t>(1, bytes / sizeof(T)));
+  Check(function(arguments..., bytes, values.data(), nullptr), "query the driver");
+  return values;
+}
 
 struct Releaser {
   void operator()(cl_context context) const { cl().ReleaseContext(context); }

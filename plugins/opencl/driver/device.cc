@@ -1,6 +1,8 @@
 #include "driver/device.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <vector>
 
 #include "circlet/error.h"
@@ -8,19 +10,6 @@
 
 namespace circlet::opencl {
 namespace {
-
-// A process that meets ever new shapes must not keep every program. Kernels hold on to their own.
-constexpr size_t kProgramsKept = 512;
-
-// The answer of one of the clGet...Info functions, as a list of T.
-template <typename T, typename Function, typename... Args>
-std::vector<T> Ask(Function function, Args... arguments) {
-  size_t bytes = 0;
-  Check(function(arguments..., 0, nullptr, &bytes), "query the driver");
-  std::vector<T> values(std::max<size_t>(1, bytes / sizeof(T)));
-  Check(function(arguments..., bytes, values.data(), nullptr), "query the driver");
-  return values;
-}
 
 template <typename T>
 T Info(cl_device_id device, cl_device_info what) {
@@ -33,6 +22,15 @@ std::string Text(cl_device_id device, cl_device_info what) {
 
 bool IsGpu(cl_device_id device) {
   return (Info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+}
+
+// NVIDIA's tensor cores, from Ampere on.
+bool HasMatrixInstructions(cl_device_id device) {
+  constexpr cl_device_info kComputeCapability = 0x4000;
+  return Text(device, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") !=
+             std::string::npos &&
+         Text(device, CL_DEVICE_VERSION).find("CUDA") != std::string::npos &&
+         Info<cl_uint>(device, kComputeCapability) >= 8;
 }
 
 // The loader reports no platforms, and a platform no devices, as errors.
@@ -97,9 +95,15 @@ Device::Device(cl_device_id id)
       is_gpu_(IsGpu(id)),
       divides_exactly_((Info<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) &
                         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0),
+      has_fma_((Info<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_FMA) != 0),
+      has_matrix_instructions_(HasMatrixInstructions(id)),
+      largest_allocation_(
+          std::min<cl_ulong>(Info<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE), SIZE_MAX)),
+      largest_group_(Info<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
       compute_units_(Info<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS)),
       local_bytes_(Info<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE)),
-      context_(Create("open the device", cl().CreateContext, nullptr, 1, &id, nullptr, nullptr)) {
+      context_(Create("open the device", cl().CreateContext, nullptr, 1, &id, nullptr, nullptr)),
+      queue_(NewQueue()) {
   std::copy_n(Ask<size_t>(cl().GetDeviceInfo, id, CL_DEVICE_MAX_WORK_ITEM_SIZES).begin(), 3,
               max_items_);
 }
@@ -122,51 +126,10 @@ Owned<cl_mem> Device::Allocate(size_t bytes, cl_mem_flags flags, const void* con
                 flags | (contents ? CL_MEM_COPY_HOST_PTR : 0), bytes, const_cast<void*>(contents));
 }
 
-Owned<cl_kernel> Device::Compile(const std::string& source, const DiskCache& cache) {
-  const std::lock_guard lock(mutex_);
-  if (programs_.size() >= kProgramsKept) programs_.clear();
-  Owned<cl_program>& program = programs_[source];
-  if (!program) program = Build(source, cache);
-  return Create("make a kernel", cl().CreateKernel, program.get(), "run");
-}
-
-// Null if the driver no longer takes the binary.
-Owned<cl_program> Device::Load(const std::string& binary, const char* flags) const {
-  const size_t size = binary.size();
-  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-  Owned<cl_program> program(
-      cl().CreateProgramWithBinary(context_.get(), 1, &id_, &size, &bytes, nullptr, nullptr));
-  if (program && cl().BuildProgram(program.get(), 1, &id_, flags, nullptr, nullptr) != CL_SUCCESS)
-    return nullptr;
-  return program;
-}
-
-Owned<cl_program> Device::Build(const std::string& source, const DiskCache& cache) const {
-  const char* flags = divides_exactly_ ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                                       : "-cl-std=CL1.2 -w";
-  const std::string key = Cat("program\n", identity_, flags, "\n", source);
-  if (const auto binary = cache.Find(key)) {
-    if (Owned<cl_program> program = Load(*binary, flags)) return program;
-  }
-  const char* text = source.c_str();
-  Owned<cl_program> program =
-      Create("make a program", cl().CreateProgramWithSource, context_.get(), 1, &text, nullptr);
-  if (const cl_int status = cl().BuildProgram(program.get(), 1, &id_, flags, nullptr, nullptr);
-      status != CL_SUCCESS) {
-    throw Error(
-        ErrorCode::kUnsupported,
-        Cat(name_, " could not build a kernel (OpenCL error ", status, "): ",
-            Ask<char>(cl().GetProgramBuildInfo, program.get(), id_, CL_PROGRAM_BUILD_LOG).data()));
-  }
-  if (!cache.enabled()) return program;
-  std::string binary(Ask<size_t>(cl().GetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES)[0],
-                     '\0');
-  char* target = binary.data();
-  if (!binary.empty() && cl().GetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof target,
-                                             &target, nullptr) == CL_SUCCESS) {
-    cache.Store(key, binary);
-  }
-  return program;
+void Device::Commit(cl_mem memory) const {
+  const std::byte zero{};
+  Check(cl().EnqueueWriteBuffer(queue_.get(), memory, CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr),
+        "allocate memory");
 }
 
 }  // namespace circlet::opencl

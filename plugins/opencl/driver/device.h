@@ -1,12 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <map>
-#include <mutex>
 #include <string>
 
 #include "driver/api.h"
-#include "driver/disk_cache.h"
+#include "driver/programs.h"
 
 namespace circlet::opencl {
 
@@ -19,11 +17,17 @@ class Device {
   // The name of what Open("") gives, without the cost of a context.
   static std::string DefaultName();
 
+  cl_device_id id() const { return id_; }
+  cl_context context() const { return context_.get(); }
   const std::string& name() const { return name_; }
   // Tells apart devices and drivers in the cache.
   const std::string& identity() const { return identity_; }
   bool is_gpu() const { return is_gpu_; }
   bool divides_exactly() const { return divides_exactly_; }  // And takes exact square roots.
+  bool has_fma() const { return has_fma_; }
+  bool has_matrix_instructions() const { return has_matrix_instructions_; }
+  size_t largest_allocation() const { return largest_allocation_; }
+  size_t largest_group() const { return largest_group_; }
   size_t compute_units() const { return compute_units_; }
   size_t local_bytes() const { return local_bytes_; }
   size_t max_items(int dimension) const { return max_items_[dimension]; }
@@ -33,26 +37,30 @@ class Device {
   Owned<cl_mem> Allocate(size_t bytes, cl_mem_flags flags = 0,
                          const void* contents = nullptr) const;
   uint64_t allocations() const { return allocations_; }  // How many there have been.
-  // The kernel `run` of this program.
-  Owned<cl_kernel> Compile(const std::string& source, const DiskCache& cache);
+  // Drivers put off allocating until the first use. This is one, so that circlet can fall back in
+  // time.
+  void Commit(cl_mem memory) const;
+  Programs& programs() { return programs_; }
 
  private:
   explicit Device(cl_device_id id);
-  Owned<cl_program> Build(const std::string& source, const DiskCache& cache) const;
-  Owned<cl_program> Load(const std::string& binary, const char* flags) const;
 
   cl_device_id id_;
   std::string name_;
   std::string identity_;
   bool is_gpu_;
   bool divides_exactly_;
+  bool has_fma_;
+  bool has_matrix_instructions_;
+  size_t largest_allocation_;
+  size_t largest_group_;
   size_t compute_units_;
   size_t local_bytes_;
   size_t max_items_[3] = {};
   Owned<cl_context> context_;
+  Owned<cl_command_queue> queue_;
   mutable std::atomic<uint64_t> allocations_ = 0;
-  std::mutex mutex_;
-  std::map<std::string, Owned<cl_program>> programs_;  // By source.
+  Programs programs_{*this};
 };
 
 }  // namespace circlet::opencl

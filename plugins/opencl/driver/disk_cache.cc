@@ -1,19 +1,34 @@
 #include "driver/disk_cache.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <tuple>
+#include <vector>
 
 #include "text.h"
 
 namespace circlet::opencl {
 namespace {
 
+constexpr off_t kMostBytes = 256 << 20;
+constexpr timespec kUsedNow[] = {{0, UTIME_NOW},
+                                 {0, UTIME_OMIT}};  // Times of access and of change.
+constexpr std::string_view kMagic = "circlet opencl cache ";
+
+bool IsOurs(const std::filesystem::path& path) {
+  std::string start(kMagic.size(), '\0');
+  return std::ifstream(path).read(start.data(), std::ssize(start)) && start == kMagic;
+}
+
 std::string Header(std::string_view key, std::string_view value) {
-  return Cat("circlet opencl cache 1 ", key.size(), " ", std::to_string(Hash(value)));
+  return Cat(kMagic, "1 ", key.size(), " ", std::to_string(Hash(value)));
 }
 
 }  // namespace
@@ -38,6 +53,7 @@ std::optional<std::string> DiskCache::Find(std::string_view key) const {
   std::string value = rest.str();
   if (!value.starts_with(key) || header != Header(key, value.erase(0, key.size())))
     return std::nullopt;
+  utimensat(AT_FDCWD, PathFor(key).c_str(), kUsedNow, 0);
   return value;
 }
 
@@ -54,6 +70,26 @@ void DiskCache::Store(std::string_view key, std::string_view value) const {
   file.close();
   if (file) std::filesystem::rename(draft, PathFor(key), error);
   if (!file || error) std::filesystem::remove(draft, error);
+}
+
+void DiskCache::Trim() const {
+  std::vector<std::tuple<time_t, off_t, std::filesystem::path>> files;  // Last use, and size.
+  std::error_code error;
+  for (std::filesystem::directory_iterator file(folder_, error), end; file != end;
+       file.increment(error)) {
+    struct stat status;
+    if (lstat(file->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    files.emplace_back(status.st_atime, status.st_size, file->path());
+  }
+  std::sort(files.rbegin(), files.rend());
+  off_t kept = 0;
+  for (const auto& [used, size, path] : files) {
+    if (kept + size <= kMostBytes) {
+      kept += size;
+    } else if (IsOurs(path)) {
+      std::filesystem::remove(path, error);
+    }
+  }
 }
 
 }  // namespace circlet::opencl

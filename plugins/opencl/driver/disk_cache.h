@@ -17,6 +17,8 @@ class DiskCache {
 
   std::optional<std::string> Find(std::string_view key) const;
   void Store(std::string_view key, std::string_view value) const;
+  // Deletes the files that were used longest ago, until the rest are within a limit.
+  void Trim() const;
 
  private:
   std::string PathFor(std::string_view key) const;

@@ -12,8 +12,6 @@ namespace {
 constexpr size_t kMostStaged = size_t{32} << 20;
 constexpr size_t kStagingAlignment = 256;
 
-cl_mem MemoryOf(const CircletBuffer& buffer) { return static_cast<cl_mem>(buffer.data); }
-
 }  // namespace
 
 Queue::~Queue() {
@@ -51,14 +49,16 @@ std::byte* Queue::Stage(size_t bytes) {
 void Queue::Upload(const void* source, const CircletBuffer& target) {
   std::byte* staged = Stage(target.bytes);
   if (staged != nullptr) source = std::memcpy(staged, source, target.bytes);
-  Check(cl().EnqueueWriteBuffer(get(), MemoryOf(target), staged == nullptr, target.offset,
-                                target.bytes, source, 0, nullptr, nullptr),
+  const Place place = Memory::PlaceOf(target);
+  Check(cl().EnqueueWriteBuffer(get(), place.memory, staged == nullptr, place.offset, target.bytes,
+                                source, 0, nullptr, nullptr),
         "copy to the device");
 }
 
 void Queue::Download(const CircletBuffer& source, void* target) {
   std::byte* staged = Stage(source.bytes);
-  Check(cl().EnqueueReadBuffer(get(), MemoryOf(source), CL_FALSE, source.offset, source.bytes,
+  const Place place = Memory::PlaceOf(source);
+  Check(cl().EnqueueReadBuffer(get(), place.memory, CL_FALSE, place.offset, source.bytes,
                                staged != nullptr ? staged : target, 0, nullptr, nullptr),
         "copy from the device");
   if (staged != nullptr) deliveries_.push_back({staged, target, source.bytes});
@@ -75,11 +75,11 @@ void Queue::Finish() {
 
 void Queue::Wait() {
   cl_int fault = 0;
-  if (fault_memory_) Download(fault_flag_, &fault);
+  if (fault_flag_) Download(fault_flag_->view, &fault);
   Finish();
   if (fault == 0) return;
   const cl_int none = 0;
-  Upload(&none, fault_flag_);
+  Upload(&none, fault_flag_->view);
   throw Error(ErrorCode::kRunFailed, fault_messages_.at(fault - 1));
 }
 
@@ -92,9 +92,8 @@ int Queue::FaultNumber(const std::string& message) {
 
 const CircletBuffer* Queue::FaultFlag() {
   const cl_int none = 0;
-  if (!fault_memory_) fault_memory_ = device_.Allocate(sizeof none, 0, &none);
-  fault_flag_ = {fault_memory_.get(), 0, sizeof none};
-  return &fault_flag_;
+  if (!fault_flag_) fault_flag_.emplace(device_, sizeof none, &none);
+  return &fault_flag_->view;
 }
 
 }  // namespace circlet::opencl

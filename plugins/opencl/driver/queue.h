@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "circlet/backend.h"
-#include "driver/device.h"
+#include "driver/memory.h"
 
 namespace circlet::opencl {
 
@@ -44,8 +45,7 @@ class Queue {
   size_t capacity_ = 0;
   size_t used_ = 0;
   std::vector<Delivery> deliveries_;
-  Owned<cl_mem> fault_memory_;
-  CircletBuffer fault_flag_ = {};
+  std::optional<OwnBuffer> fault_flag_;
   std::vector<std::string> fault_messages_;
 };
 

@@ -1,19 +1,32 @@
-// Comes before every kernel, and after the definitions that specialise it.
+// Begins every program. It depends on no kernel's definitions, and uses no 64-bit integer, which
+// the embedded profile may lack.
 //
 // A kernel is `kernel void run(PARAMETERS)` and starts with BIND_BUFFERS. For each buffer X it then
 // has X_load1(i) and X_load4(i), which give floats or ints from element i on, whatever is stored,
 // and X_store1(i, v) and X_store4(i, v). FINISH(value, i) ends the node: see Builder::Finish.
+// Its other functions start a line with `static`, so that Kernel::Source can rename them.
 
-// A multiply and an add are fused only where a kernel says fma.
+// A multiply and an add are fused only where a kernel says FMA, and the device has an instruction.
 #pragma OPENCL FP_CONTRACT OFF
+#if DEVICE_HAS_FMA
+#define FMA(a, b, c) fma(a, b, c)
+#else
+#define FMA(a, b, c) ((a) * (b) + (c))
+#endif
+
+// The argument `sizes`, which holds what Kernel::Size leaves to the run.
+typedef struct {
+  int at[48];
+} Sizes;
 
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define LOAD(buffer, i) JOIN(buffer##_load, LANES)(i)
 #define STORE(buffer, i, v) JOIN(buffer##_store, LANES)(i, v)
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 
 // Unlike clamp, it lets NaN through.
-float bound(float x, float lowest, float highest) {
+static float bound(float x, float lowest, float highest) {
   return x < lowest ? lowest : x > highest ? highest : x;
 }
 
@@ -21,52 +34,40 @@ float bound(float x, float lowest, float highest) {
 #define LARGER(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
 #define SMALLER(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
 
-float gelu(float x) { return x == -INFINITY ? 0 : 0.5f * x * erfc(-x * M_SQRT1_2_F); }
+static float gelu(float x) { return x == -INFINITY ? 0 : 0.5f * x * erfc(-x * M_SQRT1_2_F); }
 
 // (1 + tanh u) / 2 is written as a logistic, since a device's tanh need not reach -1.
-float gelu_tanh(float x) {
+static float gelu_tanh(float x) {
   const float u = M_2_SQRTPI_F * M_SQRT1_2_F * (x + 0.044715f * x * x * x);
   return u < -40 ? 0 : x / (1 + exp(-2 * u));
 }
 
-// These three are the arithmetic of src/ops/fixed_point.h.
-int doubling_high_mul(int a, int b) { return convert_int_sat(((long)a * b + (1L << 30)) >> 31); }
-
-int rounding_shift_right(int x, int bits) {
-  return bits == 0 ? x : (int)(((long)x + (1L << (bits - 1)) - (x < 0)) >> bits);
+static float dot_add(float4 a, float4 b, float sum) {
+  return FMA(a.w, b.w, FMA(a.z, b.z, FMA(a.y, b.y, FMA(a.x, b.x, sum))));
 }
 
-int rescale(int x, int mantissa, int shift) {
+// These three are the arithmetic of src/ops/fixed_point.h.
+static int doubling_high_mul(int a, int b) {
+  const uint low = as_uint(a) * as_uint(b) + (1u << 30);
+  const uint high = as_uint(mul_hi(a, b)) + (low < 1u << 30);
+  return a == INT_MIN && b == INT_MIN ? INT_MAX : as_int(high << 1 | low >> 31);
+}
+
+static int rounding_shift_right(int x, int bits) {
+  if (bits > 31) return -(bits == 32 && x == INT_MIN);
+  const int mask = (1u << bits) - 1;
+  return (x >> bits) + ((x & mask) > (mask >> 1) + (x < 0));
+}
+
+static int rescale(int x, int mantissa, int shift) {
   const int left = max(shift, 0);
   return rounding_shift_right(doubling_high_mul(as_int(as_uint(x) << left), mantissa), left - shift);
 }
 
-#ifdef VALUE
-// EACH(f, v) applies the macro f(scalar, lane) to the lanes of a VALUE.
-#if LANES == 4
-#define EACH(f, v) (VALUE)(f((v).s0, 0), f((v).s1, 1), f((v).s2, 2), f((v).s3, 3))
-#else
-#define EACH(f, v) f(v, 0)
-#endif
-
-#if QUANTIZED
-#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
-#define BOUNDED(x) clamp(x, BOUNDS)
-// From a sum of products to the output in channel `channel + lane`.
-#define WEIGHTED(sum, lane) \
-  requantize_channel(sum + bias[channel + lane], multipliers + 2 * (channel + lane))
-#define LOWEST INT_MIN
-int requantize(int sum, int mantissa, int shift) {
-  return BOUNDED(as_int(as_uint(rescale(sum, mantissa, shift)) + as_uint(OUTPUT_ZERO)));
+// `channel` is a bias, a mantissa and a shift.
+static int requantize(int sum, int4 channel, int zero_point) {
+  return as_int(as_uint(rescale(sum + channel.x, channel.y, channel.z)) + as_uint(zero_point));
 }
-int requantize_channel(int sum, global const int* pair) { return requantize(sum, pair[0], pair[1]); }
-// To nearest, ties away from zero.
-int average(int sum, int count) { return (sum + (sum > 0 ? count : -count) / 2) / count; }
-#else
-#define MULTIPLY_ADD(a, b, c) fma(a, b, c)
-#define BOUNDED(x) bound(x, BOUNDS)
-#define WEIGHTED(sum, lane) BOUNDED(sum + bias[channel + lane])
-#define LOWEST (-INFINITY)
-float average(float sum, int count) { return sum / count; }
-#endif
-#endif
+
+// An int64 that is used as an index: -1 unless it fits.
+static int narrow_index(int2 words) { return words.y == 0 ? words.x : -1; }

@@ -2,10 +2,15 @@ kernel void run(PARAMETERS) {
   BIND_BUFFERS
   if (get_global_id(0) >= ITEMS) return;
   const int i = get_global_id(0) * LANES;
-  const long choice = indices_load1(i / RUN % INDICES);
+  const int choice = indices_load1(i / RUN % INDICES);
   if (choice < 0 || choice >= CHOICES) {
     FAULT();
     return;
   }
-  FINISH(LOAD(input, (i / RUN / INDICES * CHOICES + (int)choice) * RUN + i % RUN), i)
+#ifdef WEIGHT_BITS
+  const float8 values = weights_at(choice, i % RUN / 8 * 8);
+  FINISH((i % 8 == 0 ? values.lo : values.hi), i)
+#else
+  FINISH(LOAD(input, (i / RUN / INDICES * CHOICES + choice) * RUN + i % RUN), i)
+#endif
 }

@@ -3,7 +3,7 @@
 #define ROW_TILES ((ROWS + TILE_ROWS - 1) / TILE_ROWS)
 #define TURNED_COLUMN(unused, lane) right_load1(RIGHT_START + (column + lane) * DEPTH + k)
 #if QUANTIZED
-#define RESULT(x, lane) requantize(x, MULTIPLIER)
+#define RESULT(x, lane) REQUANTIZE(x, MANTISSA, SHIFT)
 #else
 #define RESULT(x, lane) x
 #endif

@@ -1,4 +1,4 @@
-int mirror(int at, int size) {
+static int mirror(int at, int size) {
   return at < 0 ? -at - REPEATS_EDGE : at >= size ? 2 * size - 2 + REPEATS_EDGE - at : at;
 }
 

@@ -12,7 +12,7 @@
 #endif
 
 #if defined(MEAN) && QUANTIZED
-#define RESULT(x, lane) requantize(x - TERMS * INPUT_ZERO, MULTIPLIER)
+#define RESULT(x, lane) REQUANTIZE(x - TERMS * INPUT_ZERO, MANTISSA, SHIFT)
 #elif defined(MEAN) || defined(AVERAGE_POOL_2D)
 #define RESULT(x, lane) BOUNDED(average(x, TERMS))
 #else

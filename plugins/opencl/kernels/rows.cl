@@ -1,7 +1,7 @@
 // Softmax and norms. A work group has one row, and its size is a power of two.
 
 // The sum or the maximum of what each work item passes.
-VALUE over_group(VALUE value, bool sum, local VALUE* parts) {
+static VALUE over_group(VALUE value, bool sum, local VALUE* parts) {
   const int member = get_local_id(1);
   barrier(CLK_LOCAL_MEM_FENCE);
   parts[member] = value;
@@ -16,11 +16,13 @@ VALUE over_group(VALUE value, bool sum, local VALUE* parts) {
   return parts[0];
 }
 
-int saturating_shift_left(int x, int bits) { return convert_int_sat((long)x << bits); }
+static int saturating_shift_left(int x, int bits) {
+  return x > INT_MAX >> bits ? INT_MAX : x < INT_MIN >> bits ? INT_MIN : x * (1 << bits);
+}
 
 // 1 / (1 + fraction) in Q0.31, by the three Newton steps that define the quantized SOFTMAX.
-int one_over_one_plus(int fraction) {
-  const int half_divisor = (int)(((long)fraction + INT_MAX + 1) / 2);
+static int one_over_one_plus(int fraction) {
+  const int half_divisor = (as_uint(fraction) + 0x80000000u) / 2;
   int x = 1515870810 + doubling_high_mul(half_divisor, -1010580540);  // 48/17 - 32/17 d, in Q2.29.
   for (int step = 0; step < 3; ++step) {
     x += saturating_shift_left(doubling_high_mul(x, (1 << 29) - doubling_high_mul(half_divisor, x)), 2);
@@ -45,7 +47,7 @@ kernel void run(PARAMETERS) {
   sum = over_group(sum, true, parts);
   const int zeros = clz(sum);
   const int reciprocal = one_over_one_plus(as_int(as_uint(sum) << zeros) & INT_MAX);
-  FOR_ROW FINISH(requantize(exponentials[largest - X], reciprocal, zeros - 35), start + j)
+  FOR_ROW FINISH(REQUANTIZE(exponentials[largest - X], reciprocal, zeros - 35), start + j)
 #else
   FOR_ROW sum += exp((X - largest) * BETA);
   sum = over_group(sum, true, parts);
@@ -55,6 +57,15 @@ kernel void run(PARAMETERS) {
   FOR_ROW FINISH(X - largest - log(sum), start + j)
 #endif
 #endif
+#elif defined(NORM)
+  float mean = 0;
+#if CENTERED
+  FOR_ROW mean += X;
+  mean = over_group(mean, true, parts) / LENGTH;
+#endif
+  FOR_ROW sum += (X - mean) * (X - mean);
+  const float deviation = sqrt(over_group(sum, true, parts) / LENGTH + EPSILON);
+  FOR_ROW FINISH((X - mean) / deviation * factors[2 * j] + factors[2 * j + 1], start + j)
 #else
   FOR_ROW sum += X * X;
   sum = over_group(sum, true, parts);

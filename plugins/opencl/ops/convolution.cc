@@ -2,6 +2,7 @@
 
 #include "ops/indexing.h"
 #include "ops/operators.h"
+#include "ops/product.h"
 #include "ops/weights.h"
 #include "sources.h"
 #include "tuner.h"
@@ -89,45 +90,39 @@ std::vector<Candidate> CandidatesFor(const Kernel& kernel, const Product2D& prod
 
 void PlanConvolution(const Node& node, Builder& builder) {
   const Weighted operands(node);
-  const Tensor& weights = operands.weights;
-  const int64_t depth = LastAxis(weights);
-  const int64_t pitch = CeilDiv(operands.channels, 4 * kMostQuads) * 4 * kMostQuads;
-  const Product2D product = {node.outputs[0]->elements / operands.channels,
-                             CeilDiv(operands.channels, 4), depth / LanesFor(depth)};
-  const bool pointwise =
-      plugin::Is(node, "FULLY_CONNECTED") ||
-      (weights.shape[1] * weights.shape[2] == 1 && plugin::Int(node, "stride_h") == 1 &&
-       plugin::Int(node, "stride_w") == 1 && operands.input.elements == product.pixels * depth);
-  Kernel kernel(node.op, source::convolution);
-  DefineArithmetic(kernel, node, operands.input, LanesFor(operands.channels));
-  if (!pointwise) DefineWindow(kernel, node, operands.input, weights.shape[1], weights.shape[2]);
-  kernel.Define("POINTWISE", pointwise);
+  if (SuitsPackedMatrix(operands, builder.settings())) return PlanPackedProduct(operands, builder);
+  const int64_t depth = LastAxis(operands.weights);
+  const int64_t group_channels = operands.channels / operands.groups;
+  const int64_t pitch = CeilDiv(group_channels, 4 * kMostQuads) * 4 * kMostQuads;
+  const Product2D product = {operands.pixels,
+                             (operands.groups - 1) * pitch / 4 + CeilDiv(group_channels, 4),
+                             depth / LanesFor(depth)};
+  Kernel kernel(node.op, source::convolution, operands.is_small());
+  DefineArithmetic(kernel, node, operands.input, LanesFor(group_channels));
+  kernel.DefineArgument("PIXELS", operands.pixels);
   kernel.Define("TRANSPOSED", operands.transposed);
-  kernel.Define("PIXELS", product.pixels);
-  kernel.Define("CHANNELS", operands.channels);
-  kernel.Define("PITCH", pitch);
-  kernel.Define("DEPTH", depth);
+  kernel.Define("GROUPS", operands.groups == 1 ? "1" : kernel.Size(operands.groups));
+  kernel.DefineSize("GROUP_PITCH", pitch);
   kernel.Define("DEPTH_LANES", LanesFor(depth));
-  kernel.Define("MAY_SPLIT", product.most_splits() > 1);
-  builder.Input(kernel, "input", operands.input);
+  kernel.Define("MAY_SPLIT", kernel.general() || product.most_splits() > 1);
+  BindInput(operands, kernel, builder);
   BindWeights(operands, pitch, kernel, builder);
-  builder.Finish(kernel, LanesFor(operands.channels));
-  builder.Add(kernel, Fastest(CandidatesFor(kernel, product, *builder.settings().device),
-                              builder.settings()));
+  BindBias(operands, false, kernel, builder);
+  builder.Finish(kernel, LanesFor(group_channels));
+  builder.Add(CandidatesFor(kernel, product, *builder.settings().device));
 }
 
 void PlanDepthwise(const Node& node, Builder& builder) {
   const Weighted operands(node);
   const int64_t multiplier = operands.channels / operands.input.shape[3];
   const int lanes = multiplier == 1 ? LanesFor(operands.channels) : 1;
-  Kernel kernel(node.op, source::window);
+  Kernel kernel(node.op, source::window, FewValues(node.outputs[0]->elements));
   DefineArithmetic(kernel, node, operands.input, lanes);
-  DefineWindow(kernel, node, operands.input, operands.weights.shape[1], operands.weights.shape[2]);
   kernel.Define(node.op, 1);
-  kernel.Define("CHANNELS", operands.channels);
   kernel.Define("MULTIPLIER", multiplier);
-  builder.Input(kernel, "input", operands.input);
+  BindInput(operands, kernel, builder);
   BindWeights(operands, operands.channels, kernel, builder);
+  BindBias(operands, false, kernel, builder);
   builder.Finish(kernel, lanes);
   builder.Add(kernel, node.outputs[0]->elements / lanes);
 }

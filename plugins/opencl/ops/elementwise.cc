@@ -50,6 +50,10 @@ std::string FloatFormula(const Node& node) {
   };
   if (Is(node, "LEAKY_RELU")) return Cat("($0 > 0 ? $0 : $0 * ", plugin::Float(node, "alpha"), ")");
   if (Is(node, "GELU")) return plugin::Int(node, "approximate") != 0 ? "gelu_tanh($0)" : "gelu($0)";
+  if (Is(node, "circlet.gated_product")) {
+    constexpr const char* kGates[] = {"$0 / (1 + exp(-$0))", "gelu($0)", "gelu_tanh($0)"};
+    return Cat(kGates[plugin::Int(node, "activation")], " * $1");
+  }
   const char* formula = formulas.at(node.op);
   return plugin::Has(node, ".clamp") ? Cat("bound(", formula, ", ", BoundsOf(node), ")") : formula;
 }
@@ -107,7 +111,7 @@ void CheckElementwise(const Node& node, const Device& device) { FormulaOf(node, 
 
 void PlanElementwise(const Node& node, Builder& builder) {
   const int lanes = LanesFor(LastAxis(*node.outputs[0]));
-  Kernel kernel(node.op, source::elementwise);
+  Kernel kernel(node.op, source::elementwise, FewValues(node.outputs[0]->elements));
   kernel.Define("LANES", lanes);
   builder.FinishElementwise(kernel, lanes);
   builder.Add(kernel, node.outputs[0]->elements / lanes);

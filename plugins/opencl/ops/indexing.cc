@@ -1,8 +1,10 @@
 #include "ops/indexing.h"
 
+#include <numeric>
+
 namespace circlet::opencl {
 
-std::string Offset(const std::string& index, const Axes& axes) {
+std::string Offset(Kernel& kernel, const std::string& index, const Axes& axes) {
   Axes merged;
   for (const Axis& axis : axes) {
     if (axis.size == 1) continue;
@@ -15,11 +17,29 @@ std::string Offset(const std::string& index, const Axes& axes) {
   std::string sum = "(0";
   int64_t inner = 1;
   for (auto axis = merged.rbegin(); axis != merged.rend(); inner *= axis++->size) {
-    const std::string wrap = axis + 1 == merged.rend() ? "" : Cat(" % ", axis->size, "u");
-    if (axis->stride != 0)
-      sum += Cat(" + (int)((uint)(", index, ") / ", inner, "u", wrap, ") * ", axis->stride);
+    if (axis->stride == 0) continue;
+    std::string digit = Cat("(uint)(", index, ")");
+    if (inner != 1) digit += Cat(" / (uint)", kernel.Size(inner));
+    if (axis + 1 != merged.rend()) digit += Cat(" % (uint)", kernel.Size(axis->size));
+    sum += Cat(" + (int)(", digit, ")", axis->stride == 1 ? "" : " * " + kernel.Size(axis->stride));
   }
   return sum + ")";
+}
+
+int64_t Walk::Run() const {
+  if (axes.empty() || axes.back().stride != 1) return 1;
+  int64_t run = std::gcd(std::gcd<int64_t>(8, start), axes.back().size);
+  for (size_t i = 0; i + 1 < axes.size(); ++i)
+    run = axes[i].size == 1 ? run : std::gcd(run, axes[i].stride);
+  return run;
+}
+
+bool Walk::IsDense() const {
+  int64_t stride = 1;
+  for (size_t i = axes.size(); i-- > 0; stride *= axes[i].size) {
+    if (axes[i].size != 1 && axes[i].stride != stride) return false;
+  }
+  return start == 0;
 }
 
 Axes DenseAxes(std::span<const int64_t> shape) {

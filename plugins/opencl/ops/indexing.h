@@ -15,8 +15,20 @@ struct Axis {
 };
 using Axes = std::vector<Axis>;  // Outermost first.
 
+// The places in a tensor that a counter runs through.
+struct Walk {
+  // The most values, up to 8, that are always neighbours and start at a multiple of their number.
+  int64_t Run() const;
+  bool IsDense() const;
+
+  const Tensor& tensor;
+  int64_t start;
+  Axes axes;
+};
+inline Walk Whole(const Tensor& tensor) { return {tensor, 0, {{tensor.elements, 1}}}; }
+
 // An expression for the place in that tensor which the variable `index` stands for.
-std::string Offset(const std::string& index, const Axes& axes);
+std::string Offset(Kernel& kernel, const std::string& index, const Axes& axes);
 
 Axes DenseAxes(std::span<const int64_t> shape);
 // From an index into `target` to one into a tensor of `shape` that is broadcast to it.

@@ -5,14 +5,15 @@
 namespace circlet::opencl {
 namespace {
 
-constexpr int64_t kTileRows = 4;
+// Work items that keep one compute unit busy while others wait for memory.
+constexpr int64_t kItemsPerUnit = 256;
 
 // Where the matrix for the output's `batch` begins.
-std::string MatrixStart(const Tensor& operand, const Tensor& output) {
+std::string MatrixStart(Kernel& kernel, const Tensor& operand, const Tensor& output) {
   Axes axes = BroadcastAxes(plugin::Shape(operand).first(operand.rank - 2),
                             plugin::Shape(output).first(output.rank - 2));
   for (Axis& axis : axes) axis.stride *= Product(operand, operand.rank - 2, operand.rank);
-  return Offset("batch", axes);
+  return Offset(kernel, "batch", axes);
 }
 
 }  // namespace
@@ -32,25 +33,25 @@ void PlanMatMul(const Node& node, Builder& builder) {
   const int64_t rows = output.shape[output.rank - 2];
   const int64_t columns = LastAxis(output);
   const int lanes = LanesFor(columns);
+  const auto wanted =
+      static_cast<int64_t>(builder.settings().device->compute_units()) * kItemsPerUnit;
+  const int64_t tile_rows = output.elements / lanes >= 4 * wanted ? 4 : 1;
   Kernel kernel(node.op, source::matmul);
   DefineArithmetic(kernel, node, left, lanes);
   kernel.Define("ROWS", rows);
   kernel.Define("COLUMNS", columns);
   kernel.Define("DEPTH", left.shape[left.rank - (left_turned ? 2 : 1)]);
-  kernel.Define("TILE_ROWS", kTileRows);
+  kernel.Define("TILE_ROWS", tile_rows);
   kernel.Define("LEFT_TURNED", left_turned);
   kernel.Define("RIGHT_TURNED", plugin::Int(node, "adj_y"));
-  kernel.Define("LEFT_START", MatrixStart(left, output));
-  kernel.Define("RIGHT_START", MatrixStart(right, output));
+  kernel.Define("LEFT_START", MatrixStart(kernel, left, output));
+  kernel.Define("RIGHT_START", MatrixStart(kernel, right, output));
   kernel.Define("RIGHT_ZERO", IsFloat(right) ? 0 : ZeroPoint(right));
-  if (!IsFloat(right)) {
-    const std::span<const int64_t> multiplier = plugin::Ints(node, ".multipliers");
-    kernel.Define("MULTIPLIER", multiplier[0], ", ", multiplier[1]);
-  }
+  if (!IsFloat(right)) DefineMultiplier(kernel, node);
   builder.Input(kernel, "left", left);
   builder.Input(kernel, "right", right);
   builder.Finish(kernel, lanes);
-  builder.Add(kernel, output.elements / rows / lanes * CeilDiv(rows, kTileRows));
+  builder.Add(kernel, output.elements / rows / lanes * CeilDiv(rows, tile_rows));
 }
 
 }  // namespace circlet::opencl

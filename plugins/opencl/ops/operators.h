@@ -27,6 +27,7 @@ inline bool IsFloat(const Tensor& tensor) { return tensor.type == CIRCLET_FLOAT3
 inline bool Is8Bit(const Tensor& tensor) {
   return tensor.type == CIRCLET_INT8 || tensor.type == CIRCLET_UINT8;
 }
+bool IsMoved(const Tensor& tensor);  // Whether its type is one that kernels copy.
 inline int32_t ZeroPoint(const Tensor& tensor, int64_t channel = 0) {
   return tensor.scale_count == 0 ? 0 : tensor.zero_points[tensor.scale_count > 1 ? channel : 0];
 }
@@ -34,9 +35,17 @@ inline int32_t ZeroPoint(const Tensor& tensor, int64_t channel = 0) {
 std::string BoundsOf(const Node& node);
 // Defines LANES, VALUE (the type of that many values), QUANTIZED, the zero points and BOUNDS.
 void DefineArithmetic(Kernel& kernel, const Node& node, const Tensor& input, int lanes);
+// Defines MANTISSA and SHIFT, for a node with one multiplier.
+void DefineMultiplier(Kernel& kernel, const Node& node);
+
+// Rows and columns of an input that are zeros from a PAD, and are not in memory.
+struct Margins {
+  int64_t top = 0, bottom = 0, left = 0, right = 0;
+};
+Margins MarginsOf(const Node* pad);  // Null has none.
 // Defines the sizes of the input, the output and the window that slides over them.
 void DefineWindow(Kernel& kernel, const Node& node, const Tensor& input, int64_t height,
-                  int64_t width);
+                  int64_t width, Margins margins = {});
 void CheckWindow(const Node& node);
 
 void CheckElementwise(const Node& node, const Device& device);
@@ -54,6 +63,7 @@ void CheckReduction(const Node& node, const Device& device);
 void PlanReduction(const Node& node, Builder& builder);
 void CheckRows(const Node& node, const Device& device);
 void PlanRows(const Node& node, Builder& builder);
+float EpsilonOf(const Node& rms_norm);
 void CheckResize(const Node& node, const Device& device);
 void PlanResize(const Node& node, Builder& builder);
 
@@ -68,5 +78,11 @@ void CheckPad(const Node& node, const Device& device);
 void PlanPad(const Node& node, Builder& builder);
 void CheckGather(const Node& node, const Device& device);
 void PlanGather(const Node& node, Builder& builder);
+
+void PlanRotary(const Node& node, Builder& builder);
+void CheckAttention(const Node& node, const Device& device);
+void PlanAttention(const Node& node, Builder& builder);
+void CheckMaskedAttention(const Node& node, const Device& device);
+void PlanMaskedAttention(const Node& node, Builder& builder);
 
 }  // namespace circlet::opencl

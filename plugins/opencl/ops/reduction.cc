@@ -4,6 +4,7 @@
 
 #include "ops/indexing.h"
 #include "ops/operators.h"
+#include "ops/product.h"
 #include "sources.h"
 
 namespace circlet::opencl {
@@ -18,6 +19,17 @@ constexpr int64_t kLongestQuantizedRow = 4095;
 
 size_t TeamFor(int64_t terms) {
   return std::min<size_t>(std::bit_ceil<size_t>(CeilDiv(terms, 4)), 256);
+}
+
+// In pairs, for each column of a raised norm.
+std::vector<float> GammasAndBetas(const Node& norm) {
+  const std::span<const float> gamma = plugin::Floats(norm, "gamma");
+  const std::span<const float> beta = plugin::Floats(norm, "beta");
+  std::vector<float> pairs;
+  for (int64_t i = 0; i < LastAxis(*norm.inputs[0]); ++i) {
+    pairs.insert(pairs.end(), {gamma.empty() ? 1 : gamma[i], beta.empty() ? 0 : beta[i]});
+  }
+  return pairs;
 }
 
 void PlanOverAxes(const Node& node, const std::vector<int64_t>& axes, Builder& builder) {
@@ -35,17 +47,14 @@ void PlanOverAxes(const Node& node, const std::vector<int64_t>& axes, Builder& b
   const int lanes = last_is_kept ? LanesFor(LastAxis(input)) : 1;
   const int64_t terms = input.elements / output.elements;
 
-  Kernel kernel(node.op, source::reduce);
+  Kernel kernel(node.op, source::reduce, FewValues(input.elements));
   DefineArithmetic(kernel, node, input, lanes);
   kernel.Define(node.op, 1);
-  kernel.Define("OUTPUTS", output.elements);
-  kernel.Define("TERMS", terms);
-  kernel.Define("START(i)", Offset("i", kept));
-  kernel.Define("TERM(i)", Offset("i", reduced));
-  if (Is(node, "MEAN") && !IsFloat(input)) {
-    const std::span<const int64_t> multiplier = plugin::Ints(node, ".multipliers");
-    kernel.Define("MULTIPLIER", multiplier[0], ", ", multiplier[1]);
-  }
+  kernel.DefineSize("OUTPUTS", output.elements);
+  kernel.DefineSize("TERMS", terms);
+  kernel.Define("START(i)", Offset(kernel, "i", kept));
+  kernel.Define("TERM(i)", Offset(kernel, "i", reduced));
+  if (Is(node, "MEAN") && !IsFloat(input)) DefineMultiplier(kernel, node);
   kernel.Share(16);
   builder.Input(kernel, "input", input);
   builder.Finish(kernel, lanes);
@@ -68,11 +77,11 @@ void PlanPool(const Node& node, Builder& builder) {
     return PlanOverAxes(node, {1, 2}, builder);
   }
   const int lanes = LanesFor(input.shape[3]);
-  Kernel kernel(node.op, source::window);
+  Kernel kernel(node.op, source::window, FewValues(node.outputs[0]->elements));
   DefineArithmetic(kernel, node, input, lanes);
   DefineWindow(kernel, node, input, height, width);
   kernel.Define(node.op, 1);
-  kernel.Define("CHANNELS", input.shape[3]);
+  kernel.DefineSize("CHANNELS", input.shape[3]);
   kernel.Define("MULTIPLIER", 1);
   builder.Input(kernel, "input", input);
   builder.Finish(kernel, lanes);
@@ -103,21 +112,31 @@ void CheckRows(const Node& node, const Device& /*device*/) {
           Cat("the rows are longer than ", kLongestQuantizedRow));
 }
 
+float EpsilonOf(const Node& rms_norm) {
+  const float epsilon = plugin::Float(rms_norm, "epsilon");
+  return epsilon == 0 ? 1e-6f : epsilon;  // As in ONE.
+}
+
 void PlanRows(const Node& node, Builder& builder) {
+  if (Is(node, "RMS_NORM") && ReadersNormalize(node)) return builder.Defer();
   const Tensor& input = *node.inputs[0];
   const int64_t length = LastAxis(input);
-  Kernel kernel(node.op, source::rows);
+  Kernel kernel(node.op, source::rows, FewValues(input.elements));
   DefineArithmetic(kernel, node, input, 1);
-  kernel.Define(node.op, 1);
-  kernel.Define("LENGTH", length);
+  kernel.Define(Is(node, "circlet.norm") ? "NORM" : node.op, 1);
+  kernel.DefineSize("LENGTH", length);
   kernel.Define("BETA", Is(node, "SOFTMAX") ? plugin::Float(node, "beta") : 1.0f);
   kernel.Share(4);
   builder.Input(kernel, "input", input);
   if (Is(node, "RMS_NORM")) {
-    const float epsilon = plugin::Float(node, "epsilon");
-    kernel.Define("EPSILON", epsilon == 0 ? 1e-6f : epsilon);  // As in ONE.
+    kernel.Define("EPSILON", EpsilonOf(node));
     kernel.Define("GAINS", node.inputs[1]->elements);
     builder.Input(kernel, "gain", *node.inputs[1]);
+  }
+  if (Is(node, "circlet.norm")) {
+    kernel.Define("CENTERED", plugin::Int(node, "centered"));
+    kernel.Define("EPSILON", plugin::Float(node, "epsilon"));
+    builder.Table(kernel, "factors", CIRCLET_FLOAT32, node, BytesOf(GammasAndBetas(node)));
   }
   if (!IsFloat(input)) {
     const std::span<const int64_t> table = plugin::Ints(node, ".exponentials");

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "ops/indexing.h"
+#include "ops/matrix.h"
 #include "ops/operators.h"
 
 namespace circlet::opencl {
@@ -15,26 +17,27 @@ namespace {
 template <typename Convert>
 std::string Rows(const Weighted& operands, int64_t pitch, const Convert& convert) {
   const int64_t depth = operands.weights.elements / operands.channels;
-  std::vector<decltype(convert(0, 0))> rows(depth * pitch);
+  const int64_t group_channels = operands.channels / operands.groups;
+  std::vector<decltype(convert(0, 0))> rows(depth * operands.groups * pitch);
   for (int64_t channel = 0; channel < operands.channels; ++channel) {
+    const int64_t column = channel / group_channels * pitch + channel % group_channels;
     for (int64_t k = 0; k < depth; ++k) {
-      rows[k * pitch + channel] = convert(
+      rows[k * operands.groups * pitch + column] = convert(
           operands.depthwise ? k * operands.channels + channel : channel * depth + k, channel);
     }
   }
   return BytesOf(rows);
 }
 
-int32_t StoredType(const Tensor& weights, bool fp16) {
-  if (IsFloat(weights)) return fp16 ? CIRCLET_FLOAT16 : CIRCLET_FLOAT32;
-  const bool symmetric = std::count(weights.zero_points, weights.zero_points + weights.scale_count,
-                                    0) == static_cast<ptrdiff_t>(weights.scale_count);
-  return weights.type == CIRCLET_INT8 && symmetric ? CIRCLET_INT8 : CIRCLET_INT16;
+int32_t StoredType(const Weighted& operands, bool fast) {
+  if (IsFloat(operands.input)) return fast ? CIRCLET_FLOAT16 : CIRCLET_FLOAT32;
+  return IsSymmetricInt8(operands.weights) ? CIRCLET_INT8 : CIRCLET_INT16;
 }
 
 std::string PackWeights(const Weighted& operands, int64_t pitch, int32_t type) {
   const Tensor& weights = operands.weights;
-  const auto* floats = static_cast<const float*>(weights.data);
+  std::vector<float> floats(IsFloat(operands.input) ? weights.elements : 0);
+  if (!floats.empty()) plugin::Decode(weights, 0, floats);
   const auto* signed_bytes = static_cast<const int8_t*>(weights.data);
   const auto* bytes = static_cast<const uint8_t*>(weights.data);
   switch (type) {
@@ -63,16 +66,33 @@ Weighted::Weighted(const Node& node)
       depthwise(plugin::Is(node, "DEPTHWISE_CONV_2D")),
       transposed(plugin::Is(node, "TRANSPOSE_CONV") ||
                  plugin::Is(node, "Convolution2DTransposeBias")),
-      channels(weights.shape[depthwise ? 3 : 0]) {}
+      channels(weights.shape[depthwise ? 3 : 0]),
+      groups(plugin::Is(node, "CONV_2D") ? input.shape[3] / weights.shape[3] : 1),
+      pixels(node.outputs[0]->elements / channels) {}
+
+bool Weighted::pointwise() const {
+  return plugin::Is(node, "FULLY_CONNECTED") ||
+         (weights.shape[1] * weights.shape[2] == 1 && plugin::Int(node, "stride_h") == 1 &&
+          plugin::Int(node, "stride_w") == 1 && input.elements == pixels * LastAxis(input));
+}
+
+bool IsSymmetricInt8(const Tensor& weights) {
+  const std::span zero_points(weights.zero_points, weights.scale_count);
+  return weights.type == CIRCLET_INT8 &&
+         std::ranges::all_of(zero_points, [](int32_t zero) { return zero == 0; });
+}
 
 void CheckWeighted(const Node& node, const Device& /*device*/) {
   const Weighted operands(node);
   const Tensor& input = operands.input;
   Require(operands.weights.data && (!operands.bias || operands.bias->data),
           "the weights are not constants");
-  Require(IsFloat(input) ? IsFloat(operands.weights)
-                         : Is8Bit(operands.weights) && operands.weights.block_size == 0,
-          "the weights are not of the input's kind of type");
+  if (IsFloat(input)) {
+    CheckMatrix(operands.weights);
+  } else {
+    Require(Is8Bit(operands.weights) && operands.weights.block_size == 0,
+            "the weights are not of 8 bits");
+  }
   Require(node.outputs[0]->type == input.type, "the output is not of the input's type");
   Require(
       !operands.bias || operands.bias->type == (IsFloat(input) ? CIRCLET_FLOAT32 : CIRCLET_INT32),
@@ -80,25 +100,54 @@ void CheckWeighted(const Node& node, const Device& /*device*/) {
   if (plugin::Is(node, "FULLY_CONNECTED")) {
     return Require(plugin::Int(node, "weights_format") == 0, "the weights are shuffled");
   }
-  Require(operands.depthwise || operands.weights.shape[3] == input.shape[3],
-          "the convolution is grouped");
   CheckWindow(node);
 }
 
 void BindWeights(const Weighted& operands, int64_t pitch, Kernel& kernel, Builder& builder) {
-  const Node& node = operands.node;
-  const int32_t type = StoredType(operands.weights, builder.settings().fp16);
-  builder.Packed(kernel, "weights", type, node, pitch,
+  const int32_t type = StoredType(operands, builder.settings().fast);
+  builder.Packed(kernel, "weights", type, operands.node,
+                 Hash(Cat(pitch, " ", operands.groups, " ", operands.depthwise, " ", type)),
                  [&] { return PackWeights(operands, pitch, type); });
-  std::string bias(4 * pitch, '\0');
+}
+
+void BindBias(const Weighted& operands, bool raw_sums, Kernel& kernel, Builder& builder) {
+  const Node& node = operands.node;
+  const bool real = IsFloat(operands.input);
+  kernel.Define("BIASED", operands.bias != nullptr);
+  if (real && !operands.bias) return;
+  std::vector<uint32_t> bias(operands.channels);  // Floats' bits, or sums that wrap.
   if (operands.bias) std::memcpy(bias.data(), operands.bias->data, operands.bias->bytes);
-  builder.Table(kernel, "bias", IsFloat(operands.input) ? CIRCLET_FLOAT32 : CIRCLET_INT32, node,
-                bias);
-  if (IsFloat(operands.input)) return;
-  const std::span<const int64_t> pairs = plugin::Ints(node, ".multipliers");
-  std::vector<int32_t> multipliers(pairs.begin(), pairs.end());
-  multipliers.resize(2 * pitch);
-  builder.Table(kernel, "multipliers", CIRCLET_INT32, node, BytesOf(multipliers));
+  if (raw_sums && !real) {
+    const int64_t depth = operands.weights.elements / operands.channels;
+    const auto* row = static_cast<const int8_t*>(operands.weights.data);
+    for (uint32_t& value : bias) {
+      value -=
+          std::accumulate(row, row + depth, 0u) * static_cast<uint32_t>(ZeroPoint(operands.input));
+      row += depth;
+    }
+  }
+  if (real) return builder.Table(kernel, "bias", CIRCLET_FLOAT32, node, BytesOf(bias));
+  // In one table, since each buffer makes a kernel slower to start.
+  const std::span<const int64_t> multipliers = plugin::Ints(node, ".multipliers");
+  std::vector<uint32_t> quads;
+  for (size_t i = 0; i < bias.size(); ++i) {
+    quads.insert(quads.end(), {bias[i], static_cast<uint32_t>(multipliers[2 * i]),
+                               static_cast<uint32_t>(multipliers[2 * i + 1]), 0});
+  }
+  builder.Table(kernel, "bias", CIRCLET_INT32, node, BytesOf(quads));
+}
+
+void BindInput(const Weighted& operands, Kernel& kernel, Builder& builder) {
+  const Tensor& weights = operands.weights;
+  const Node* before = builder.Deferred(operands.input);
+  const bool pointwise = operands.pointwise() && !operands.depthwise;
+  if (!pointwise)
+    DefineWindow(kernel, operands.node, operands.input, weights.shape[1], weights.shape[2],
+                 MarginsOf(before));
+  kernel.Define("POINTWISE", pointwise);
+  kernel.DefineSize("CHANNELS", operands.channels);
+  kernel.DefineSize("DEPTH", LastAxis(weights));
+  builder.Input(kernel, "input", before ? *before->inputs[0] : operands.input);
 }
 
 }  // namespace circlet::opencl

@@ -15,10 +15,23 @@ struct Weighted {
   bool depthwise;
   bool transposed;
   int64_t channels;  // Of the output.
+  int64_t groups;
+  int64_t pixels;  // Of the output, or its rows.
+
+  // Whether each output pixel reads just the input pixel at its place.
+  bool pointwise() const;
+  bool is_small() const { return FewProducts(pixels * weights.elements); }
 };
 
-// Binds `weights` as rows of `pitch` output channels, less their zero points, then `bias` and, if
-// quantized, `multipliers` for as many.
+// Binds `weights`, less their zero points, as rows with `pitch` output channels for each group.
 void BindWeights(const Weighted& operands, int64_t pitch, Kernel& kernel, Builder& builder);
+// Binds `bias` for WEIGHTED: if quantized, with each channel's multiplier. With `raw_sums` it also
+// takes away what the input's zero point adds to each sum.
+void BindBias(const Weighted& operands, bool raw_sums, Kernel& kernel, Builder& builder);
+// Defines the sizes of the product and of its window, if it has one, and binds `input`. That is the
+// input of the node before, if that left its work to this one.
+void BindInput(const Weighted& operands, Kernel& kernel, Builder& builder);
+
+bool IsSymmetricInt8(const Tensor& weights);
 
 }  // namespace circlet::opencl

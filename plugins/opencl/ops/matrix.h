@@ -1,0 +1,20 @@
+#pragma once
+
+// Weights on the device in the width that the model has them, as kernels/matrix.cl reads them.
+
+#include "builder.h"
+
+namespace circlet::opencl {
+
+// A product's tiles may reach past the last row, to a multiple of this.
+inline constexpr int64_t kMostTileChannels = 64;
+
+// Throws unless the tensor is a constant whose real values circlet can give.
+void CheckMatrix(const Tensor& weights);
+
+// Binds `weights`, and `scales` if there are any, with a row for each index of the tensor's first
+// axis. With `halves`, values that have no compressed form are rounded to 16 bits.
+void BindMatrix(const Node& node, const Tensor& weights, bool halves, Kernel& kernel,
+                Builder& builder);
+
+}  // namespace circlet::opencl
