@@ -83,8 +83,9 @@ void Serve(const Model& model, bool decodes, const CompileOptions& options) {
     session.emplace(compiled.emplace(model, options));
     actual = RunSession(*session, inputs)[0];
   });
-  Session cpu(CompiledModel(model, On("cpu", 0)));
-  const double error = RelativeError(actual, RunSession(cpu, inputs)[0]);
+  // `cpu` rounds a language model's activations to 8 bits.
+  Session host(CompiledModel(model, On(decodes ? "ref" : "cpu", 0)));
+  const double error = RelativeError(actual, RunSession(host, inputs)[0]);
   for (size_t i = kFirstCacheInput; decodes && i < inputs.size(); ++i)
     session->Tie(i - kFirstCacheInput + 1, i);
   session->Run();

@@ -292,6 +292,14 @@ TEST(OpenClFloats, TakeALayerNormAndAnAttentionWhole) {
   EXPECT_EQ(DifferenceFromRef(c.Build(), c.inputs(), On("opencl")), "");
 }
 
+TEST_P(OpenClOperators, CompileLargeLayersForTheirShapes) {
+  Case c(GetParam());
+  const TensorId x = c.Input({1, 66, 66, 248});
+  c.Add("DEPTHWISE_CONV_2D", c.Layer(x, {1, 3, 3, 248}, 3), Window(1, false));
+  c.Add("CONV_2D", c.Layer(x, {112, 3, 3, 248}), Window(2, false), 64);
+  EXPECT_EQ(DifferenceFromRef(c.Build(), c.inputs(), On("opencl")), "");
+}
+
 TEST_P(OpenClOperators, ReadThroughCopiesAndPadding) {
   Case c(GetParam());
   const TensorId x = c.Input({1, 6, 5, 32});

@@ -26,14 +26,14 @@ static int3 window_of(Sizes sizes, uint pixel) { return (int3)(pixel * DEPTH, 0,
 static int3 term_of(Sizes sizes, uint k) { return (int3)(k, 0, 0); }
 static bool inside(Sizes sizes, int3 place) { return true; }
 #else
-static int3 at(Sizes sizes, int image, int y, int x, int channel) {
+static int3 place_of(Sizes sizes, int image, int y, int x, int channel) {
   return (int3)(((image * IN_H + y) * IN_W + x) * DEPTH + channel, y, x);
 }
 static int3 window_of(Sizes sizes, uint pixel) {
-  return at(sizes, pixel / OUT_W / OUT_H, pixel / OUT_W % OUT_H * STRIDE_H - PAD_TOP, pixel % OUT_W * STRIDE_W - PAD_LEFT, 0);
+  return place_of(sizes, pixel / OUT_W / OUT_H, pixel / OUT_W % OUT_H * STRIDE_H - PAD_TOP, pixel % OUT_W * STRIDE_W - PAD_LEFT, 0);
 }
 static int3 term_of(Sizes sizes, uint k) {
-  return at(sizes, 0, k / DEPTH / WINDOW_W * DILATION_H, k / DEPTH % WINDOW_W * DILATION_W, k % DEPTH);
+  return place_of(sizes, 0, k / DEPTH / WINDOW_W * DILATION_H, k / DEPTH % WINDOW_W * DILATION_W, k % DEPTH);
 }
 static bool inside(Sizes sizes, int3 place) { return (uint)place.y < (uint)IN_H && (uint)place.z < (uint)IN_W; }
 #endif

@@ -18,6 +18,9 @@ struct Tile {
 constexpr Tile kTiles[] = {{8, 2}, {4, 2}, {4, 1}, {2, 1}, {1, 1}};
 constexpr int64_t kMostQuads = 2;
 
+// Of pixels in one work item of a depthwise convolution.
+constexpr int64_t kLongestRun = 7;
+
 // Work items that keep one compute unit busy while others wait for memory.
 constexpr int64_t kItemsPerUnit = 384;
 
@@ -116,7 +119,11 @@ void PlanDepthwise(const Node& node, Builder& builder) {
   const Weighted operands(node);
   const int64_t multiplier = operands.channels / operands.input.shape[3];
   const int lanes = multiplier == 1 ? LanesFor(operands.channels) : 1;
-  Kernel kernel(node.op, source::window, FewValues(node.outputs[0]->elements));
+  const Tensor& output = *node.outputs[0];
+  Kernel kernel(node.op, source::window, FewValues(output.elements));
+  int64_t run = kernel.general() ? 1 : kLongestRun;
+  while (output.shape[2] % run != 0) --run;
+  kernel.Define("RUN", run);
   DefineArithmetic(kernel, node, operands.input, lanes);
   kernel.Define(node.op, 1);
   kernel.Define("MULTIPLIER", multiplier);
@@ -124,7 +131,7 @@ void PlanDepthwise(const Node& node, Builder& builder) {
   BindWeights(operands, operands.channels, kernel, builder);
   BindBias(operands, false, kernel, builder);
   builder.Finish(kernel, lanes);
-  builder.Add(kernel, node.outputs[0]->elements / lanes);
+  builder.Add(kernel, output.elements / lanes / run);
 }
 
 }  // namespace circlet::opencl

@@ -83,6 +83,7 @@ void PlanPool(const Node& node, Builder& builder) {
   kernel.Define(node.op, 1);
   kernel.DefineSize("CHANNELS", input.shape[3]);
   kernel.Define("MULTIPLIER", 1);
+  kernel.Define("RUN", 1);
   builder.Input(kernel, "input", input);
   builder.Finish(kernel, lanes);
   builder.Add(kernel, node.outputs[0]->elements / lanes);
