@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <optional>
 #include <set>
 
@@ -35,6 +36,13 @@ std::optional<int> ParseIndex(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+int PlannedCores() {
+  const char* text = std::getenv("CIRCLET_PLAN_CORES");
+  const int cores = text != nullptr ? ParseIndex(text).value_or(0) : UsableCores();
+  RequireArgument(cores > 0, "CIRCLET_PLAN_CORES is not a positive number");
+  return cores;
 }
 
 // "12" or "1:12", as subgraph and node.
@@ -90,6 +98,7 @@ Compilation::Compilation(std::shared_ptr<const Graph> source, CompileOptions opt
                          BackendRegistry& registry)
     : source_(std::move(source)),
       options_(WithDefaults(std::move(options))),
+      threads_(std::min(options_.threads, PlannedCores())),
       budget_(std::make_shared<MemoryBudget>(options_.memory_limit)),
       graph_(*source_) {
   const BudgetScope scope(budget_);

@@ -31,6 +31,8 @@ class Compilation {
   // Calls are inlined and constants folded. The source's tensors keep their indices.
   const Graph& graph() const { return graph_; }
   const CompileOptions& options() const { return options_; }  // With the defaults filled in.
+  // How many threads a step is split for: those of the options, but no more than there are cores.
+  int threads() const { return threads_; }
   const std::vector<CompiledBackend>& backends() const { return backends_; }
   // Null for kHostSpace, and for a back end that uses the host's memory.
   DeviceMemory* MemoryOf(int backend) const;
@@ -70,6 +72,7 @@ class Compilation {
 
   std::shared_ptr<const Graph> source_;
   CompileOptions options_;
+  int threads_;
   std::shared_ptr<MemoryBudget> budget_;
   Graph graph_;
   LiftedVariables variables_;

@@ -83,7 +83,7 @@ void Lowering::Finish(const std::vector<const Operand*>& results) {
   weights_.Fill();
 }
 
-int Lowering::threads() const { return options().threads; }
+int Lowering::threads() const { return context_.compilation().threads(); }
 
 const CompileOptions& Lowering::options() const { return context_.compilation().options(); }
 

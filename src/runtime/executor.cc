@@ -8,8 +8,9 @@ namespace {
 
 constexpr int kNoStep = -1;
 
-int PoolSize(const CompileOptions& options) {
-  return options.executor == Executor::kParallel ? std::max(options.threads, 2) : options.threads;
+int PoolSize(const Compilation& compilation) {
+  return std::max(compilation.threads(),
+                  compilation.options().executor == Executor::kParallel ? 2 : 1);
 }
 
 }  // namespace
@@ -26,8 +27,8 @@ class StepExecutor::Context final : public StepContext {
 StepExecutor::StepExecutor(Workspace& workspace, Interrupt& interrupt)
     : workspace_(workspace),
       interrupt_(interrupt),
-      pool_(PoolSize(workspace.compilation().options())),
-      kernels_use_pool_(workspace.compilation().options().threads > 1) {}
+      pool_(PoolSize(workspace.compilation())),
+      kernels_use_pool_(workspace.compilation().threads() > 1) {}
 
 inline void StepExecutor::RunStep(const Plan& plan, const Step& step, Context& context,
                                   int thread) {

@@ -223,6 +223,67 @@ TEST(FloatLayers, WideFiltersWithFewChannelsUseWinogradByRows) {
   EXPECT_GE(by_rows, isa == "sse4" || isa.starts_with("neon") ? 3 : 9);
 }
 
+std::vector<double> Numbers(const Value& value) {
+  std::vector<double> numbers(value.type.elements());
+  for (int64_t i = 0; i < std::ssize(numbers); ++i) numbers[i] = value.At(i);
+  return numbers;
+}
+
+// Puts `hole` in a few pixels of the one input. An output that reads a huge value is compared on
+// the scale of that; any other must be as close to `ref` as it is without holes.
+void ExpectHolesToStayInTheirWindows(FloatGraph& graph, TensorId output, std::string_view step) {
+  graph.Output(output);
+  const Model model = graph.Build();
+  EXPECT_THAT(StepsOf(model, On("cpu")), Contains(HasSubstr(step)));
+  const Value plain = RandomInputs(model, graph.rng)[0];
+  const std::vector<double> usual = Numbers(RunModel(model, {plain}, On("ref"))[0]);
+  for (const double hole : {std::nan(""), HUGE_VAL, -3.4e38, -9999.0}) {
+    std::vector<double> values = Numbers(plain);
+    for (int i = 0; i < 6; ++i) values[graph.rng.Int(0, std::ssize(values) - 1)] = hole;
+    const Value input = F32(plain.type.shape, values);
+    const std::vector<double> expected = Numbers(RunModel(model, {input}, On("ref"))[0]);
+    for (const cpu::Isa isa : cpu::MachineIsas()) {
+      const IsaCap cap(isa);
+      const std::vector<double> actual = Numbers(RunModel(model, {input}, On("cpu", 2))[0]);
+      for (size_t i = 0; i < actual.size(); ++i) {
+        if (std::isnan(expected[i])) {
+          ASSERT_TRUE(std::isnan(actual[i])) << hole << " at " << i;
+        } else if (actual[i] != expected[i]) {
+          ASSERT_NEAR(actual[i], expected[i],
+                      expected[i] == usual[i] ? 1e-4 : 1e-4 * std::abs(hole))
+              << hole << " at " << i;
+        }
+      }
+    }
+  }
+}
+
+TEST(FloatLayers, WinogradKeepsHolesInTheirWindows) {
+  for (const auto& [height, width] : {std::pair{3, 3}, {5, 5}, {1, 7}, {3, 1}}) {
+    FloatGraph graph(height);
+    const TensorId conv = graph.Conv(graph.Image({1, 15, 18, 110}), height, width, 100);
+    ExpectHolesToStayInTheirWindows(graph, graph.Add(LeakyRelu{{}, 0.5}, {conv}), "winograd");
+  }
+  FloatGraph graph(1);
+  ExpectHolesToStayInTheirWindows(graph, graph.Conv(graph.Image({1, 19, 120, 5}), 7, 31, 8),
+                                  "row_winograd");
+}
+
+TEST(FloatLayers, FoldedAndTransposedConvolutionsKeepHolesInTheirWindows) {
+  FloatGraph folded(1);
+  ExpectHolesToStayInTheirWindows(folded, folded.Conv(folded.Image({2, 9, 30, 1}), 3, 3, 1),
+                                  "folded_conv");
+  for (const auto& [size, outputs] : {std::pair{3, 2}, {3, 37}, {1, 20}}) {
+    FloatGraph graph(size);
+    const TensorId output = graph.Add(
+        TransposeConv{{Padding::kSame, 2, 2}},
+        {graph.Constant(Ints({1, 18, 22, outputs})), graph.Weights({outputs, size, size, 6}, 54),
+         graph.Image({1, 9, 11, 6}), graph.Weights({outputs}, 4)},
+        Type(DataType::kFloat32));
+    ExpectHolesToStayInTheirWindows(graph, output, "spread");
+  }
+}
+
 TEST(FloatLayers, PixelsThatOnlyStridedLayersWouldReadAreSkipped) {
   ForSeeds(6, [](FloatGraph& graph, Rng& rng) {
     const TensorId input =
@@ -272,6 +333,28 @@ TEST(FloatLayers, AnInvertedBottleneckIsOneStep) {
   x = graph.Add(Relu6{}, {graph.Depthwise(x, 3, 3, {{Padding::kValid}})});
   x = graph.Add(Add{}, {input, graph.Conv(x, 1, 1, 16)});
   EXPECT_THAT(StepsOf(Check(graph, x), On("cpu")), ElementsAre("cpu:f32_gemm+depthwise+gemm"));
+}
+
+// Planning that is quadratic in the readers of a tensor would take a minute.
+TEST(FloatLayers, PlansManyReadersOfOneTensor) {
+  FloatGraph graph(1);
+  const TensorId x = graph.Conv(graph.Image({1, 2, 2, 4}), 1, 1, 4);
+  constexpr int kReaders = 40'000;
+  for (int i = 0; i < kReaders; ++i)
+    graph.Output(graph.Add(Mul{}, {x, graph.Constant(F32({}, {i + 2.0}))}));
+  EXPECT_THAT(StepsOf(graph.Build(), On("cpu")), Each(StartsWith("cpu:f32_")));
+}
+
+TEST(FloatLayers, WorkIsSplitForNoMoreThreadsThanCores) {
+  FloatGraph graph(1);
+  graph.Output(graph.Conv(graph.Conv(graph.Image({1, 64, 64, 8}), 1, 1, 64), 3, 3, 64));
+  const Model model = graph.Build();
+  const auto arena = [&](int threads) {
+    Session session(CompiledModel(model, On("cpu", threads)));
+    RunSession(session, RandomInputs(model, graph.rng));
+    return session.arena_bytes();
+  };
+  EXPECT_EQ(arena(64), arena(4));  // Tests plan for four cores, and each thread has its scratch.
 }
 
 // Which thread takes a piece differs from run to run, and the results must not.

@@ -79,6 +79,27 @@ TEST(QuantizedReduction, MatchesRef) {
   });
 }
 
+// The statistics of a group normalization, and a reduction to one value.
+TEST(QuantizedReduction, ThreadsShareFewLongLinesInSlabs) {
+  ExpectSameAsRef(6, [](QuantizedGraph& g, Rng& rng) {
+    const TensorId x = g.Input({1, rng.Pick({63, 64}), 53, 4, 3});
+    const TensorId mean =
+        g.builder.Add(Mean{{true}}, {x, g.builder.Constant(Ints({1, 2, 4}))}, g.Activations());
+    g.builder.Output(g.builder.Add(SquaredDifference{}, {x, mean}, g.Activations()));
+    return g.builder.Add(ReduceMax{}, {x, g.builder.Constant(Ints({0, 1, 2, 3, 4}))});
+  });
+}
+
+TEST(Int16Chain, RunsABlockAsOneStep) {
+  QuantizedGraph g(1);
+  g.dtype = kInt16;
+  const TensorId x = g.Depthwise(g.Padded(g.Conv(g.Input({1, 150, 60, 2}), 64, 1, 1), 2), 3, 3);
+  g.builder.Output(g.builder.Add(MaxPool2D{{{Padding::kSame, 2, 2}, 3, 3}}, {x}));
+  const Model model = g.builder.Build();
+  EXPECT_EQ(StepsOf(model, On("cpu")).size(), 1);
+  EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, g.rng), 0), "");
+}
+
 TEST(QuantizedArgExtreme, FindsTheFirstOfEqualValues) {
   ExpectSameAsRef(30, [](QuantizedGraph& g, Rng& rng) {
     UseAnyType(g);

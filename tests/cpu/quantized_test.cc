@@ -12,6 +12,7 @@
 #include "ops/math/unary.h"
 #include "ops/nn/resize.h"
 #include "ops/tensor/join.h"
+#include "ops/tensor/slice.h"
 
 namespace circlet::test {
 namespace {
@@ -393,9 +394,13 @@ TEST(QuantizedChain, ConcatenatesInPlace) {
     const TensorId size = g.builder.Constant(Ints({shape[1], shape[2]}));
     const TensorType type = g.Activations();
     const auto requantized = [&](TensorId part) { return g.builder.Add(Quantize{}, {part}, type); };
+    const TensorId last_channel =
+        g.builder.Add(Slice{}, {x, g.builder.Constant(Ints({0, 0, 0, g.ShapeOf(x).back() - 1})),
+                                g.builder.Constant(Ints({-1, -1, -1, 1}))});
     const TensorId joined =
         g.builder.Add(Concatenation{3},
-                      {requantized(x), requantized(g.Sum(g.Conv(x, g.ShapeOf(x).back(), 3, 3), x)),
+                      {requantized(g.Conv(x, 64, 1, 1)), requantized(x), requantized(last_channel),
+                       requantized(g.Sum(g.Conv(x, g.ShapeOf(x).back(), 3, 3), x)),
                        requantized(g.Depthwise(x, 3, 3)),
                        g.builder.Add(ResizeNearestNeighbor{}, {requantized(small), size}),
                        requantized(g.builder.Add(ResizeBilinear{}, {small, size}))},

@@ -1,5 +1,7 @@
 #include "support/run.h"
 
+#include <cstdlib>
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +15,9 @@
 #include "support/seeds.h"
 
 namespace circlet::test {
+
+// So that splits for three and four threads are tested on any machine.
+[[maybe_unused]] static const int kPlansForFourCores = setenv("CIRCLET_PLAN_CORES", "4", 1);
 namespace {
 
 // Bytes that touch an inaccessible page at their end, or at their start.

@@ -31,6 +31,12 @@ bool Near(std::optional<double> value, double wanted) {
   return value && std::abs(*value - wanted) <= 1e-5 * std::abs(wanted);
 }
 
+// The search never gets to any others. A node may be listed twice.
+std::span<const BoundNode* const> FirstReaders(const Operand& tensor, const Sequence& sequence) {
+  const auto readers = sequence.Consumers(tensor);
+  return readers.first(std::min(readers.size(), 2 * kMaxNodes));
+}
+
 class FormulaFinder {
  public:
   FormulaFinder(const Operand& x, const Sequence& sequence)
@@ -40,7 +46,7 @@ class FormulaFinder {
     std::optional<Pattern> best;
     NodeSet waiting(sequence_);
     const auto add_readers = [&](const Operand& tensor) {
-      for (const BoundNode* reader : sequence_.Consumers(tensor)) waiting.Insert(*reader);
+      for (const BoundNode* reader : FirstReaders(tensor, sequence_)) waiting.Insert(*reader);
     };
     values_.push_back({&x_, Polynomial::Of({kX})});
     add_readers(x_);
@@ -213,7 +219,7 @@ std::optional<Pattern> FindFormula(const BoundNode& node, const Sequence& sequen
   }
   const Operand& x = node.Input(node.Is<Mul>() && node.Input(0).constant() ? 1 : 0);
   if (x.dtype != DataType::kFloat32 || x.constant() || x.shape.back() < 2 ||
-      sequence.Consumers(x).size() < 2) {
+      sequence.Consumers(x).size() < 2 || &node > FirstReaders(x, sequence).back()) {
     return std::nullopt;
   }
   return FormulaFinder(x, sequence).Find();

@@ -1,5 +1,6 @@
 #include "backends/cpu/fusion/matcher.h"
 
+#include <algorithm>
 #include <iterator>
 #include <unordered_map>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "backends/cpu/layers/int8_layer.h"
 #include "backends/cpu/layers/int8_pool.h"
 #include "ops/tensor/join.h"
+#include "ops/tensor/slice.h"
 
 namespace circlet::cpu {
 namespace {
@@ -49,6 +51,42 @@ bool JoinsChannels(const BoundNode& node) {
   return output.dtype == DataType::kFloat32 || Is8Bit(output);
 }
 
+// Consecutive channels of an image, which are a node's outputs.
+struct ChannelRanges {
+  const Operand* image = nullptr;  // Null for any other node.
+  Index first = 0;
+};
+
+template <typename Op>
+ChannelRanges RangesOf(const BoundNode& node) {
+  const Op& op = *node.As<Op>();
+  if constexpr (requires { Op::kDataInput; }) {
+    return {op.Axis(node) == 3 ? &node.Input(Op::kDataInput) : nullptr};
+  } else {
+    if (op.BeginsAtRunTime(node)) return {};
+    const Region region = op.Resolve(node);
+    const bool forward = std::all_of(region.step.begin(), region.step.begin() + region.size.rank(),
+                                     [](int64_t step) { return step == 1; });
+    if (!forward || region.size != node.Output().shape) return {};
+    return {&node.Input(0), region.begin[3]};
+  }
+}
+
+ChannelRanges ChannelRangesOf(const BoundNode& node) {
+  const ChannelRanges ranges = node.Is<circlet::Split>() ? RangesOf<circlet::Split>(node)
+                               : node.Is<SplitV>()       ? RangesOf<SplitV>(node)
+                               : node.Is<Slice>()        ? RangesOf<Slice>(node)
+                               : node.Is<StridedSlice>() ? RangesOf<StridedSlice>(node)
+                                                         : ChannelRanges();
+  if (!ranges.image || ranges.image->rank() != 4) return {};
+  for (int i = 0; i < node.output_count(); ++i) {
+    const Operand& part = node.Output(i);
+    if (part.elements() == 0 || part.shape != ranges.image->shape.With(3, part.shape.back()))
+      return {};
+  }
+  return ranges;
+}
+
 class RunFinder {
  public:
   RunFinder(const Planner& planner, const BoundNode& first)
@@ -59,7 +97,7 @@ class RunFinder {
     for (const BoundNode* node = &run_.at(); node != end; ++node) {
       if (run_.Taken(*node)) continue;
       run_.MoveTo(*node);
-      if (planner_.Claimed(*node) || !(Concatenate(*node) || AddLayer(*node))) break;
+      if (planner_.Claimed(*node) || !(Concatenate(*node) || Cut(*node) || AddLayer(*node))) break;
     }
     if (layers_.empty()) return std::nullopt;
     return Group{.nodes = {run_.nodes().begin(), run_.nodes().end()},
@@ -76,9 +114,31 @@ class RunFinder {
       if (layer->is_float()) ExtendFloats(*layer, run_);
       if (Is8Bit(*layer->output)) ExtendBytes(*layer, run_);
     }
-    run_.Add(layer->nodes);
-    writers_[layer->output] = layers_.size();
-    layers_.push_back(std::move(*layer));
+    Append(std::move(*layer));
+    return true;
+  }
+
+  void Append(Layer layer) {
+    run_.Add(layer.nodes);
+    writers_[layer.output] = layers_.size();
+    layers_.push_back(std::move(layer));
+  }
+
+  // Takes a split or a slice of channels, with a layer for each output, to keep a chain going.
+  bool Cut(const BoundNode& node) {
+    if (layers_.empty()) return false;
+    auto [image, channel] = ChannelRangesOf(node);
+    if (image == nullptr || !run_.MadeInRun(*image)) return false;
+    for (int i = 0; i < node.output_count(); channel += node.Output(i++).shape.back()) {
+      Layer layer = MapOver(node, *image);
+      layer.kind = Layer::kSlice;
+      layer.output = &node.Output(i);
+      layer.geometry.output = ExtentOf(*layer.output);
+      layer.first_input_channel = channel;
+      layer.rereads = i > 0;
+      if (i == 0) layer.nodes = {&node};
+      Append(std::move(layer));
+    }
     return true;
   }
 
@@ -114,7 +174,8 @@ class RunFinder {
     const auto found = writers_.find(&input);
     if (found == writers_.end() || !planner_.sequence().SoleConsumer(input)) return nullptr;
     Layer& layer = layers_[found->second];
-    const bool suits = layer.is_float() ? layer.kind != Layer::kMean : WritesBetweenChannels(layer);
+    const bool suits = layer.is_float() ? layer.kind != Layer::kMean
+                                        : WritesBetweenChannels(layer, planner_.isa());
     return suits && layer.geometry.output.channels == input.shape.back() ? &layer : nullptr;
   }
 

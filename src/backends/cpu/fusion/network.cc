@@ -12,6 +12,10 @@ namespace circlet::cpu {
 namespace {
 
 Stages MakeStages(const Layer& layer, Planner& planner) {
+  if (layer.kind == Layer::kSlice) {
+    return {MakeCopyStage(planner.isa(), layer.element_bytes(), layer.geometry,
+                          layer.first_input_channel)};
+  }
   if constexpr (IsBuilt(ResizeNearestNeighbor::kName)) {
     if (layer.kind == Layer::kNearest) {
       return {MakeNearestStage(planner.isa(), layer.element_bytes(), layer.geometry,
@@ -31,6 +35,7 @@ class NetworkBuilder {
     for (const Operand* whole : {layer.filter, layer.bias, layer.scale}) NeedWhole(whole);
     const int addend = layer.addend ? FindAddend(layer) : kNone;
     int value = FindRows(*layer.input, layer.geometry.input);
+    if (layer.rereads) --values_[value].reads;
     if (stages.before) value = Append(layer, std::move(stages.before), value, false);
     Note(addend);
     value = Append(layer, std::move(stages.main), value, true);

@@ -16,7 +16,7 @@ struct Value {
   const Operand* tensor = nullptr;  // Null between two stages of one layer.
   int producer = kNone;
   int last_reader = kNone;
-  int reads = 0;             // By stages, row by row.
+  int reads = 0;             // By nodes whose stages take it row by row.
   Index first_channel = -1;  // If not negative, it is a part of `tensor`.
 
   Index element_bytes() const { return static_cast<Index>(ElementSize(type)); }

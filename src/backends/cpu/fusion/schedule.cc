@@ -110,7 +110,8 @@ double BandCost(const Network& network, ChainShape& chain, const ChainRows& rows
     const double live = std::min(images, images / strips + halos);
     const bool stays = live + weights <= 0.8 * cache;
     const double spilled = std::clamp(live / cache - 0.5, 0.0, 1.0);
-    return cycles + strips * calls + weights * (stays ? 1 : strips) / kWeightRate +
+    return cycles + chain.size() * kCallCycles + (strips - 1) * calls +
+           weights * (stays ? 1 : strips) / kWeightRate +
            images * (spilled / kFarRate + live / cache / kNearRate);
   };
   chain.strips = std::max<Index>(1, static_cast<Index>(std::min<double>(wanted, most_strips)));

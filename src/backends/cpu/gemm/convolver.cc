@@ -40,6 +40,7 @@ Convolver::Convolver(Isa isa, const ImageWindow& window, bool signed_input,
                      const FilterShape& filter, Index pixel_stride)
     : kernels_(DotKernels<GemmKernels>(isa)),
       loops_(*filter.loops),
+      copy_(SimdKernels<general::CopyKernels>(isa).copy),
       window_(window),
       filter_(filter),
       pixel_stride_(std::max(pixel_stride, window.channels)),
@@ -137,6 +138,8 @@ Convolver::Scratch Convolver::LayOutScratch() const {
   scratch.panel = take(widens             ? 2 * filter_.panel_bytes()
                        : filter_.bits < 8 ? filter_.panel_bytes() * 8 / filter_.bits
                                           : 0);
+  scratch.gathered =
+      take(pixel_stride_ != window_.channels ? window_.x.input * window_.channels : 0);
   scratch.row_terms = take(pixels * 4);
   scratch.sums = take((kMaxChunkRows + 3) * layout.panel_columns() * 4);
   scratch.cursors = take(layout.clips ? filter_.segments * 4 : 0);
@@ -167,16 +170,21 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
                         rows.size() * in_row_bytes, flip_, to);
   }
   const Index pixels = x.Inputs({0, x.output}).size();
-  const Index run = pixel_stride_ == channels ? pixels : 1;
+  const bool converts = flip_ != 0 || pixel_bytes != channels;
   for (Index i = StagedRows(rows.size()); i > 0; --i, to += row_pitch_) {
     if (row < 0 || row >= y.input) {
       Pad(call.padding, to, row_pitch_);
     } else {
       const uint8_t* from = call.input.data + (row - call.input.first) * in_row_bytes;
-      for (Index p = 0; p < pixels; p += run) {
-        loops_.stage(from + p * pixel_stride_, run * channels, flip_,
-                     to + (x.pad_before + p) * pixel_bytes);
+      uint8_t* const first = to + x.pad_before * pixel_bytes;
+      if (pixel_stride_ != channels) {
+        auto* gathered =
+            converts ? reinterpret_cast<uint8_t*>(call.scratch + scratch_.gathered) : first;
+        copy_({channels, {}, {pixels, pixel_stride_, channels}},
+              reinterpret_cast<const std::byte*>(from), reinterpret_cast<std::byte*>(gathered));
+        from = gathered;
       }
+      if (from != first) loops_.stage(from, pixels * channels, flip_, first);
     }
     row += y.size == 1 ? y.stride : 1;
   }

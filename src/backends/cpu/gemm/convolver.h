@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "backends/cpu/gemm/packed_filter.h"
+#include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/kernels/int8_gemm.h"
 #include "base/function.h"
 
@@ -51,7 +52,7 @@ class Convolver {
  private:
   // Offsets of the parts of scratch memory, which starts with the staged rows.
   struct Scratch {
-    size_t block, panel, row_terms, excesses, excess_runs, cursors, sums, bytes;
+    size_t block, panel, gathered, row_terms, excesses, excess_runs, cursors, sums, bytes;
   };
 
   struct Block;
@@ -77,6 +78,7 @@ class Convolver {
 
   const GemmKernels& kernels_;
   const Int8Loops& loops_;
+  decltype(general::CopyKernels::copy) copy_;
   ImageWindow window_;
   FilterShape filter_;
   Index pixel_stride_;

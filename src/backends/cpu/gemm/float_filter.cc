@@ -33,7 +33,7 @@ FilterValues::FilterValues(const Operand& filter)
 }
 
 void FloatFilter::ChooseKernel(const TensorType& weights, bool fast) {
-  if (fold != 1) return;
+  if (has_gaps()) return;
   const bool integers = weights.quantized();
   const bool may_narrow =
       fast && groups == 1 && inputs % 2 == 0 && std::min(inputs, outputs) >= kLeastNarrowedChannels;
@@ -69,19 +69,18 @@ size_t FloatFilter::bytes() const {
   return groups * (gemm.padded_cols() + gemm.packed_floats()) * sizeof(float);
 }
 
-// The input channels' weights for one column of the product and one tap; null if they are zero.
-const float* FloatFilter::FindTap(const float* filter, Index col, Index y, Index x) const {
+std::optional<Index> FloatFilter::FindTap(Index col, Index y, Index x) const {
   Index channel = col % outputs;
   x -= col / outputs * fold_step;
-  if (x < 0 || x >= x_taps) return nullptr;
-  if (order != kPhases) return filter + ((channel * y_taps + y) * x_taps + x) * inputs;
+  if (x < 0 || x >= x_taps) return std::nullopt;
+  if (order != kPhases) return ((channel * y_taps + y) * x_taps + x) * inputs;
   const Index channels = outputs / (y_phases.stride * x_phases.stride);
   const Index phase = channel / channels;
   channel %= channels;
   y = phase / x_phases.stride + (y_taps - 1 - y) * y_phases.stride;
   x = phase % x_phases.stride + (x_taps - 1 - x) * x_phases.stride;
-  if (y >= y_phases.size || x >= x_phases.size) return nullptr;
-  return filter + ((channel * y_phases.size + y) * x_phases.size + x) * inputs;
+  if (y >= y_phases.size || x >= x_phases.size) return std::nullopt;
+  return ((channel * y_phases.size + y) * x_phases.size + x) * inputs;
 }
 
 void FloatFilter::PackByTaps(const Gemm& gemm, const float* filter, float* panels) const {
@@ -92,8 +91,8 @@ void FloatFilter::PackByTaps(const Gemm& gemm, const float* filter, float* panel
     for (Index tap = 0; tap < y_taps * folded_taps(); ++tap) {
       float* to = panels + cols.begin * gemm.depth() + tap * inputs * width;
       for (Index col = cols.begin; col < cols.end; ++col, ++to) {
-        const float* from = FindTap(filter, col, tap / folded_taps(), tap % folded_taps());
-        for (Index i = 0; from != nullptr && i < inputs; ++i) to[i * width] = from[i];
+        const std::optional<Index> from = FindTap(col, tap / folded_taps(), tap % folded_taps());
+        for (Index i = 0; from && i < inputs; ++i) to[i * width] = filter[*from + i];
       }
     }
   }
@@ -108,9 +107,9 @@ void FloatFilter::PackNarrowed(const Gemm& gemm, const float* filter, float* pan
       if (order == kInputMajor) {
         for (Index i = 0; i < inputs; ++i) gathered[i] = filter[(tap * inputs + i) * outputs + col];
       } else {
-        from = FindTap(filter, col, tap / x_taps, tap % x_taps);
+        from = filter + *FindTap(col, tap / x_taps, tap % x_taps);
       }
-      if (from != nullptr) narrow(from, inputs, &words[col * gemm.words() + tap * inputs / 2]);
+      narrow(from, inputs, &words[col * gemm.words() + tap * inputs / 2]);
     }
   }
   gemm.Pack(words.data(), 1, gemm.words(), panels, gemm.panels());

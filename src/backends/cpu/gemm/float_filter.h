@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include "backend_api/weight_store.h"
@@ -51,6 +52,12 @@ struct FloatFilter {
   // Whether the input is rounded to pairs of 16 bits.
   bool narrows() const { return kernel_input != static_cast<Index>(DataType::kFloat32); }
   Index folded_taps() const { return x_taps + (fold - 1) * fold_step; }
+  // Whether some columns have zeros for some taps, in place of weights.
+  bool has_gaps() const {
+    return fold > 1 || y_phases.size % y_phases.stride != 0 || x_phases.size % x_phases.stride != 0;
+  }
+  // Where the filter has the input channels' weights for a column and a tap, unless that is a gap.
+  std::optional<Index> FindTap(Index col, Index y, Index x) const;
   Gemm MakeGemm() const;  // For one group.
 
   size_t bytes() const;
@@ -72,7 +79,6 @@ struct FloatFilter {
   Index kernel_weights = static_cast<Index>(DataType::kFloat32);
 
  private:
-  const float* FindTap(const float* filter, Index col, Index y, Index x) const;
   void PackByTaps(const Gemm& gemm, const float* filter, float* panels) const;
   void PackNarrowed(const Gemm& gemm, const float* filter, float* panels) const;
   void PackEncoded(const Gemm& gemm, const Operand& filter, Index group, float* panels) const;

@@ -34,6 +34,12 @@ struct PixelKernels {
   void (*map)(const MapArgs& args);
   // Adds each channel's sum over the pixels to `sums`.
   void (*sum)(const float* input, Index stride, Index pixels, Index channels, float* sums);
+  // Each pixel's sum of squares.
+  void (*energies)(const float* input, Index stride, Index pixels, Index channels, float* sums);
+  // Each channel's sum over the pixels, which have a factor each.
+  void (*weigh)(const float* factors, const float* input, Index stride, Index pixels,
+                Index channels, float* sums);
+  bool (*all_finite)(const float* values, Index count);
   // Makes a pixel for each blend.
   void (*blend)(std::span<const Blend> blends, Index channels, const float* input,
                 Index input_stride, float* output, Index output_stride);

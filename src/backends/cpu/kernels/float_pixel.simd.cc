@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/cpu/kernels/float_pixel.h"
+#include "backends/cpu/simd/loops.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 #include "backends/cpu/simd/registers.h"
@@ -125,6 +126,43 @@ void Sum(const float* input, Index stride, Index pixels, Index channels, float* 
   }
 }
 
+void Energies(const float* input, Index stride, Index pixels, Index channels, float* sums) {
+  for (Index p = 0; p < pixels; ++p, input += stride) {
+    VF32 sum = hn::Zero(kF32);
+    ForEachVector<kLanes>(channels, [&](size_t c, size_t count) CIRCLET_INLINE_LAMBDA {
+      const VF32 x = LoadUpTo(kF32, input + c, count);
+      sum = hn::MulAdd(x, x, sum);
+    });
+    sums[p] = hn::GetLane(hn::SumOfLanes(kF32, sum));
+  }
+}
+
+void Weigh(const float* factors, const float* input, Index stride, Index pixels, Index channels,
+           float* sums) {
+  ForEachVector<kLanes>(channels, [&](size_t c, size_t count) CIRCLET_INLINE_LAMBDA {
+    VF32 sum = hn::Zero(kF32);
+    for (Index p = 0; p < pixels; ++p)
+      sum = hn::MulAdd(LoadUpTo(kF32, input + p * stride + c, count), Splat(factors[p]), sum);
+    StoreUpTo(sum, kF32, sums + c, count);
+  });
+}
+
+// x - x has no bit set, unless it is NaN.
+bool AllFinite(const float* values, Index count) {
+  VF32 bits = hn::Zero(kF32);
+  ForEachVector<4 * kLanes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+    VF32 some = hn::Zero(kF32);
+    CIRCLET_UNROLL
+    for (size_t at = 0; at < 4 * kLanes; at += kLanes) {
+      if (at >= n) break;
+      const VF32 x = LoadUpTo(kF32, values + i + at, n - at);
+      some = hn::Or(some, hn::Sub(x, x));
+    }
+    bits = hn::Or(bits, some);
+  });
+  return hn::AllTrue(kI32, hn::BitCast(kI32, bits) == hn::Zero(kI32));
+}
+
 void BlendPixels(std::span<const f32::Blend> blends, Index channels, const float* input,
                  Index input_stride, float* output, Index output_stride) {
   for (const f32::Blend& blend : blends) {
@@ -147,7 +185,12 @@ void BlendPixels(std::span<const f32::Blend> blends, Index channels, const float
   }
 }
 
-constexpr f32::PixelKernels kKernels = {.map = Map, .sum = Sum, .blend = BlendPixels};
+constexpr f32::PixelKernels kKernels = {.map = Map,
+                                        .sum = Sum,
+                                        .energies = Energies,
+                                        .weigh = Weigh,
+                                        .all_finite = AllFinite,
+                                        .blend = BlendPixels};
 
 CIRCLET_SIMD_END
 CIRCLET_EXPORT_KERNELS(f32::PixelKernels, kKernels)

@@ -26,7 +26,8 @@ struct SumEstimate {
 };
 inline constexpr int32_t kEstimateSlack = 512;
 
-// The constants of ADD, SUB or MUL. The last uses only `inputs`, `output_factor` and `range`.
+// The constants of ADD, SUB, SQUARED_DIFFERENCE or MUL. The last uses only `inputs`,
+// `output_factor` and `range`.
 struct BinaryConstants {
   std::array<ByteFormat, 2> inputs;
   Factor output_factor;
@@ -51,8 +52,7 @@ struct PointwiseKernels {
                           uint8_t* out, const BinaryRuns& runs);
   Binary add;
   Binary multiply;
-  // `table` has an entry for each stored byte. `in` is operand a of the runs.
-  void (*look_up)(const uint8_t* table, const uint8_t* in, uint8_t* out, const BinaryRuns& runs);
+  Binary squared_difference;
   void (*quantize)(const float* in, float scale, const ByteRange& range, uint8_t* out,
                    size_t count);
   void (*dequantize)(const uint8_t* in, ByteFormat format, float scale, float* out, size_t count);

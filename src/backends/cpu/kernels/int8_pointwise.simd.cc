@@ -53,22 +53,53 @@ class UniformScaling {
 };
 
 // The reference's three rescalings. The last one swaps back the lanes that the first two swapped.
-HWY_NOINLINE VU8 AddExactly(const BinaryConstants& constants, VU8 a, VU8 b) {
-  const Pairs pairs(a, b);
-  const VI16 zero_points =
-      Pair(SignedZeroPoint(constants.inputs[0]), SignedZeroPoint(constants.inputs[1]));
-  const UniformScaling first(constants.input_factors[0]);
-  const UniformScaling second(constants.input_factors[1]);
-  const UniformScaling output(constants.output_factor);
-  VI32 results[4];
-  for (int i = 0; i < 4; ++i) {
-    const VI16 centered = hn::ShiftRight<8>(pairs.at[i]) - zero_points;
-    const int shift = constants.left_shift;
-    const VI32 x = first.Apply(hn::ShiftLeftSame(MultiplyPairs(centered, Pair(1, 0)), shift));
-    const VI32 y = second.Apply(hn::ShiftLeftSame(MultiplyPairs(centered, Pair(0, 1)), shift));
-    results[i] = output.Apply(constants.subtracts ? x - y : x + y);
+class ExactSum {
+ public:
+  HWY_INLINE explicit ExactSum(const BinaryConstants& constants)
+      : zero_points_(
+            Pair(SignedZeroPoint(constants.inputs[0]), SignedZeroPoint(constants.inputs[1]))),
+        first_(constants.input_factors[0]),
+        second_(constants.input_factors[1]),
+        output_(constants.output_factor),
+        narrowing_(constants.range),
+        shift_(constants.left_shift) {}
+
+  // Of int8 values. `combine` gives the accumulator from two rescaled inputs.
+  template <typename Combine>
+  HWY_INLINE VU8 operator()(VU8 a, VU8 b, const Combine& combine) const {
+    const Pairs pairs(a, b);
+    VI32 results[4];
+    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) {
+      const VI16 centered = hn::ShiftRight<8>(pairs.at[i]) - zero_points_;
+      const VI32 x = first_.Apply(hn::ShiftLeftSame(MultiplyPairs(centered, Pair(1, 0)), shift_));
+      const VI32 y = second_.Apply(hn::ShiftLeftSame(MultiplyPairs(centered, Pair(0, 1)), shift_));
+      results[i] = output_.Apply(combine(x, y));
+    }
+    return narrowing_.Blocks(results);
   }
-  return Narrowing<false>(constants.range).Blocks(results);
+
+ private:
+  VI16 zero_points_;
+  UniformScaling first_, second_, output_;
+  Narrowing<false> narrowing_;
+  int shift_;
+};
+
+HWY_NOINLINE VU8 AddExactly(const BinaryConstants& constants, VU8 a, VU8 b) {
+  return ExactSum(constants)(a, b, [&](VI32 x, VI32 y) CIRCLET_INLINE_LAMBDA {
+    return constants.subtracts ? x - y : x + y;
+  });
+}
+
+void SquareDifference(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b,
+                      uint8_t* out, const BinaryRuns& runs) {
+  const VU8 a_flip = SignedFlip(constants.inputs[0]);
+  const VU8 b_flip = SignedFlip(constants.inputs[1]);
+  const ExactSum sum(constants);
+  const auto square = [](VI32 x, VI32 y) CIRCLET_INLINE_LAMBDA { return (x - y) * (x - y); };
+  CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
+    return sum(x ^ a_flip, y ^ b_flip, square);
+  });
 }
 
 // Uses the estimate, and for the rare vector where that is too near a step, the exact formula.
@@ -121,39 +152,6 @@ void Multiply(const BinaryConstants& constants, const uint8_t* a, const uint8_t*
   });
 }
 
-// Looks up 2^kBits entries: a byte shuffle takes the low four bits, and the others choose a
-// shuffle.
-template <int kBits>
-HWY_INLINE VU8 LookUpBits(const uint8_t* table, VU8 low_bits, const hn::Mask<decltype(kU8)>* set) {
-  if constexpr (kBits == 4) {
-    return hn::TableLookupBytes(hn::LoadDup128(kU8, table), low_bits);
-  } else {
-    return hn::IfThenElse(set[kBits - 5],
-                          LookUpBits<kBits - 1>(table + (1 << (kBits - 1)), low_bits, set),
-                          LookUpBits<kBits - 1>(table, low_bits, set));
-  }
-}
-
-void LookUp(const uint8_t* table, const uint8_t* in, uint8_t* out, const BinaryRuns& runs) {
-  // On 128-bit vectors the shuffles are no faster than plain loads.
-  if constexpr (kVectorBytes == 16) {
-    const auto [count, run_count, in_stride, unused, out_stride] = runs;
-    for (Index run = 0; run < run_count; ++run, in += in_stride, out += out_stride) {
-      for (Index i = 0; i < count; ++i) out[i] = table[in[i]];
-    }
-  } else {
-    BinaryRuns twice = runs;
-    twice.b_stride = runs.a_stride;
-    CombineRuns(in, in, out, twice, [&](VU8 index, VU8) CIRCLET_INLINE_LAMBDA {
-      hn::Mask<decltype(kU8)> set[4];
-      CIRCLET_UNROLL for (int bit = 0; bit < 4; ++bit) {
-        set[bit] = hn::TestBit(index, hn::Set(kU8, static_cast<uint8_t>(16 << bit)));
-      }
-      return LookUpBits<8>(table, index & hn::Set(kU8, 15), set);
-    });
-  }
-}
-
 void Quantize(const float* in, float scale, const ByteRange& range, uint8_t* out, size_t count) {
   const Narrowing<false> narrowing(range);
   ForEachVector<kVectorBytes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
@@ -179,7 +177,8 @@ void Dequantize(const uint8_t* in, ByteFormat format, float scale, float* out, s
 
 constexpr PointwiseKernels kKernels = {.add = Add,
                                        .multiply = Multiply,
-                                       .look_up = LookUp,
+                                       .squared_difference = SquareDifference,
+
                                        .quantize = Quantize,
                                        .dequantize = Dequantize};
 

@@ -28,6 +28,18 @@ struct WinogradOutput {
   float high;
 };
 
+// A tile's rounding errors grow with its largest input, and reach all its outputs. So its sum of
+// squares may be at most this many times that of any of its windows: an input can then be 64 times
+// as large as a window that does not hold it, and add about 1e-4 of that window's scale.
+inline constexpr float kMostEnergyRatio = 4096;
+
+// Sums of squares of a tile's inputs.
+struct TileEnergy {
+  float total;
+  float least;   // No window of the tile has less.
+  float excess;  // The most by which one channel's total passes kMostEnergyRatio times its least.
+};
+
 // Transformed data holds one matrix for each point of the tile, `point_stride` apart.
 struct WinogradVariant {
   static constexpr int kMaxPoints = 36;
@@ -35,8 +47,8 @@ struct WinogradVariant {
   WinogradAxis vertical;
   WinogradAxis horizontal;
   // `pixels` has a pointer for each point; `channels` is at least a vector.
-  void (*transform_input)(const float* const* pixels, Index channels, float* to,
-                          Index point_stride);
+  TileEnergy (*transform_input)(const float* const* pixels, Index channels, float* to,
+                                Index point_stride);
   // Writes the points of one row, from taps that are [depth][y][x][width].
   void (*transform_filter)(int row, const float* taps, Index depth, Index width, float* to,
                            Index point_stride);

@@ -142,17 +142,63 @@ struct Flat {
   static HWY_INLINE void Output(const VF32* points, VF32* y) { *y = *points; }
 };
 
+// Whether input `i` of an axis lies in all windows of the first half of its outputs, or the second.
+template <typename A>
+constexpr bool InFront(int i) {
+  return i >= A::kOutputs / 2 - 1 && i < A::kTaps;
+}
+template <typename A>
+constexpr bool InBack(int i) {
+  return i >= A::kOutputs - 1 && i < A::kOutputs / 2 + A::kTaps;
+}
+
+struct Energies {
+  HWY_INLINE Energies() : front(hn::Zero(kF32)), back(hn::Zero(kF32)) {}
+  HWY_INLINE void Add(const Energies& other) {
+    front += other.front;
+    back += other.back;
+  }
+
+  VF32 front, back;
+};
+
+// Also adds every square to `total`, at least once.
+template <typename A>
+HWY_INLINE Energies EnergiesOf(const VF32* x, VF32& total) {
+  Energies sums;
+  VF32 rest = hn::Zero(kF32);
+  CIRCLET_UNROLL
+  for (int i = 0; i < A::kSize; ++i) {
+    if (InFront<A>(i)) sums.front = hn::MulAdd(x[i], x[i], sums.front);
+    if (InBack<A>(i)) sums.back = hn::MulAdd(x[i], x[i], sums.back);
+    if (!InFront<A>(i) && !InBack<A>(i)) rest = hn::MulAdd(x[i], x[i], rest);
+  }
+  total += sums.front + sums.back + rest;
+  return sums;
+}
+
 template <typename Y, typename X>
-void TransformInput(const float* const* pixels, Index channels, float* to, Index point_stride) {
+f32::TileEnergy TransformInput(const float* const* pixels, Index channels, float* to,
+                               Index point_stride) {
+  VF32 all_total = hn::Zero(kF32), all_least = hn::Zero(kF32), excess = hn::Zero(kF32);
   for (Index next = 0; next < channels; next += kLanes) {
     const Index c = std::min(next, channels - kLanes);
+    Energies left, right;
+    VF32 total = hn::Zero(kF32);
     VF32 columns[X::kSize][Y::kSize];
     for (int x = 0; x < X::kSize; ++x) {
       VF32 column[Y::kSize];
       CIRCLET_UNROLL
       for (int y = 0; y < Y::kSize; ++y) column[y] = hn::LoadU(kF32, pixels[y * X::kSize + x] + c);
       Y::Input(column, columns[x]);
+      const Energies energies = EnergiesOf<Y>(column, total);
+      if (InFront<X>(x)) left.Add(energies);
+      if (InBack<X>(x)) right.Add(energies);
     }
+    const VF32 least = hn::Min(hn::Min(left.front, left.back), hn::Min(right.front, right.back));
+    all_total += total;
+    all_least += least;
+    excess = hn::Max(excess, hn::NegMulAdd(least, Splat(f32::kMostEnergyRatio), total));
     float* out = to + c;
     for (int y = 0; y < Y::kSize; ++y) {
       VF32 row[X::kSize], points[X::kSize];
@@ -164,6 +210,10 @@ void TransformInput(const float* const* pixels, Index channels, float* to, Index
         hn::StoreU(points[x], kF32, out);
     }
   }
+  // A channel of the last vector may be counted twice.
+  return {hn::GetLane(hn::SumOfLanes(kF32, all_total)),
+          hn::GetLane(hn::SumOfLanes(kF32, all_least)) / 2,
+          hn::GetLane(hn::MaxOfLanes(kF32, excess))};
 }
 
 // Evaluates kRows rows of taps as a polynomial at `point`, then transforms the resulting row.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/gemm/operands.h"
+#include "backends/cpu/kernels/byte_table.h"
 #include "backends/cpu/layers/int8_binary.h"
 #include "backends/cpu/layers/int8_conversion.h"
 #include "backends/cpu/machine/dispatch.h"
@@ -132,7 +133,7 @@ const Operand& VariableInput(const BoundNode& node) {
 
 void AddLookUp(const Operand& input, const ByteFunction& function, Planner& planner) {
   PlanBuilder& builder = planner.builder();
-  const auto look_up = SimdKernels<PointwiseKernels>(planner.isa()).look_up;
+  const auto look_up = TableKernelsOf(planner.isa()).look_up;
   const Buffer from = builder.Read(input);
   const Buffer to = builder.Write(function.nodes.back()->Output());
   builder.AllowInPlace(to, from);

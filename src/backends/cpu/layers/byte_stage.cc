@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "backends/cpu/machine/dispatch.h"
-
 namespace circlet::cpu {
 namespace {
 
@@ -36,7 +34,7 @@ void ByteTail::Flip() {
 
 ByteStage::ByteStage(Isa isa, const Geometry& geometry, const ByteTail& tail, Index block_channels)
     : Stage(geometry),
-      pointwise_(SimdKernels<PointwiseKernels>(isa)),
+      tables_(TableKernelsOf(isa)),
       tail_(tail),
       block_channels_(block_channels),
       lanes_(VectorBytes(isa)) {}
@@ -81,10 +79,10 @@ void ByteStage::LookUp(const ByteTable& table, const Image& from, const Image& t
   const Index pixels = tile.rows.size() * geometry_.output.width;
   const Index count = tile.channels.size();
   const bool dense = from.pixel_stride == count && to.pixel_stride == count;
-  pointwise_.look_up(table.data(), from.Row(tile.rows.begin) + tile.channels.begin,
-                     to.Row(tile.rows.begin) + tile.channels.begin,
-                     dense ? BinaryRuns{pixels * count}
-                           : BinaryRuns{count, pixels, from.pixel_stride, 0, to.pixel_stride});
+  tables_.look_up(table.data(), from.Row(tile.rows.begin) + tile.channels.begin,
+                  to.Row(tile.rows.begin) + tile.channels.begin,
+                  dense ? BinaryRuns{pixels * count}
+                        : BinaryRuns{count, pixels, from.pixel_stride, 0, to.pixel_stride});
 }
 
 void ByteStage::Combine(const Image& from, const StageCall& call, const Tile& tile) const {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "backends/cpu/kernels/int8_pointwise.h"
+#include "backends/cpu/kernels/byte_table.h"
 #include "backends/cpu/layers/stage.h"
 #include "ops/math/quantized_unary.h"
 
@@ -14,7 +14,7 @@ namespace circlet::cpu {
 // rounds as its own operators do.
 struct ByteTail {
   std::optional<ByteTable> first_table = {};
-  // ADD, SUB or MUL with the call's addend, or else with its scale.
+  // An operator of int8_binary.h, with the call's addend, or else with its scale.
   PointwiseKernels::Binary binary = nullptr;
   BinaryConstants constants = {};
   int other = 1;  // Which of the binary's operands that is.
@@ -55,7 +55,7 @@ class ByteStage : public Stage {
   void LookUp(const ByteTable& table, const Image& from, const Image& to, const Tile& tile) const;
   void Combine(const Image& from, const StageCall& call, const Tile& tile) const;
 
-  const PointwiseKernels& pointwise_;
+  const TableKernels& tables_;
   const ByteTail tail_;
   const Index block_channels_;
   const Index lanes_;

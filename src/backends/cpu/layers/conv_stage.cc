@@ -6,6 +6,7 @@
 #include "backends/cpu/gemm/float_gemm.h"
 #include "backends/cpu/layers/packing_stage.h"
 #include "backends/cpu/machine/dispatch.h"
+#include "base/work_meter.h"
 
 namespace circlet::cpu::f32 {
 namespace {
@@ -57,6 +58,9 @@ class ConvStage final : public PackingStage<FloatFilter> {
 
   void ListSegments();
   std::span<const float> WeightsFrom(const float* weights, Index unit) const;
+  bool AllFinite(const FloatImage& input, Interval rows) const;
+  void SkipGaps(const float* weights, const Rows& windows, Interval panels,
+                const MapArgs& results) const;
   void PadInput(const FloatImage& input, Interval rows, float* padded) const;
   Rows Windows(const FloatCall& call, Interval rows) const;
   void RunChunk(const FloatCall& call, Interval rows, Interval positions, Interval units) const;
@@ -225,11 +229,72 @@ void ConvStage::Unfold(const FloatCall& call, const float* folded, Interval posi
   }
 }
 
+bool ConvStage::AllFinite(const FloatImage& input, Interval rows) const {
+  const auto [height, width, channels] = geometry_.input;
+  const bool dense = input.pixel_stride == channels;
+  for (Index y = rows.begin; y < rows.end; ++y) {
+    for (Index x = 0; x < (dense ? 1 : width); ++x) {
+      if (!pixel_kernels_.all_finite(input.Row(y) + x * input.pixel_stride,
+                                     dense ? width * channels : channels))
+        return false;
+    }
+  }
+  return true;
+}
+
+// The zero in a gap times a NaN or an infinity is NaN. So this computes the product's rows that
+// hold one again, a tap at a time. `results` maps all of its rows in place, as the product did.
+void ConvStage::SkipGaps(const float* weights, const Rows& windows, Interval panels,
+                         const MapArgs& results) const {
+  const Index inputs = group_inputs();
+  for (Index row = 0; row < results.pixels; ++row) {
+    const float* window = windows.Skip(row).data;
+    if (std::all_of(segments_.begin(), segments_.end(), [&](Index segment) {
+          return pixel_kernels_.all_finite(window + segment, x_.size * inputs);
+        })) {
+      continue;
+    }
+    MapArgs one = results;
+    one.pixels = 1;
+    one.input = one.output += row * results.output_stride;
+    for (Index panel = panels.begin; panel < panels.end; ++panel) {
+      const Interval cols = gemm_.PanelCols(panel);
+      const Index width = RoundUp(cols.size(), gemm_.lanes());
+      std::copy(weights + cols.begin, weights + cols.end, one.output + cols.begin);
+      CountWork(gemm_.depth() * width);
+      for (Index tap = 0; tap < geometry_.y.size * x_.size; ++tap) {
+        const float* pixel = window + segments_[tap / x_.size] + tap % x_.size * inputs;
+        const float* from =
+            weights + gemm_.padded_cols() + cols.begin * gemm_.depth() + tap * inputs * width;
+        for (Index first = cols.begin; first < cols.end;
+             first += kLineFloats, from += kLineFloats) {
+          const Index count = std::min(kLineFloats, cols.end - first);
+          float sums[kLineFloats];
+          pixel_kernels_.weigh(pixel, from, width, inputs, count, sums);
+          for (Index i = 0; i < count; ++i) {
+            if (filter_.FindTap(first + i, tap / x_.size, tap % x_.size))
+              one.output[first + i] += sums[i];
+          }
+        }
+      }
+      pixel_kernels_.map(OnlyChannels(one, cols));
+    }
+  }
+}
+
 // `positions` are rows of the product within output `rows`; `units` are panels, group by group.
 void ConvStage::RunChunk(const FloatCall& call, Interval rows, Interval positions,
                          Interval units) const {
   const Index skipped = positions.begin - rows.begin * line_;
   const Rows windows = Windows(call, rows).Skip(skipped);
+  const bool skips_gaps = filter_.has_gaps() && !AllFinite(call.input, InputRows(rows));
+  const auto skip_gaps = [&](Interval panels, float* results, Index stride, Activation activation) {
+    SkipGaps(call.weights, windows, panels,
+             {.pixels = positions.size(),
+              .output = results,
+              .output_stride = stride,
+              .activation = activation});
+  };
   if (fold_ > 1) {
     float* folded = call.scratch + padded_floats_;
     gemm_.Run({.rows = positions.size(),
@@ -239,6 +304,7 @@ void ConvStage::RunChunk(const FloatCall& call, Interval rows, Interval position
                .c_stride = gemm_.cols(),
                .bias = call.weights,
                .may_be_vector = is_vector()});
+    if (skips_gaps) skip_gaps(gemm_.panels(), folded, gemm_.cols(), {});
     return Unfold(call, folded, positions);
   }
   const Index panels = gemm_.panels().size();
@@ -263,6 +329,7 @@ void ConvStage::RunChunk(const FloatCall& call, Interval rows, Interval position
     }
     gemm_.Run(args, {std::max<Index>(units.begin - group * panels, 0),
                      std::min(units.end - group * panels, panels)});
+    if (skips_gaps) skip_gaps(units, args.c, args.c_stride, tail_.activation);
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace circlet::cpu::f32 {
 
-// Chooses how to compute a float32 layer, of any kind but kNearest.
+// Chooses how to compute a float32 layer, of any kind but kNearest and kSlice.
 Stages MakeStages(const Layer& layer, Planner& planner);
 
 }  // namespace circlet::cpu::f32

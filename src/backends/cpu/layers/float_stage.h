@@ -42,6 +42,18 @@ inline MapArgs FinishPixels(const FloatCall& call, const Tail& tail, Index y, In
           .activation = tail.activation};
 }
 
+// The same map of only some channels.
+inline MapArgs OnlyChannels(MapArgs args, Interval channels) {
+  args.channels = channels.size();
+  args.input += channels.begin;
+  args.output += channels.begin;
+  args.addend_channels = std::min(args.addend_channels, channels.end) - channels.begin;
+  args.addend = args.addend_channels > 0 ? args.addend + channels.begin : nullptr;
+  if (args.scale) args.scale += channels.begin;
+  if (args.activation.slopes) args.activation.slopes += channels.begin;
+  return args;
+}
+
 class FloatStage : public Stage {
  public:
   using Stage::Stage;

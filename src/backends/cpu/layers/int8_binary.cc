@@ -143,12 +143,18 @@ struct BinaryStep {
 }  // namespace
 
 bool IsByteBinary(const BoundNode& node) {
-  return (node.Is<Add>() || node.Is<Sub>() || node.Is<Mul>()) && Is8Bit(node.Input(0)) &&
-         Is8Bit(node.Input(1)) && Is8Bit(node.Output()) && IsQuantized(node);
+  const bool squares = node.Is<SquaredDifference>();
+  if (!squares && !node.Is<Add>() && !node.Is<Sub>() && !node.Is<Mul>()) return false;
+  if (!Is8Bit(node.Input(0)) || !Is8Bit(node.Input(1)) || !Is8Bit(node.Output()) ||
+      !IsQuantized(node))
+    return false;
+  // A square leaves no bits for a multiplier above 1.
+  return !squares || QuantizedSquaredDifference(node).output.multiplier.shift <= 0;
 }
 
 PointwiseKernels::Binary BinaryKernelOf(const BoundNode& node, Isa isa) {
   const auto& kernels = SimdKernels<PointwiseKernels>(isa);
+  if (node.Is<SquaredDifference>()) return kernels.squared_difference;
   return node.Is<Mul>() ? kernels.multiply : kernels.add;
 }
 
@@ -163,12 +169,21 @@ BinaryConstants BinaryConstantsOf(const BoundNode& node) {
     set_output(QuantizedMul(node).output, 255 * 255);
     return constants;
   }
+  // Returns the largest magnitude of an input before its multiplier, which is at most 1/2.
+  const auto set_inputs = [&](const ScaledInput& a, const ScaledInput& b) {
+    const int64_t largest = int64_t{255} << a.left_shift;
+    constants.left_shift = a.left_shift;
+    constants.input_factors = {FactorOf(a.multiplier, largest), FactorOf(b.multiplier, largest)};
+    return largest;
+  };
+  if (node.Is<SquaredDifference>()) {
+    const QuantizedSquaredDifference square(node);
+    const int64_t largest = set_inputs(square.a, square.b);
+    set_output(square.output, largest * largest);
+    return constants;
+  }
   const QuantizedAdd add(node);
-  const int64_t largest = int64_t{255} << add.a.left_shift;
-  set_output(add.output, 2 * largest);
-  constants.left_shift = add.a.left_shift;
-  constants.input_factors = {FactorOf(add.a.multiplier, largest),
-                             FactorOf(add.b.multiplier, largest)};
+  set_output(add.output, 2 * set_inputs(add.a, add.b));
   constants.subtracts = add.subtract;
   constants.estimate = EstimateSum(constants);
   return constants;

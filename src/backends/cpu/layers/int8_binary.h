@@ -1,4 +1,4 @@
-// 8-bit ADD, SUB and MUL.
+// 8-bit ADD, SUB, MUL and SQUARED_DIFFERENCE.
 #pragma once
 
 #include "backends/cpu/kernels/int8_pointwise.h"
@@ -6,7 +6,7 @@
 
 namespace circlet::cpu {
 
-// Whether the node is one of the three, and all its operands are quantized to 8 bits.
+// Whether the node is one of these, and all its operands are quantized to 8 bits.
 bool IsByteBinary(const BoundNode& node);
 
 PointwiseKernels::Binary BinaryKernelOf(const BoundNode& node, Isa isa);

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/layers/copy_stage.h"
+#include "backends/cpu/layers/int16_window.h"
 #include "backends/cpu/layers/int8_conv.h"
 #include "backends/cpu/layers/int8_depthwise.h"
 #include "backends/cpu/layers/int8_pool.h"
@@ -9,6 +10,7 @@
 #include "kernel_list.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/matmul.h"
+#include "ops/nn/pool.h"
 
 namespace circlet::cpu {
 namespace {
@@ -29,6 +31,7 @@ const auto& PackLayer(const Layer& layer, Planner& planner, uint64_t variant, co
 
 Stages DepthwiseStages(const Layer& layer, Planner& planner) {
   const Isa isa = planner.isa();
+  if (!Is8Bit(*layer.input)) return {MakeWordDepthwiseStage(isa, layer, planner.builder())};
   Geometry geometry = layer.geometry;
   const Index multiplier = geometry.output.channels / geometry.input.channels;
   StagePtr repeat = multiplier > 1 ? MakeRepeatStage(isa, 1, geometry.input, multiplier) : nullptr;
@@ -73,13 +76,19 @@ Support SupportsQuantizedLayer(const BoundNode& node, Isa /*isa*/) {
       return Support::No("it is not a product of rows by one matrix");
     }
   }
-  if (Support support = SupportsPacking(WeightedOperandsOf(node)); !support) return support;
+  if (!node.Is<MaxPool2D>() && !node.Is<AveragePool2D>()) {
+    if (Support support = SupportsPacking(WeightedOperandsOf(node)); !support) return support;
+  }
   return DescribeLayer(node) ? Support::Yes() : Support::No("the window is too large");
 }
 
-bool WritesBetweenChannels(const Layer& layer) {
+bool WritesBetweenChannels(const Layer& layer, Isa isa) {
+  // A tail goes a pixel at a time there, and would leave too many lanes idle.
+  const Index channels = layer.geometry.output.channels;
+  if (!layer.byte_tail.empty() && 4 * channels < 3 * RoundUp(channels, VectorBytes(isa)))
+    return false;
   return layer.kind == Layer::kConv || layer.kind == Layer::kTransposeConv ||
-         layer.kind == Layer::kNearest || layer.kind == Layer::kMap;
+         layer.kind == Layer::kNearest || layer.kind == Layer::kSlice || layer.kind == Layer::kMap;
 }
 
 Stages MakeQuantizedStages(const Layer& layer, Planner& planner) {
@@ -97,8 +106,10 @@ Stages MakeQuantizedStages(const Layer& layer, Planner& planner) {
   }
   if (layer.kind == Layer::kConv) return {ConvStage(layer, geometry, planner)};
   if (layer.kind == Layer::kMean) return {MakeByteMeanStage(isa, geometry.input, *layer.head)};
-  if (layer.kind != Layer::kMap)
-    return {MakeBytePoolStage(isa, geometry, *layer.head, layer.byte_tail)};
+  if (layer.kind != Layer::kMap) {
+    return {Is8Bit(*layer.input) ? MakeBytePoolStage(isa, geometry, *layer.head, layer.byte_tail)
+                                 : MakeWordPoolStage(isa, layer)};
+  }
   if (layer.byte_tail.empty()) return {MakeCopyStage(isa, layer.element_bytes(), geometry)};
   return {MakeByteMapStage(isa, geometry.input, layer.byte_tail)};
 }

@@ -5,6 +5,7 @@
 #include "backends/cpu/gemm/matrix_vector.h"
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/gemm/quantizer.h"
+#include "backends/cpu/layers/int16_window.h"
 #include "ops/math/binary.h"
 #include "ops/math/reduction.h"
 #include "ops/nn/conv.h"
@@ -73,11 +74,12 @@ std::optional<Layer> DescribeConv(Layer::Kind kind, const BoundNode& node) {
 std::optional<Layer> DescribeDepthwise(const BoundNode& node) {
   std::optional<Layer> layer = DescribeConv<DepthwiseConv2D>(Layer::kDepthwise, node);
   if (!layer) return layer;
-  // For int16 there is no depthwise stage: a multiplier makes it a grouped convolution.
-  const Index channels = layer->geometry.input.channels;
-  const bool words = layer->type() == DataType::kInt16;
-  if (words && layer->geometry.output.channels == channels) return std::nullopt;
-  if (words || channels == 1) {
+  // For int16, a multiplier or a very large window makes it a grouped convolution.
+  const auto& [input, output, y, x] = layer->geometry;
+  const Index channels = input.channels;
+  if (layer->type() == DataType::kInt16
+          ? output.channels != channels || y.size * x.size > kMostWordTaps
+          : channels == 1) {
     layer->kind = Layer::kConv;
     layer->groups = channels;
     layer->input_major = true;
@@ -120,10 +122,15 @@ std::optional<Layer> DescribePool(Layer::Kind kind, const Pool2D& op, const Boun
   const auto covers = [](const WindowAxis& axis) {
     return axis.output == 1 && axis.TapsWithin(0, axis.input).count() == axis.input;
   };
-  if (kind == Layer::kAveragePool && op.activation == Activation::kNone && !Is8Bit(node.Input(0)) &&
-      covers(window.height) && covers(window.width)) {
+  if (kind == Layer::kAveragePool && op.activation == Activation::kNone &&
+      node.Input(0).dtype == DataType::kFloat32 && covers(window.height) && covers(window.width)) {
     return MeanLayer(node);
   }
+  const double taps = 1.0 * std::min(window.height.size, window.height.input) *
+                      std::min(window.width.size, window.width.input);
+  if (kind == Layer::kAveragePool && node.Input(0).dtype == DataType::kInt16 &&
+      taps > integer::kMaxSummedWords)
+    return std::nullopt;
   return WithWindow(Start(kind, node, node.Input(0), op.activation), window);
 }
 
@@ -200,11 +207,10 @@ std::optional<Layer> DescribeLayer(const BoundNode& node) {
     return DescribeProduct(node, op->Operands(node), op->Sizes(node));
   }
   if (const auto* op = node.As<BatchMatMul>()) return DescribeMatMul(*op, node);
-  if (type == DataType::kInt16) return std::nullopt;
   if (const auto* op = node.As<MaxPool2D>()) return DescribePool(Layer::kMaxPool, *op, node);
   if (const auto* op = node.As<AveragePool2D>())
     return DescribePool(Layer::kAveragePool, *op, node);
-  if (node.Is<Mean>()) return DescribeMean(node);
+  if (node.Is<Mean>() && type != DataType::kInt16) return DescribeMean(node);
   return std::nullopt;
 }
 

@@ -21,6 +21,7 @@ struct Layer {
     kAveragePool,
     kResize,
     kNearest,
+    kSlice,
     kMean,
     kMap
   };
@@ -43,6 +44,8 @@ struct Layer {
 
   // If not negative, the layer writes only the channels of `output` from this one on.
   Index first_channel = -1;
+  Index first_input_channel = 0;  // kSlice.
+  bool rereads = false;           // kSlice: an earlier layer of the same node has read the input.
   Index groups = 1;
   bool input_major = false;      // The filter is [input][output].
   bool quantizes_input = false;  // A dynamic-range product.

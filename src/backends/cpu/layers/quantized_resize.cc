@@ -40,7 +40,7 @@ class QuantizedResizeStage final : public ByteStage {
     const double row_cycles = 0.6 * row_elements_;
     traits_ = {.name = "resize",
                .cycles = row_cycles * geometry.output.height + TailCycles(),
-               .call_cycles = 150 + row_cycles,
+               .call_cycles = kCallCycles + row_cycles,
                .scratch_bytes = 2 * blended_elements_ * Index{sizeof(int32_t)}};
   }
 

@@ -3,6 +3,7 @@
 #include "backends/cpu/kernels/float_pixel.h"
 #include "backends/cpu/kernels/winograd.h"
 #include "backends/cpu/layers/conv_stage.h"
+#include "backends/cpu/layers/outliers.h"
 #include "backends/cpu/layers/packing_stage.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "base/memory.h"
@@ -15,11 +16,12 @@ Geometry OneRow(const Geometry& geometry) {
   return {{1, input.width, input.channels}, {1, output.width, output.channels}, {}, x};
 }
 
-// The weights of each point, and then the bias.
+// The weights of each point, the bias, and the weights of the direct convolution.
 struct RowWinogradFilter {
   static constexpr std::string_view kName = "row_winograd";
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;
   FloatFilter row;
+  FloatFilter direct;
   Index variant_index;
 
   const WinogradVariant& variant() const {
@@ -29,7 +31,8 @@ struct RowWinogradFilter {
     return RoundUp(static_cast<Index>(row.bytes()) / kFloatBytes, kLineFloats);
   }
   Index bias_offset() const { return variant().vertical.points() * point_floats(); }
-  size_t bytes() const { return kFloatBytes * (bias_offset() + row.outputs); }
+  Index direct_offset() const { return bias_offset() + RoundUp(row.outputs, kLineFloats); }
+  size_t bytes() const { return kFloatBytes * direct_offset() + direct.bytes(); }
   void Fill(PackingSources sources, std::byte* packed) const {
     FillFromFloats(*this, sources, packed);
   }
@@ -47,17 +50,21 @@ struct RowWinogradFilter {
     variant().transform_filter(0, all.data(), 1, stride, packed, stride);
     float* const packed_bias = packed + bias_offset();
     for (Index o = 0; o < row.outputs; ++o) packed_bias[o] = bias ? bias[o] : 0;
+    direct.Pack(filter, bias, packed + direct_offset());
   }
 };
 
 class RowWinogradStage final : public PackingStage<RowWinogradFilter> {
  public:
   RowWinogradStage(Isa isa, const Geometry& geometry, Index variant, const Tail& tail)
-      : PackingStage({ConvFilterOf(isa, OneRow(geometry), {}), variant}, geometry),
+      : PackingStage(
+            {ConvFilterOf(isa, OneRow(geometry), {}), ConvFilterOf(isa, geometry, {}), variant},
+            geometry),
         variant_(filter_.variant()),
         tail_(tail),
         pixel_kernels_(SimdKernels<PixelKernels>(isa)),
         row_(MakeConvStage(isa, OneRow(geometry), {}, {})),
+        direct_(MakeConvStage(isa, geometry, {}, tail)),
         points_(variant_.vertical.points()),
         point_weights_(filter_.point_floats()),
         input_floats_(RoundUp(geometry.input.width * WidestPixelStride(geometry.input.channels),
@@ -71,9 +78,12 @@ class RowWinogradStage final : public PackingStage<RowWinogradFilter> {
         .cycles = tiles() * points_ * (row_->traits().cycles + transforms),
         .weight_bytes = static_cast<Index>(filter_.bytes()),
         .packs = true,
-        .scratch_bytes = kFloatBytes * ((points_ + 1) * input_floats_ +
-                                        (points_ + variant_.vertical.outputs + 1) * output_floats_ +
-                                        row_->scratch_floats()),
+        .scratch_bytes =
+            kFloatBytes *
+            ((points_ + 1) * input_floats_ +
+             (points_ + variant_.vertical.outputs + 1) * output_floats_ +
+             std::max({row_->scratch_floats(), direct_->scratch_floats(),
+                       OutlierFloats(geometry, variant_.vertical.outputs, geometry.output.width)})),
         .chains = false};
   }
 
@@ -91,9 +101,19 @@ class RowWinogradStage final : public PackingStage<RowWinogradFilter> {
     const Interval mine = call.Share({0, tiles()});
     for (Index tile = mine.begin; tile < mine.end; ++tile) {
       const Index top = tile * variant_.vertical.outputs;
-      Multiply(call, top, scratch);
-      Finish(call, {top, std::min(top + variant_.vertical.outputs, geometry_.output.height)},
-             scratch);
+      const Interval rows = {top,
+                             std::min(top + variant_.vertical.outputs, geometry_.output.height)};
+      if (TransformInputs(call, top, scratch)) {
+        Multiply(call, scratch);
+        Finish(call, rows, scratch);
+      } else {
+        direct_->Compute({.input = call.input,
+                          .addend = call.addend,
+                          .output = call.output,
+                          .weights = call.weights + filter_.direct_offset(),
+                          .scratch = scratch.bias + output_floats_,
+                          .rows = rows});
+      }
     }
   }
 
@@ -108,13 +128,26 @@ class RowWinogradStage final : public PackingStage<RowWinogradFilter> {
 
   Index tiles() const { return DivideUp(geometry_.output.height, variant_.vertical.outputs); }
 
-  void Multiply(const FloatCall& call, Index top, const Scratch& scratch) const {
+  // Returns whether Winograd suits these rows.
+  bool TransformInputs(const FloatCall& call, Index top, const Scratch& scratch) const {
     const float* rows[WinogradVariant::kMaxPoints];
     for (Index point = 0; point < points_; ++point) {
       const Index y = top + point - geometry_.y.pad_before;
       rows[point] = y >= 0 && y < geometry_.input.height ? call.input.Row(y) : scratch.zeros;
     }
-    variant_.transform_input(rows, call.input.row_stride, scratch.inputs, input_floats_);
+    const TileEnergy energy =
+        variant_.transform_input(rows, call.input.row_stride, scratch.inputs, input_floats_);
+    // A column of one channel is often all zeros, so an input also passes if it is ordinary for
+    // the rows as a whole. Outliers raise their mean, which is therefore trusted only up to 16^2.
+    const float ordinary = std::min(
+        kMostEnergyRatio * energy.least / static_cast<float>(call.input.row_stride), 256.0f);
+    return (energy.excess <= ordinary && energy.total < Activation::kInfinity) ||
+           !HasOutlier(pixel_kernels_, geometry_, call.input,
+                       {top, top + variant_.vertical.outputs}, {0, geometry_.output.width}, 0,
+                       scratch.bias + output_floats_);
+  }
+
+  void Multiply(const FloatCall& call, const Scratch& scratch) const {
     const Index channels = geometry_.output.channels;
     for (Index point = 0; point < points_; ++point) {
       row_->Compute({.input = {scratch.inputs + point * input_floats_, call.input.pixel_stride,
@@ -150,6 +183,7 @@ class RowWinogradStage final : public PackingStage<RowWinogradFilter> {
   const Tail tail_;
   const PixelKernels& pixel_kernels_;
   const FloatStagePtr row_;
+  const FloatStagePtr direct_;  // For rows that hold an outlier.
   const Index points_;
   const Index point_weights_;
   const Index input_floats_;  // Of one row, like the next.

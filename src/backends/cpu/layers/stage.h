@@ -91,13 +91,15 @@ inline constexpr Index kLeastStripPixels = 48;
 // its own totals, which start at zero and are given as the one pixel of the output.
 inline constexpr Index kTotalBytes = 4;
 
+inline constexpr double kCallCycles = 150;  // To start a stage on some rows.
+
 class Stage {
  public:
   // What planning needs to know.
   struct Traits {
     std::string_view name;
-    double cycles = 0;         // A rough estimate, for one image.
-    double call_cycles = 150;  // What each further strip adds to that.
+    double cycles = 0;                 // A rough estimate, for one image.
+    double call_cycles = kCallCycles;  // What each further strip adds to that.
     Index weight_bytes = 0;
     bool packs = false;  // Whether it leaves it to the chain to call Store or Pack.
     Index scratch_bytes = 0;

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/gemm/float_gemm.h"
 #include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/layers/outliers.h"
 #include "backends/cpu/layers/packing_stage.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "base/work_meter.h"
@@ -64,10 +65,22 @@ class WinogradStage final : public PackingStage<WinogradFilter> {
     float* products;  // [tile][column of the panel]
     float* filters;   // [input channel of the piece][column], for one row of points.
     float* zeros;     // A pixel of padding.
+    float* direct;    // For the tiles that are convolved directly.
+    bool* outliers;   // Which tiles of the block those are.
   };
 
   Index inputs() const { return geometry_.input.channels; }
   Index taps() const { return geometry_.y.size * geometry_.x.size; }
+  Interval RowsOf(Index tile) const {
+    const Index top = tile / tiles_across_ * variant_.vertical.outputs;
+    return {top, top + variant_.vertical.outputs};
+  }
+  Interval ColumnsOf(Index tile) const {
+    const Index left = tile % tiles_across_ * variant_.horizontal.outputs;
+    return {left, left + variant_.horizontal.outputs};
+  }
+  Index DirectFloats() const;
+  void ConvolveDirectly(const FloatCall& call, Index tile, Interval panels, float* scratch) const;
   double Cycles(Split split) const;
   Split Share(Index parts) const;
   void TransformInputs(const FloatImage& input, Interval tiles, const Scratch& scratch) const;
@@ -121,7 +134,8 @@ WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVa
              .weight_bytes = static_cast<Index>(filter_.bytes()),
              .packs = true,
              .scratch_bytes = kFloatBytes * (points_ * (input_stride_ + product_stride_) +
-                                             row_points_ * filter_stride_ + inputs()),
+                                             row_points_ * filter_stride_ + inputs() +
+                                             DirectFloats() + block_tiles_),
              .chains = false};
 }
 
@@ -152,8 +166,8 @@ Index WinogradStage::Divide(Index parts) {
 void WinogradStage::TransformInputs(const FloatImage& input, Interval tiles,
                                     const Scratch& scratch) const {
   for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Index top = tile / tiles_across_ * variant_.vertical.outputs - geometry_.y.pad_before;
-    const Index left = tile % tiles_across_ * variant_.horizontal.outputs - geometry_.x.pad_before;
+    const Index top = RowsOf(tile).begin - geometry_.y.pad_before;
+    const Index left = ColumnsOf(tile).begin - geometry_.x.pad_before;
     const float* pixels[WinogradVariant::kMaxPoints];
     const float** pixel = pixels;
     for (Index y = top; y < top + variant_.vertical.points(); ++y) {
@@ -163,8 +177,54 @@ void WinogradStage::TransformInputs(const FloatImage& input, Interval tiles,
         *pixel++ = inside ? input.Row(y) + x * input.pixel_stride : scratch.zeros;
       }
     }
-    variant_.transform_input(pixels, inputs(), scratch.inputs + (tile - tiles.begin) * tile_stride_,
-                             input_stride_);
+    const TileEnergy energy = variant_.transform_input(
+        pixels, inputs(), scratch.inputs + (tile - tiles.begin) * tile_stride_, input_stride_);
+    scratch.outliers[tile - tiles.begin] =
+        !WithinEnergyRatio(energy.total, energy.least) &&
+        HasOutlier(pixel_kernels_, geometry_, input, RowsOf(tile), ColumnsOf(tile), energy.total,
+                   scratch.direct);
+  }
+}
+
+Index WinogradStage::DirectFloats() const {
+  const Index rows = variant_.vertical.outputs, columns = variant_.horizontal.outputs;
+  return std::max(rows * columns * (gemm_.depth() + gemm_.cols()),
+                  OutlierFloats(geometry_, rows, columns));
+}
+
+// The packed filter is also the right operand for windows that are copied as [channel][tap].
+void WinogradStage::ConvolveDirectly(const FloatCall& call, Index tile, Interval panels,
+                                     float* scratch) const {
+  const auto& [input, output, y, x] = geometry_;
+  const Index top = RowsOf(tile).begin, left = ColumnsOf(tile).begin;
+  const Index width = std::min(ColumnsOf(tile).end, output.width) - left;
+  const Index pixels = width * (std::min(RowsOf(tile).end, output.height) - top);
+  float* const sums = scratch + pixels * gemm_.depth();
+  std::fill(scratch, sums, 0.0f);
+  for (Index p = 0; p < pixels; ++p) {
+    for (Index tap = 0; tap < taps(); ++tap) {
+      const Index row = y.Position(top + p / width, tap / x.size);
+      const Index column = x.Position(left + p % width, tap % x.size);
+      if (row < 0 || row >= input.height || column < 0 || column >= input.width) continue;
+      const float* from = call.input.Row(row) + column * call.input.pixel_stride;
+      float* to = scratch + p * gemm_.depth() + tap;
+      for (Index c = 0; c < inputs(); ++c) to[c * taps()] = from[c];
+    }
+  }
+  gemm_.Run({.rows = pixels,
+             .a = {.data = scratch, .stride = gemm_.depth()},
+             .b = call.weights + gemm_.padded_cols(),
+             .c = sums,
+             .c_stride = gemm_.cols(),
+             .bias = call.weights,
+             .may_be_vector = false},
+            panels);
+  const Interval cols = {gemm_.PanelCols(panels.begin).begin, gemm_.PanelCols(panels.end - 1).end};
+  for (Index p = 0; p < pixels; p += width) {
+    pixel_kernels_.map(
+        OnlyChannels(FinishPixels(call, tail_, top + p / width, left, width, output.channels,
+                                  sums + p * gemm_.cols(), gemm_.cols()),
+                     cols));
   }
 }
 
@@ -208,11 +268,12 @@ void WinogradStage::TransformOutputs(const FloatCall& call, Interval tiles, Inte
   const Index width = RoundUp(cols.size(), gemm_.lanes());
   const bool adds = tail_.addend_channels > cols.begin;
   const Activation in_transform = adds ? Activation() : tail_.activation;
-  Activation rest = adds ? tail_.activation : Activation{.function = tail_.activation.function};
-  rest.slopes = tail_.activation.slopes ? tail_.activation.slopes + cols.begin : nullptr;
+  const Tail rest = adds ? tail_
+                         : Tail{.activation = {.function = tail_.activation.function,
+                                               .slopes = tail_.activation.slopes}};
   for (Index tile = tiles.begin; tile < tiles.end; ++tile, products += width) {
-    const Index top = tile / tiles_across_ * variant_.vertical.outputs;
-    const Index left = tile % tiles_across_ * variant_.horizontal.outputs;
+    const Index top = RowsOf(tile).begin;
+    const Index left = ColumnsOf(tile).begin;
     const WinogradOutput output = {
         .data = call.output.Row(top) + left * call.output.pixel_stride + cols.begin,
         .row_stride = call.output.row_stride,
@@ -224,32 +285,25 @@ void WinogradStage::TransformOutputs(const FloatCall& call, Interval tiles, Inte
         .low = in_transform.low,
         .high = in_transform.high};
     variant_.transform_output(products, product_stride_, output);
-    if (!adds && rest.function == Function::kNone) continue;
-    for (Index y = 0; y < output.rows; ++y) {
-      float* row = output.data + y * output.row_stride;
-      pixel_kernels_.map(
-          {.pixels = output.columns,
-           .channels = cols.size(),
-           .input = row,
-           .input_stride = output.pixel_stride,
-           .output = row,
-           .output_stride = output.pixel_stride,
-           .addend = adds ? call.addend.Row(top + y) + left * call.addend.pixel_stride + cols.begin
-                          : nullptr,
-           .addend_stride = call.addend.pixel_stride,
-           .addend_channels = std::min(tail_.addend_channels - cols.begin, cols.size()),
-           .activation = rest});
+    if (rest.empty()) continue;
+    for (Index y = top; y < top + output.rows; ++y) {
+      pixel_kernels_.map(OnlyChannels(
+          FinishPixels(call, rest, y, left, output.columns, geometry_.output.channels,
+                       call.output.Row(y) + left * output.pixel_stride, output.pixel_stride),
+          cols));
     }
   }
 }
 
 void WinogradStage::Compute(const FloatCall& call) const {
   if (call.part >= split_.row_parts * split_.col_parts) return;
-  Scratch scratch = {
-      .inputs = call.scratch, .products = nullptr, .filters = nullptr, .zeros = nullptr};
+  Scratch scratch = {};
+  scratch.inputs = call.scratch;
   scratch.products = scratch.inputs + points_ * input_stride_;
   scratch.filters = scratch.products + points_ * product_stride_;
   scratch.zeros = scratch.filters + row_points_ * filter_stride_;
+  scratch.direct = scratch.zeros + inputs();
+  scratch.outliers = reinterpret_cast<bool*>(scratch.direct + DirectFloats());
   std::fill_n(scratch.zeros, inputs(), 0.0f);
 
   const Interval tiles = Interval{0, tiles_}.Part(call.part / split_.col_parts, split_.row_parts);
@@ -268,6 +322,11 @@ void WinogradStage::Compute(const FloatCall& call) const {
     Multiply(weights(panel), weights(panel + 1 < panels.end ? panel + 1 : panels.begin),
              RoundUp(cols.size(), gemm_.lanes()), block.size(), scratch);
     TransformOutputs(call, block, cols, scratch.products);
+    if (panel + 1 < panels.end && unit + 1 < units.end) continue;
+    const Interval done = {std::max(panels.begin, panel - (unit - units.begin)), panel + 1};
+    for (Index tile = block.begin; tile < block.end; ++tile) {
+      if (scratch.outliers[tile - block.begin]) ConvolveDirectly(call, tile, done, scratch.direct);
+    }
   }
 }
 

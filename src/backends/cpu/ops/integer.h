@@ -8,6 +8,5 @@ namespace circlet::cpu::integer {
 
 void RegisterReductions(KernelRegistry& registry);
 void RegisterSoftmax(KernelRegistry& registry);
-void RegisterWindows(KernelRegistry& registry);
 
 }  // namespace circlet::cpu::integer

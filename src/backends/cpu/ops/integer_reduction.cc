@@ -128,7 +128,7 @@ void BuildReduction(const BoundNode& node, Planner& planner) {
   const SumKernels& kernels = SimdKernels<SumKernels>(planner.isa());
   const DataType type = node.Input(0).dtype;
   const Fold fold = Sums(node) ? Fold::kSum : node.Is<ReduceMax>() ? Fold::kMax : Fold::kMin;
-  const std::vector<Lines> passes = general::PassesOf(node);
+  const std::vector<Lines> passes = general::PassesOf(node, builder.threads());
   const Lines& lines = passes.front();
   const Buffer partial = passes.size() > 1
                              ? builder.Scratch((lines.count() + kSpareTotals) * sizeof(int32_t))

@@ -1,7 +1,9 @@
 // Quantized SOFTMAX.
 
 #include <algorithm>
+#include <array>
 
+#include "backends/cpu/kernels/byte_table.h"
 #include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/kernels/float_row.h"
 #include "backends/cpu/kernels/integer_sum.h"
@@ -18,6 +20,9 @@ namespace {
 constexpr Index kBlockRows = 64;
 // With fewer rows, too many lanes would be idle.
 constexpr Index kLeastBlockRows = 4;
+// Longer rows repay a table of their own results.
+constexpr Index kLongestTransposedRow = 80;
+static_assert(kLongestTransposedRow <= kLongestSoftmaxColumn);
 
 class ByteSoftmax {
  public:
@@ -26,17 +31,21 @@ class ByteSoftmax {
         cols_(input.shape.back()),
         flip_(input.dtype == DataType::kInt8 ? 0x80 : 0),
         copy_(SimdKernels<general::CopyKernels>(isa).copy),
-        of_columns_(SimdKernels<SumKernels>(isa).softmax_columns) {}
+        of_columns_(SimdKernels<SumKernels>(isa).softmax_columns),
+        tables_(TableKernelsOf(isa)) {
+    for (size_t i = 0; i < terms_.size(); ++i)
+      terms_[i] = static_cast<uint8_t>(Softmax8::Term(softmax_.exps[i % 256]) >> i / 256 * 8);
+  }
 
   Index scratch_bytes() const {
-    return cols_ > kLongestSoftmaxColumn ? 1
+    return cols_ > kLongestTransposedRow ? 1
                                          : cols_ * (kBlockRows + kSpareTotals * sizeof(int32_t));
   }
 
   void operator()(const std::byte* x, std::byte* y, Index rows, std::byte* scratch) const {
     for (Index count = 0; rows > 0; rows -= count, x += count * cols_, y += count * cols_) {
       count =
-          cols_ > kLongestSoftmaxColumn || rows < kLeastBlockRows ? 1 : std::min(rows, kBlockRows);
+          cols_ > kLongestTransposedRow || rows < kLeastBlockRows ? 1 : std::min(rows, kBlockRows);
       if (count == 1) {
         RunRow(reinterpret_cast<const uint8_t*>(x), reinterpret_cast<uint8_t*>(y));
         continue;
@@ -50,21 +59,9 @@ class ByteSoftmax {
 
  private:
   void RunRow(const uint8_t* x, uint8_t* y) const {
-    const Index cols = cols_;
-    const int flip = flip_;
-    int largest = 0;
-    for (Index i = 0; i < cols; ++i) largest = std::max(largest, x[i] ^ flip);
-    const auto exp = [&](Index i) { return softmax_.exps[largest - (x[i] ^ flip)]; };
-    int64_t sum = 0;
-    for (Index i = 0; i < cols; ++i) sum += Softmax8::Term(exp(i));
-    const Multiplier normalizer = Softmax8::Normalizer(sum, 8);
-    // Rescale, for numbers that are not negative: its two roundings are one addition and one shift.
-    const int shift = std::min(31 - normalizer.shift, 63);
-    const uint64_t rounding = (uint64_t{1} << 30) + (uint64_t{1} << (shift - 1));
-    for (Index i = 0; i < cols; ++i) {
-      const auto product = static_cast<uint64_t>(int64_t{exp(i)} * normalizer.mantissa);
-      y[i] = static_cast<uint8_t>(std::min<uint64_t>((product + rounding) >> shift, 255) ^ flip);
-    }
+    const SoftmaxRow row = {x, cols_, flip_};
+    const auto [largest, sum] = tables_.sum_terms(row, terms_.data());
+    tables_.normalize(row, largest, softmax_.exps.data(), Softmax8::Normalizer(sum, 8), y);
   }
 
   Softmax8 softmax_;
@@ -72,6 +69,8 @@ class ByteSoftmax {
   uint8_t flip_;
   decltype(general::CopyKernels::copy) copy_;
   decltype(SumKernels::softmax_columns) of_columns_;
+  const TableKernels& tables_;
+  std::array<uint8_t, size_t{kTermBytes} * 256> terms_;
 };
 
 class WordSoftmax {

@@ -3,8 +3,23 @@
 #include "ops/math/reduction.h"
 
 namespace circlet::cpu::general {
+namespace {
 
-std::vector<Lines> PassesOf(const BoundNode& node) {
+// Threads that share out short rows by their columns all read every cache line.
+Index CountSlabs(const Lines& lines, Index threads) {
+  constexpr Index kLeastElements = 32 * 1024, kLeastColumns = 256;
+  if (lines.outer >= threads || lines.inner >= kLeastColumns * threads ||
+      lines.length * lines.inner < kLeastElements) {
+    return 1;
+  }
+  Index slabs = lines.length % threads == 0 ? threads : 8 * threads;
+  while (lines.length % slabs != 0) --slabs;
+  return slabs;
+}
+
+}  // namespace
+
+std::vector<Lines> PassesOf(const BoundNode& node, int threads) {
   const Shape& shape = node.Input(0).shape;
   const auto reduced = ReducedAxes(node);
   std::vector<Lines> passes;
@@ -20,6 +35,11 @@ std::vector<Lines> PassesOf(const BoundNode& node) {
     }
   }
   if (passes.empty()) passes.push_back({1, 1, outer});
+  const Lines whole = passes.front();
+  if (const Index slabs = node.Is<ReduceProd>() ? 1 : CountSlabs(whole, threads); slabs > 1) {
+    passes.front().length = slabs;
+    passes.insert(passes.begin(), {whole.outer * slabs, whole.length / slabs, whole.inner});
+  }
   return passes;
 }
 

@@ -27,6 +27,7 @@ struct Lines {
 };
 
 // Of a reduction: one for each run of reduced axes, outermost first. There is at least one.
-std::vector<Lines> PassesOf(const BoundNode& node);
+// A first pass with too few lines for the threads is made in slabs, which a further pass combines.
+std::vector<Lines> PassesOf(const BoundNode& node, int threads);
 
 }  // namespace circlet::cpu::general

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "backends/cpu/kernels/int8_pointwise.h"
+#include "backends/cpu/kernels/byte_table.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
 #include "backends/cpu/ops/copier.h"
@@ -47,6 +47,8 @@ class MoveStep {
     parts_ = Tasks(builder, bytes, 1 / kBytesPerCycle).size();
     if (interleaved) parts_ = RoundUp(DivideUp(bytes, kPieceBytes), parts_);
     tasks_ = Tasks(builder, parts_, static_cast<double>(bytes) / parts_ / kBytesPerCycle);
+    for (Move& move : dependent_)
+      move.tasks = Tasks(builder, move.copier.bytes(), 1 / kBytesPerCycle);
     AddStep(builder, name, node, std::move(*this));
   }
 
@@ -59,7 +61,11 @@ class MoveStep {
         }
       }
     });
-    for (const Move& move : dependent_) move.copier.Run(move.source.data(), move.target.data());
+    for (const Move& move : dependent_) {
+      move.tasks.Run(context, [&](Interval, Index task) {
+        move.copier.Run(move.source.data(), move.target.data(), task, move.tasks.size());
+      });
+    }
   }
 
  private:
@@ -67,6 +73,7 @@ class MoveStep {
     Buffer source;
     Buffer target;
     Copier copier;
+    Tasks tasks = {};  // Of a dependent move.
   };
 
   Isa isa_;
@@ -131,7 +138,7 @@ Buffer RescalePiece(const Operand& piece, const BoundNode& node, Planner& planne
     table[byte] = static_cast<uint8_t>(
         convert(piece.dtype == DataType::kInt8 ? static_cast<int8_t>(byte) : byte));
   }
-  const auto look_up = SimdKernels<PointwiseKernels>(planner.isa()).look_up;
+  const auto look_up = TableKernelsOf(planner.isa()).look_up;
   const Buffer input = builder.Read(piece);
   const Buffer converted = builder.NewPrivate(piece.bytes());
   const Buffer output = builder.WritePrivate(converted);

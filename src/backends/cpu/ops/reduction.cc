@@ -20,7 +20,7 @@ void BuildReduction(const BoundNode& node, Planner& planner) {
     Tasks tasks;
   };
   PlanBuilder& builder = planner.builder();
-  const std::vector<Lines> all = PassesOf(node);
+  const std::vector<Lines> all = PassesOf(node, builder.threads());
   std::vector<Pass> passes;
   for (const Lines& lines : all) {
     const Buffer input = passes.empty() ? builder.Read(node.Input(0)) : passes.back().output;

@@ -31,19 +31,16 @@ void AddByteFunctions(KernelRegistry& registry) {
 }  // namespace
 
 void RegisterQuantizedKernels(KernelRegistry& registry) {
-  AddAll<BuildLayer, Conv2D, DepthwiseConv2D, TransposeConv, FullyConnected, BatchMatMul>(
-      registry, k8BitTypes, SupportsQuantizedLayer);
-  AddAll<BuildLayer, MaxPool2D, AveragePool2D>(registry, k8BitTypes, nullptr);
+  AddAll<BuildLayer, Conv2D, DepthwiseConv2D, TransposeConv, FullyConnected, BatchMatMul, MaxPool2D,
+         AveragePool2D>(registry, kQuantizedTypes, SupportsQuantizedLayer);
   AddAll<BuildLayer, ResizeBilinear, ResizeNearestNeighbor>(registry, kQuantizedTypes, nullptr);
-  integer::RegisterWindows(registry);
-  AddAll<BuildLayer, Conv2D, DepthwiseConv2D, TransposeConv, FullyConnected, BatchMatMul>(
-      registry, DataType::kInt16, SupportsQuantizedLayer);
   AddAll<BuildQuantizedMatMul, BatchMatMul, FullyConnected>(registry, kQuantizedTypes,
                                                             SupportsQuantizedMatMul);
 
   AddByteFunctions<Abs, Add, Elu, Exp, Gelu, HardSwish, LeakyRelu, Log, Logistic, Mul, Quantize,
                    Relu, Relu0To1, Relu6, ReluN1To1, Rsqrt, Sqrt, Sub, Tanh>(registry);
-  AddAll<BuildQuantizedBinary, Add, Sub, Mul>(registry, k8BitTypes, SupportsQuantizedBinary);
+  AddAll<BuildQuantizedBinary, Add, Sub, Mul, SquaredDifference>(registry, k8BitTypes,
+                                                                 SupportsQuantizedBinary);
   registry.Add<Quantize, BuildQuantize>(DataType::kFloat32, SupportsByteConversion);
   registry.Add<Dequantize, BuildDequantize>(k8BitTypes, SupportsByteConversion);
 

@@ -1,0 +1,143 @@
+#include "backends/cpu/kernels/byte_table.h"
+
+#include <algorithm>
+
+#include "backends/cpu/kernels/integer_lanes.h"
+#include "backends/cpu/simd/loops.h"
+
+CIRCLET_SIMD_BEGIN
+
+// Looks up 2^kBits entries: a byte shuffle takes the low four bits, and the others choose a
+// shuffle.
+template <int kBits>
+HWY_INLINE VU8 LookUpBits(const uint8_t* table, VU8 low_bits, const hn::Mask<decltype(kU8)>* set) {
+  if constexpr (kBits == 4) {
+    return hn::TableLookupBytes(hn::LoadDup128(kU8, table), low_bits);
+  } else {
+    return hn::IfThenElse(set[kBits - 5],
+                          LookUpBits<kBits - 1>(table + (1 << (kBits - 1)), low_bits, set),
+                          LookUpBits<kBits - 1>(table, low_bits, set));
+  }
+}
+
+class ShuffledTable {
+ public:
+  HWY_INLINE explicit ShuffledTable(const uint8_t* table) : table_(table) {}
+
+  HWY_INLINE VU8 operator()(VU8 index) const {
+#if defined(__aarch64__)
+    // Each instruction takes a quarter of the table, and leaves the other indices' lanes alone.
+    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table_), index.raw);
+    CIRCLET_UNROLL for (int first = 64; first < 256; first += 64) {
+      found =
+          vqtbx4q_u8(found, vld1q_u8_x4(table_ + first), vsubq_u8(index.raw, vdupq_n_u8(first)));
+    }
+    return VU8(found);
+#else
+    hn::Mask<decltype(kU8)> set[4];
+    CIRCLET_UNROLL for (int bit = 0; bit < 4; ++bit) {
+      set[bit] = hn::TestBit(index, hn::Set(kU8, static_cast<uint8_t>(16 << bit)));
+    }
+    return LookUpBits<8>(table_, index & hn::Set(kU8, 15), set);
+#endif
+  }
+
+ private:
+  const uint8_t* table_;
+};
+
+#if HWY_TARGET == HWY_AVX3
+// VBMI looks up half of the table in one instruction. It is written in assembly so that the
+// compiler cannot use the extension anywhere else in this file.
+class PermutedTable {
+ public:
+  HWY_INLINE explicit PermutedTable(const uint8_t* table) {
+    CIRCLET_UNROLL for (Index i = 0; i < 4; ++i) quarters_[i] = hn::LoadU(kU8, table + 64 * i);
+  }
+
+  HWY_INLINE VU8 operator()(VU8 index) const {
+    VU8 low = index, high = index;
+    asm("vpermi2b %2, %1, %0" : "+v"(low.raw) : "v"(quarters_[0].raw), "v"(quarters_[1].raw));
+    asm("vpermi2b %2, %1, %0" : "+v"(high.raw) : "v"(quarters_[2].raw), "v"(quarters_[3].raw));
+    return hn::IfThenElse(hn::TestBit(index, hn::Set(kU8, 0x80)), high, low);
+  }
+
+ private:
+  VU8 quarters_[4];
+};
+#else
+using PermutedTable = ShuffledTable;
+#endif
+
+template <typename Table>
+void LookUp(const uint8_t* entries, const uint8_t* in, uint8_t* out, const BinaryRuns& given) {
+  const BinaryRuns runs = given;
+  const Table table(entries);
+  for (Index run = 0; run < runs.runs; ++run, in += runs.a_stride, out += runs.out_stride) {
+    if constexpr (kTargetIsa == Isa::kSse4) {  // Its shuffles are no faster than plain loads.
+      for (Index i = 0; i < runs.count; ++i) out[i] = entries[in[i]];
+    } else {
+      ForEachVector<kVectorBytes>(runs.count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+        StoreUpTo(table(LoadUpTo(kU8, in + i, n)), kU8, out + i, n);
+      });
+    }
+  }
+}
+
+HWY_INLINE VU8 OnlyFirst(VU8 v, size_t count) {
+  return count == kVectorBytes ? v : hn::IfThenElseZero(hn::FirstN(kU8, count), v);
+}
+
+template <typename Table>
+SoftmaxSum SumTerms(const SoftmaxRow& given, const uint8_t* terms) {
+  constexpr hn::FixedTag<uint64_t, kLanes / 2> kSums;
+  const SoftmaxRow row = given;
+  const VU8 flip = hn::Set(kU8, row.flip);
+  VU8 most = hn::Zero(kU8);
+  ForEachVector<kVectorBytes>(row.count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+    most = hn::Max(most, OnlyFirst(LoadUpTo(kU8, row.data + i, n) ^ flip, n));
+  });
+  most = hn::Max(most, hn::ShiftRightBytes<1>(kU8, most));
+  most = hn::Max(most, hn::ShiftRightBytes<2>(kU8, most));
+  const auto largest = static_cast<uint8_t>(
+      hn::GetLane(hn::MaxOfLanes(kI32, hn::BitCast(kI32, most) & SplatInt(0xFF))) ^ row.flip);
+
+  const VU8 top = hn::Set(kU8, largest);
+  const Table low(terms), middle(terms + 256), high(terms + 512);
+  auto lows = hn::Zero(kSums), middles = lows, highs = lows;
+  ForEachVector<kVectorBytes>(row.count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+    const VU8 distance = top - LoadUpTo(kU8, row.data + i, n);
+    lows += hn::SumsOf8(OnlyFirst(low(distance), n));
+    middles += hn::SumsOf8(OnlyFirst(middle(distance), n));
+    highs += hn::SumsOf8(OnlyFirst(high(distance), n));
+  });
+  const auto sums = lows + hn::ShiftLeft<8>(middles) + hn::ShiftLeft<16>(highs);
+  return {largest, static_cast<int64_t>(hn::GetLane(hn::SumOfLanes(kSums, sums)))};
+}
+
+template <typename Table>
+void Normalize(const SoftmaxRow& given, uint8_t largest, const int32_t* exps, Multiplier normalizer,
+               uint8_t* out) {
+  const SoftmaxRow row = given;
+  const VI32 mantissa = SplatInt(normalizer.mantissa), flip = SplatInt(row.flip);
+  const int shift = std::min(-normalizer.shift - 1, 31);  // Leaves a bit to round by.
+  HWY_ALIGN uint8_t results[256];
+  for (int distance = 0; distance < 256; distance += kLanes) {
+    const VI32 share = HighProduct(hn::LoadU(kI32, exps + distance), mantissa);
+    const VI32 steps = hn::ShiftRight<1>(hn::ShiftRightSame(share, shift) + SplatInt(1));
+    StoreLanes(hn::Min(steps, SplatInt(255)) ^ flip, results + distance, kLanes);
+  }
+  const Table table(results);
+  const VU8 top = hn::Set(kU8, largest);
+  ForEachVector<kVectorBytes>(row.count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+    StoreUpTo(table(top - LoadUpTo(kU8, row.data + i, n)), kU8, out + i, n);
+  });
+}
+
+template <typename Table>
+constexpr TableKernels kKernelsWith = {LookUp<Table>, SumTerms<Table>, Normalize<Table>};
+constexpr TableVariants kVariants = {kKernelsWith<ShuffledTable>, kKernelsWith<PermutedTable>};
+
+CIRCLET_SIMD_END
+
+CIRCLET_EXPORT_KERNELS(TableVariants, kVariants)
