@@ -18,6 +18,8 @@ foreach(file IN LISTS files)
   if(matches)
     string(APPEND includes "#include \"${file}\"\n")
   endif()
+  # Only the compiler makes these, from nodes that it has checked.
+  list(FILTER matches EXCLUDE REGEX ": RaisedOp ")
   foreach(match IN LISTS matches)
     string(REGEX REPLACE "${pattern}" "\\1" name "${match}")
     string(APPEND additions "  registry.Add<${name}>();\n")

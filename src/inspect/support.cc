@@ -3,6 +3,7 @@
 #include "api/cpp/internals.h"
 #include "circlet/inspect.h"
 #include "compiler/compilation.h"
+#include "compiler/passes/passes.h"
 #include "compiler/unsupported.h"
 #include "ops/unknown.h"
 #include "runtime/backends.h"
@@ -48,7 +49,10 @@ std::vector<UnsupportedReport> ReportUnsupported(const Model& model,
 
 std::set<std::string> KernelsNeeded(const Model& model) {
   std::set<std::string> names;
-  for (const Subgraph& subgraph : Internals::GraphOf(model).subgraphs) {
+  Graph graph = Internals::GraphOf(model);
+  ExpandOperators(graph);
+  for (Subgraph& subgraph : graph.subgraphs) {
+    ComputeInFloat32(subgraph, *Backends().Open("ref").backend);
     for (const Node& node : subgraph.nodes) {
       const std::string_view unknown = node.custom ? ApplicationOp::kName : node.op_name();
       names.emplace(node.op.Is<UnknownOp>() ? unknown : node.op.name());
