@@ -10,6 +10,8 @@ FLOAT_TOLERANCE = 1e-3
 # Runtimes round quantized models differently, and an ARG_MAX turns one step into a jump: on MoveNet
 # LiteRT itself scores 0.97 against its reference kernels.
 MIN_COSINE = 0.95
+# For an output whose values are all alike, and so have no cosine.
+MAX_STEPS = 2
 
 
 def _cosine(a: Array, b: Array) -> float:
@@ -30,5 +32,8 @@ def find_fault(model: Model, got: Array, expected: Array, *, bit_exact: bool) ->
     if model.is_float:
         error = np.abs(actual - wanted).max() / np.abs(wanted).max()
         return None if error <= FLOAT_TOLERANCE else f"relative error {error:.2g}"
+    if model.is_integer and wanted.min() == wanted.max():  # Such as a wake word's one score.
+        steps = np.abs(actual - wanted).max()
+        return None if steps <= MAX_STEPS else f"{steps:.0f} steps from a constant output"
     cosine = _cosine(actual, wanted)
     return None if cosine >= MIN_COSINE else f"cosine similarity {cosine:.3f}"

@@ -25,6 +25,8 @@ SCORES = np.int8([-128, -128, 100, -120])
         (INT8, [-128, -128, 99, -120], SCORES, True, "1 of 4 integers differ"),
         (INT8, [0, 0, 228, 8], SCORES, False, None),
         (INT8, [-128] * 4, SCORES, False, "cosine similarity 0.000"),
+        (INT8, [1], [0], False, None),
+        (INT8, [9], [0], False, "9 steps from a constant output"),
         (DYNAMIC, [-101.0, -100.0], [-100.0, -101.0], True, "cosine similarity -1.000"),
     ],
 )

@@ -85,7 +85,7 @@ void Execution::Resize() {
 void Execution::BindInputs() {
   for (size_t i = 0; i < ports_.inputs.size(); ++i) {
     Port& input = ports_.inputs[i];
-    input.SettleType(shapes_[i]);
+    input.SettleType(shapes_[i], /*is_output=*/false);
     const size_t bytes = input.BufferBytes(shapes_[i]);
     if (input.buffer.size() < bytes) {
       Throw(ErrorCode::kInvalidArgument, ShortBuffer("input", i, input, bytes));
@@ -98,7 +98,7 @@ void Execution::BindInputs() {
 void Execution::BindOutputs() {
   for (size_t i = 0; i < ports_.outputs.size(); ++i) {
     Port& output = ports_.outputs[i];
-    output.SettleType(session_.output_shape(i));
+    output.SettleType(session_.output_shape(i), /*is_output=*/true);
     const bool direct = !own_outputs_ && !MayConvert(output);
     session_.BindOutput(i, direct ? output.buffer : std::span<std::byte>());
   }

@@ -78,11 +78,13 @@ void Port::SetBuffer(NNFW_TYPE type, std::span<std::byte> bytes) {
 }
 
 // Earlier releases of ONE take FLOAT32 as a request to convert, and later ones ignore the type. A
-// caller written for those gives just the tensor's own bytes. Any other length is one of floats,
-// and so is an error if it is short.
-void Port::SettleType(std::span<const int64_t> shape) {
+// caller written for those gives the tensor's own bytes, or for an output somewhat more. Any other
+// length is one of floats, and so is an error if it is short.
+void Port::SettleType(std::span<const int64_t> shape, bool is_output) {
   if (!said_floats || shown.floats) return;
-  form.floats = buffer.size() != ByteSize(tensor->type, Shape(shape).elements());
+  const int64_t count = Shape(shape).elements();
+  const size_t own = ByteSize(tensor->type, count);
+  form.floats = is_output ? buffer.size() >= own + count : buffer.size() != own;
 }
 
 std::vector<int64_t> Port::RunDims() const {

@@ -35,7 +35,7 @@ struct Port {
   void SetBuffer(NNFW_TYPE type, std::span<std::byte> bytes);
 
   // Whether the buffer holds floats at this shape, which the length must settle if `said_floats`.
-  void SettleType(std::span<const int64_t> shape);
+  void SettleType(std::span<const int64_t> shape, bool is_output);
 
   // `dims`, with the model's own value for each open size.
   std::vector<int64_t> RunDims() const;
