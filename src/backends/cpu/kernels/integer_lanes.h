@@ -41,7 +41,7 @@ HWY_INLINE VI32 HighProduct(VI32 a, VI32 b) {
   return hn::OddEven(hn::BitCast(kI32, odd + odd), hn::BitCast(kI32, hn::ShiftRight<31>(even)));
 }
 
-// Rescale, by multipliers that are not negative. It is slower than quant/scaling.h, but takes any
+// Rescale, by multipliers that are not negative. It is slower than scaling.h, but takes any
 // value and leaves the lanes in their order.
 class Rescaler {
  public:

@@ -1,4 +1,4 @@
-// What register.cc takes from the other files of this folder.
+// What register_general.cc takes from the other files of this folder.
 #pragma once
 
 #include "backends/cpu/planning/registry.h"

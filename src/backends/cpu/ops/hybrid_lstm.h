@@ -1,4 +1,4 @@
-// The LSTMs of general/lstm.h with int8 weights, on the matrix-vector kernels.
+// The LSTMs of lstm.h with int8 weights, on the matrix-vector kernels.
 #pragma once
 
 #include "backends/cpu/ops/lstm.h"

@@ -1,5 +1,4 @@
-// Quantized operators that compute in 32-bit lanes: those on int16, and the 8-bit ones that have no
-// narrower kernel in ../quant.
+// What register_quantized.cc takes from the other files of this folder.
 #pragma once
 
 #include "backends/cpu/planning/registry.h"
