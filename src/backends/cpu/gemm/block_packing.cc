@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <bit>
 #include <cstring>
+#include <limits>
 #include <vector>
 
 #include "base/half.h"
@@ -89,13 +90,17 @@ void UnpackGgmlRow(const Operand& weights, Index index, Row& row) {
 // The power of two that brings the row's factors to the top of float16's range. Those that were
 // stored as float16 stay exact, and the K types' products of two stored numbers keep 11 bits.
 float CommonFactor(const Row& row, CodeFormat format) {
-  float largest = 0x1p-100f;
-  for (size_t group = 0; group < row.scales.size(); ++group) {
-    for (const float factor : {row.scales[group], format.has_minimum ? row.minimums[group] : 0}) {
-      if (std::abs(factor) > largest && std::isfinite(factor)) largest = std::abs(factor);
+  // Magnitudes compare as integers, which takes no branch.
+  constexpr auto kInfinity = std::bit_cast<uint32_t>(std::numeric_limits<float>::infinity());
+  auto largest = std::bit_cast<uint32_t>(0x1p-100f);
+  for (const auto* factors : {&row.scales, &row.minimums}) {
+    for (const float factor : *factors) {
+      const uint32_t exponent = std::bit_cast<uint32_t>(factor) & kInfinity;
+      largest = std::max(largest, exponent == kInfinity ? 0 : exponent);
     }
+    if (!format.has_minimum) break;
   }
-  return std::ldexp(1.0f, std::ilogb(largest) - 14);
+  return std::bit_cast<float>(largest) * 0x1p-14f;
 }
 
 template <int kBits>
