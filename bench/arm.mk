@@ -16,5 +16,6 @@ bench-arm: ## Simulate circlet and LiteRT on Arm cores
 	    --platform manylinux_2_27_aarch64 --python-version 3.11 --target $(ARM_WORK)/peer $(ARM_LITERT)
 	$(CC) $(ARM_C_FLAGS) -shared -fPIC bench/arm/trace_plugin.c -o $(ARM_WORK)/trace_plugin.so
 	$(call ARM_LINK,build/aarch64/lib) -Iinclude -ltensorflowlite_c -o $(ARM_WORK)/circlet
+	$(call ARM_LINK,build/aarch64/lib) -Iinclude -DFAST -ltensorflowlite_c -o $(ARM_WORK)/fast
 	$(call ARM_LINK,$(ARM_WORK)/peer/ai_edge_litert) -DUSE_LITERT -lLiteRt -o $(ARM_WORK)/litert
 	python3 bench/arm/armsim.py $(ARM_WORK) $(ARM_MODELS) $(ARM_FLAGS)

@@ -15,9 +15,6 @@
 
 namespace circlet::test {
 
-// TFLite's steps of 1/127 of the largest input move an output by up to this share of the largest.
-inline constexpr double kDynamicRangeRounding = 2e-2;
-
 struct OperatorCase {
   std::string name;
   std::string folder;

@@ -55,6 +55,9 @@ Value AfterRelu(const Value& value, int32_t zero_point) {
   return Make(value.type, values);
 }
 
+// TFLite's steps of 1/127 of the largest input move an output by up to this share of the largest.
+constexpr double kDynamicRangeRounding = 2e-2;
+
 // `cpu` rounds the input of these dynamic-range products more finely than TFLite, whose rounding
 // the cases include. tests/cpu holds it to float arithmetic.
 bool IsRequantized(const OperatorCase& test, const CompileOptions& options) {

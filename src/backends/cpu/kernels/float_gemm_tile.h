@@ -164,7 +164,9 @@ HWY_INLINE void AddProduct(VF32& sum, VF32 a, VF32 b) {
 #elif HWY_ARCH_ARM
   if constexpr (kInput == DataType::kFloat16) {
     float32x4_t raw = sum.raw;
-    asm(".arch_extension fp16\n\tfmla %0.8h, %1.8h, %2.8h" : "+w"(raw) : "w"(a.raw), "w"(b.raw));
+    asm volatile(".arch_extension fp16\n\tfmla %0.8h, %1.8h, %2.8h"
+                 : "+w"(raw)
+                 : "w"(a.raw), "w"(b.raw));
     sum = VF32(raw);
     return;
   }

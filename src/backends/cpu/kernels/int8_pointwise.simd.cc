@@ -102,6 +102,36 @@ void SquareDifference(const BinaryConstants& constants, const uint8_t* a, const 
   });
 }
 
+// offset + a * weights[0] + b * weights[1], where each weight is split into its low byte and the
+// rest.
+HWY_INLINE void Estimate(VU8 a, VU8 b, VI16 high_weights, VI16 low_weights, VI32 offset,
+                         VI32 (&estimates)[4]) {
+#if HWY_ARCH_ARM
+  CIRCLET_UNROLL for (int half = 0; half < 2; ++half) {
+    int32x4_t lower = offset.raw, upper = offset.raw;
+    const auto add = [&]<int kOperand>(VU8 operand) CIRCLET_INLINE_LAMBDA {
+      const int8x16_t bytes = vreinterpretq_s8_u8(operand.raw);
+      const int16x8_t words = half == 0 ? vmovl_s8(vget_low_s8(bytes)) : vmovl_high_s8(bytes);
+      const int16x8_t raised = vshlq_n_s16(words, 8);
+      lower = vmlal_laneq_s16(lower, vget_low_s16(words), low_weights.raw, kOperand);
+      upper = vmlal_high_laneq_s16(upper, words, low_weights.raw, kOperand);
+      lower = vmlal_laneq_s16(lower, vget_low_s16(raised), high_weights.raw, kOperand);
+      upper = vmlal_high_laneq_s16(upper, raised, high_weights.raw, kOperand);
+    };
+    add.template operator()<0>(a);
+    add.template operator()<1>(b);
+    estimates[2 * half] = VI32(lower);
+    estimates[2 * half + 1] = VI32(upper);
+  }
+#else
+  const Pairs pairs(a, b);
+  CIRCLET_UNROLL for (int j = 0; j < 4; ++j) {
+    estimates[j] = MultiplyPairs(pairs.at[j], high_weights) + offset +
+                   MultiplyPairs(hn::ShiftRight<8>(pairs.at[j]), low_weights);
+  }
+#endif
+}
+
 // Uses the estimate, and for the rare vector where that is too near a step, the exact formula.
 void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
          const BinaryRuns& runs) {
@@ -118,12 +148,11 @@ void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, u
   CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
     x ^= a_flip;
     y ^= b_flip;
-    const Pairs pairs(x, y);
     VI32 results[4];
+    Estimate(x, y, high_weights, low_weights, offset, results);
     VI32 margin;
     CIRCLET_UNROLL for (int j = 0; j < 4; ++j) {
-      const VI32 estimate = MultiplyPairs(pairs.at[j], high_weights) + offset +
-                            MultiplyPairs(hn::ShiftRight<8>(pairs.at[j]), low_weights);
+      const VI32 estimate = results[j];
       margin = j == 0 ? estimate & fraction : hn::Min(margin, estimate & fraction);
       results[j] = ShiftRightAll(estimate, shift);
     }

@@ -178,12 +178,18 @@ void ByteDepthwiseStage::ListSites() {
 void ByteDepthwiseStage::PadSides(int32_t* bands, Index count) const {
   const Slide& x = window_.x;
   const uint32_t byte = weights_.input.zero_byte() ^ layout_.Flip(weights_.input.is_signed);
-  const auto lane = static_cast<int32_t>(byte * (layout_.group == 4 ? 0x01010101u : 0x00010001u));
+  const auto fill = [&](int32_t* lanes, Index size) {
+    if (layout_.group == 4) {
+      std::memset(lanes, static_cast<int>(byte), size * sizeof(int32_t));
+    } else {
+      std::fill_n(lanes, size, static_cast<int32_t>(byte * 0x00010001u));
+    }
+  };
   const Index left = std::min(x.pad_before * block_channels_, band_lanes_);
   const Index right = left + x.Inputs({0, x.output}).size() * block_channels_;
   for (int32_t* band = bands; band != bands + count * band_lanes_; band += band_lanes_) {
-    std::fill(band, band + left, lane);
-    std::fill(band + right, band + band_lanes_, lane);
+    fill(band, left);
+    fill(band + right, band_lanes_ - right);
   }
 }
 
