@@ -8,6 +8,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
 set(CIRCLET_BUILD_CPU OFF)
 set(CIRCLET_PLUGINS OFF)
 set(CIRCLET_NNPACKAGE OFF)
+set(CIRCLET_TRAINING OFF)
 add_subdirectory(../.. circlet EXCLUDE_FROM_ALL)
 
 add_executable(minimal main.cc)

@@ -3,9 +3,29 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/bound_node.h"
-
 namespace circlet {
+namespace {
+
+std::vector<Operand> RenumberOperands(const Subgraph& subgraph, Node& node) {
+  std::vector<Operand> operands;
+  for (std::vector<TensorId>* ids : {&node.inputs, &node.outputs, &node.intermediates}) {
+    for (TensorId& id : *ids) {
+      if (id == kAbsent) continue;
+      const Tensor& declared = subgraph.tensors[id];
+      operands.push_back({declared.type, id, declared.data, declared.is_variable});
+      if (declared.is_variable) operands.back().data = {};
+      id = static_cast<TensorId>(operands.size()) - 1;
+    }
+  }
+  return operands;
+}
+
+}  // namespace
+
+Binding::Binding(const Graph& graph, int subgraph, const Node& node)
+    : node_(node),
+      operands_(RenumberOperands(graph.subgraphs[subgraph], node_)),
+      bound_(graph, subgraph, node_, operands_.data()) {}
 
 SubgraphBuilder::SubgraphBuilder(Graph& graph)
     : SubgraphBuilder(graph, static_cast<int>(graph.subgraphs.size())) {
@@ -92,19 +112,8 @@ Node& SubgraphBuilder::AddUnchecked(const Op& op, std::vector<TensorId> inputs,
 
 bool SubgraphBuilder::InferShapes(const Node& node) {
   if (!node.op.subgraphs().empty()) return false;
-  // The operands are renumbered, so that a node costs the same however large the graph is.
-  Node local = node;
-  std::vector<Operand> operands;
-  for (std::vector<TensorId>* ids : {&local.inputs, &local.outputs, &local.intermediates}) {
-    for (TensorId& id : *ids) {
-      if (id == kAbsent) continue;
-      const Tensor& declared = tensor(id);
-      operands.push_back({declared.type, id, declared.data, declared.is_variable});
-      id = static_cast<TensorId>(operands.size()) - 1;
-    }
-  }
   try {
-    const Shapes shapes = node.op.Infer(BoundNode(*graph_, index_, local, operands.data()));
+    const Shapes shapes = node.op.Infer(Binding(*graph_, index_, node).bound());
     for (size_t i = 0; i < shapes.list().size(); ++i) {
       tensor(node.outputs.at(i)).type.shape = shapes.list()[i];
     }

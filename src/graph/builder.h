@@ -16,9 +16,26 @@
 #include <unordered_set>
 #include <vector>
 
+#include "graph/bound_node.h"
 #include "graph/graph.h"
 
 namespace circlet {
+
+// A node bound to its operands as the subgraph declares them. It costs the same however large that
+// is, and stays valid as it grows.
+class Binding {
+ public:
+  Binding(const Graph& graph, int subgraph, const Node& node);
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+
+  const BoundNode& bound() const { return bound_; }
+
+ private:
+  Node node_;  // Its operands are numbered as in `operands_`.
+  std::vector<Operand> operands_;
+  BoundNode bound_;
+};
 
 class SubgraphBuilder {
  public:

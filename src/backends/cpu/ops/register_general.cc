@@ -1,5 +1,6 @@
 #include "backends/cpu/gemm/matrix_vector.h"
 #include "backends/cpu/ops/general.h"
+#include "backends/cpu/ops/gradient.h"
 #include "backends/cpu/ops/transformer.h"
 
 namespace circlet::cpu {
@@ -23,6 +24,7 @@ void RegisterGeneralKernels(KernelRegistry& registry) {
   general::RegisterFourier(registry);
   general::RegisterSvdf(registry);
   general::RegisterAttention(registry);
+  general::RegisterGradients(registry);
   RegisterCachedAttention(registry);
   RegisterRotaryAndGate(registry);
 }
