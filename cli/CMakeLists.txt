@@ -16,6 +16,9 @@ list(TRANSFORM jpeg_headers PREPEND circlet_)
 find_library(CIRCLET_JPEG_LIBRARY jpeg REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+if(NOT CIRCLET_TRAINING)
+  list(FILTER sources EXCLUDE REGEX "/cli/training/")
+endif()
 add_executable(circlet_cli ${sources})
 set_target_properties(circlet_cli PROPERTIES OUTPUT_NAME circlet)
 target_include_directories(circlet_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
@@ -34,7 +37,7 @@ string(CONFIGURE "${page_html}" page @ONLY)
 file(CONFIGURE OUTPUT page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
 
 # CLI11 and JSON are not worth optimizing for, and build twice as fast without it.
-set(unoptimized arguments.cc bench/bench.cc compare/compare.cc inspect/inspection_json.cc
+set(unoptimized training/quantize.cc arguments.cc bench/bench.cc compare/compare.cc inspect/inspection_json.cc
     inspect/list_backends.cc profile/profile_json.cc)
 set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
 circlet_optimize_for_size(circlet_cli)

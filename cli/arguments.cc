@@ -329,6 +329,86 @@ void AddTune(CLI::App& app, Arguments& arguments) {
   command.footer("Example: circlet tune model.tflite --timings model.timings");
 }
 
+#ifdef CIRCLET_HAS_TRAINING
+// For the commands that make a model from another.
+CLI::App& AddRewritingCommand(CLI::App& app, Arguments& arguments, const std::string& name,
+                              void (*function)(const Arguments&), const std::string& help) {
+  CLI::App& command = AddCommand(app, arguments, name, function, help);
+  AddRunOptions(command, arguments);
+  for (const char* unused : {"--place", "--timings", "--executor", "--cache-dir", "--timeout"}) {
+    command.remove_option(command.get_option(unused));
+  }
+  command.get_option("--input")
+      ->type_name("[NAME=]DATA")
+      ->description("For each input: a folder of files as for `run`, or an array of samples");
+  command.add_option("--output", arguments.training.output, "The .tflite or .circle file to write")
+      ->type_name("FILE")
+      ->required();
+  AddJsonFlag(command, arguments);
+  return command;
+}
+
+void AddQuantize(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = AddRewritingCommand(app, arguments, "quantize", Quantize,
+                                          "Quantize a float model, and report what that costs");
+  command.remove_option(command.get_option("--signature"));
+  TrainingArguments& training = arguments.training;
+  command.add_option("--recipe", training.recipe, "int8 and int16x8 need --input")
+      ->type_name("int8|int16x8|dynamic8|dynamic4|float16")
+      ->check(CLI::IsMember({"int8", "int16x8", "dynamic8", "dynamic4", "float16"}).description(""))
+      ->required();
+  command
+      .add_option("--max-error", training.quantize.max_error,
+                  "Keep layers wider until each output's relative error is within this, as in 0.02")
+      ->type_name("X");
+  command.add_flag("--integer-io", training.quantize.integer_io,
+                   "Make the inputs and outputs integers too");
+  command.footer(
+      "Example: circlet quantize model.tflite --recipe int8 --input photos --output int8.tflite");
+}
+
+void AddTrain(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = AddRewritingCommand(app, arguments, "train", Train,
+                                          "Train a model on a folder of classes, or on arrays");
+  command.get_option("--input")->required();
+  TrainingArguments& training = arguments.training;
+  TrainOptions& options = training.train;
+  const auto add = [&command](const char* name, auto& value, const char* type, const char* help) {
+    return command.add_option(name, value, help)->type_name(type)->group("Training");
+  };
+  add("--target", training.targets, "FILE",
+      "A .npy of labels or values for each output; without it, subfolders are the classes")
+      ->allow_extra_args(false);
+  add("--labels", arguments.labels, "FILE", "The model's classes, to match subfolders with");
+  add("--epochs", training.fit.epochs, "N", "Default: 5");
+  add("--batch-size", options.batch_size, "N", "Default: 32");
+  add("--validation-split", training.fit.validation_split, "X",
+      "The share held out (default: 0.1)");
+  add("--loss", training.loss, "mse|cross-entropy",
+      "Default: cross-entropy for labels or a SOFTMAX")
+      ->check(CLI::IsMember({"mse", "cross-entropy", "sparse-cross-entropy"}).description(""));
+  add("--optimizer", training.optimizer, "sgd|adam|adamw", "Default: adam")
+      ->check(CLI::IsMember({"sgd", "adam", "adamw"}).description(""));
+  add("--learning-rate", options.learning_rate, "X", "Default: 0.001");
+  add("--momentum", options.momentum, "X", "For sgd (default: 0)");
+  add("--weight-decay", options.weight_decay, "X", "Default: 0.01 for adamw, and otherwise 0");
+  add("--trainable", options.trainable, "PATTERN", "Train only weights or nodes named like this")
+      ->allow_extra_args(false);
+  add("--last-layers", options.last_layers, "N", "Train only this many layers from the end");
+  add("--lora-rank", options.lora_rank, "N", "Train LoRA adapters, and not the weights");
+  add("--lora-alpha", options.lora_alpha, "X", "Default: the rank");
+  add("--classes", options.classes, "N", "Start a new last layer even if the classes are the same");
+  add("--seed", options.seed, "N", "For new weights, the split and the order of samples");
+  add("--checkpoint", training.fit.checkpoint, "FILE",
+      "Written each epoch; resumed from if it is there");
+  command.add_flag("--from-scratch", options.from_scratch, "Start from random weights")
+      ->group("Training");
+  command.add_flag("!--no-shuffle", training.fit.shuffle, "Keep the samples' order")
+      ->group("Training");
+  command.footer("Example: circlet train model.tflite --input photos --output trained.tflite");
+}
+#endif
+
 void AddBackends(CLI::App& app, Arguments& arguments) {
   AddJsonFlag(AddCommand(app, arguments, "backends", ListBackends,
                          "List the back ends, with their devices and status"),
@@ -356,6 +436,10 @@ std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
                          AddGenerate, AddServe, AddBackends}) {
     add(app, arguments);
   }
+#ifdef CIRCLET_HAS_TRAINING
+  AddQuantize(app, arguments);
+  AddTrain(app, arguments);
+#endif
   app.footer("`circlet COMMAND --help` lists a command's options.");
   try {
     app.parse(argc, argv);

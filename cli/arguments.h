@@ -8,6 +8,7 @@
 #include "circlet/llm.h"
 #include "circlet/model.h"
 #include "circlet/options.h"
+#include "training/arguments.h"
 
 namespace circlet::cli {
 
@@ -68,6 +69,8 @@ struct Arguments {
   bool kernels = false;
   bool plan = false;
   bool dot = false;
+
+  TrainingArguments training;
 
   LanguageArguments language;
 };

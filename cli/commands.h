@@ -16,6 +16,8 @@ void Chat(const Arguments& arguments);
 void Generate(const Arguments& arguments);
 void Serve(const Arguments& arguments);
 void BenchLanguageModel(const Arguments& arguments);
+void Quantize(const Arguments& arguments);
+void Train(const Arguments& arguments);
 void ListBackends(const Arguments& arguments);
 
 }  // namespace circlet::cli

@@ -12,6 +12,9 @@ if(CIRCLET_LLM)
 endif()
 if(CIRCLET_BUILD_CLI)
   set(programs circlet_cli onert_run)
+  if(CIRCLET_TRAINING)
+    list(APPEND programs onert_train)
+  endif()
 endif()
 
 # Everything that is installed, and no test.

@@ -1,13 +1,9 @@
-// With getopt, because CLI11 does not allow the colon in ONE's --load:raw.
-
 #include "arguments.h"
 
-#include <getopt.h>
-
-#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "options.h"
 
 namespace circlet::onert_run {
 
@@ -37,13 +33,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-struct Option {
-  const char* name;
-  char letter;
-  int takes;
-  std::function<void(const char*)> apply;
-};
-
 // "[index, value, index, value]"
 template <typename Value>
 std::map<uint32_t, Value> ParsePairs(const char* text) {
@@ -60,23 +49,6 @@ std::map<uint32_t, Value> ParsePairs(const char* text) {
     pairs[list[i].get<uint32_t>()] = list[i + 1].get<Value>();
   }
   return pairs;
-}
-
-Option Text(const char* name, char letter, std::string& value) {
-  return {name, letter, required_argument, [&value](const char* text) { value = text; }};
-}
-
-Option Flag(const char* name, char letter, bool& value) {
-  return {name, letter, no_argument, [&value](const char*) { value = true; }};
-}
-
-Option Number(const char* name, char letter, int& value, int least) {
-  return {name, letter, required_argument, [&value, least](const char* text) {
-            const Json number = Json::parse(text, nullptr, false);
-            RequireArgument(number.is_number_integer() && number >= least && number <= INT32_MAX,
-                            "'{}' is not a whole number from {} up", text, least);
-            value = number.get<int>();
-          }};
 }
 
 Option ShapeList(const char* name, Shapes& shapes, bool* from_file) {
@@ -131,37 +103,14 @@ std::vector<Option> OptionsOf(Arguments& a) {
   };
 }
 
-void ApplyOptions(const std::vector<Option>& options, int argc, char** argv) {
-  constexpr int kFirstCode = 256;  // Past every letter.
-  std::vector<option> names;
-  std::map<int, const Option*> by_code;
-  std::string letters;
-  for (const Option& entry : options) {
-    const int code = entry.letter ? entry.letter : kFirstCode + static_cast<int>(names.size());
-    names.push_back({entry.name, entry.takes, nullptr, code});
-    by_code[code] = &entry;
-    if (entry.letter) letters += Format("{}{}", entry.letter, entry.takes ? ":" : "");
-  }
-  names.emplace_back();
-  for (int code = 0;
-       (code = getopt_long(argc, argv, letters.c_str(), names.data(), nullptr)) >= 0;) {
-    RequireArgument(by_code.contains(code), "see onert_run --help");
-    try {
-      by_code[code]->apply(optarg);
-    } catch (...) {
-      RethrowAt(Format("--{}", by_code[code]->name));
-    }
-  }
-}
-
 }  // namespace
 
 Arguments ParseArguments(int argc, char** argv) {
   Arguments a;
-  ApplyOptions(OptionsOf(a), argc, argv);
+  const std::vector<std::string> paths = ParseOptions(argc, argv, OptionsOf(a));
   if (a.help || a.version) return a;
-  RequireArgument(argc - optind == (a.path.empty() ? 1 : 0), "give one model or package");
-  if (a.path.empty()) a.path = argv[optind];
+  RequireArgument(paths.size() == (a.path.empty() ? 1 : 0), "give one model or package");
+  if (a.path.empty()) a.path = paths[0];
   RequireArgument(!a.load.empty() || !(a.prepare_with_file_shapes || a.run_with_file_shapes),
                   "shapes from h5 need --load");
   if (!a.load_raw.empty()) a.load.clear();

@@ -52,6 +52,16 @@ target_link_libraries(circlet_inspect PRIVATE circlet_json)
 circlet_add_layer(circlet_scheduler scheduler circlet_core)
 target_link_libraries(circlet_scheduler PRIVATE circlet_json)
 
+if(CIRCLET_TRAINING)
+  circlet_add_layer(circlet_transform transform circlet_compiler)
+  circlet_add_layer(circlet_quantize quantize circlet_transform circlet_core)
+  circlet_add_layer(circlet_train train circlet_transform circlet_core)
+  target_link_libraries(circlet_train PRIVATE circlet_ref)
+  circlet_optimize_for_size(circlet_train)
+  set_source_files_properties(train/trainer.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  set(training_layers transform quantize train)
+endif()
+
 foreach(layer ops compiler core inspect scheduler)
   circlet_optimize_for_size(circlet_${layer})
 endforeach()
@@ -70,6 +80,7 @@ target_include_directories(circlet_ops PUBLIC ${PROJECT_BINARY_DIR}/generated)
 # The engine: every layer, and so the one registry of back ends. It is private to the libraries and
 # programs of this release, so its file and its symbols bear the release's number.
 set(layers base graph ops formats backend_api compiler runtime core inspect scheduler)
+list(APPEND layers ${training_layers})
 add_library(circlet_engine SHARED static_guards.cc)
 set_target_properties(circlet_engine PROPERTIES OUTPUT_NAME circlet-engine-${PROJECT_VERSION}
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/circlet)
@@ -89,6 +100,11 @@ target_include_directories(circlet_internals INTERFACE ${PROJECT_BINARY_DIR}/gen
 # libcirclet.so: the functions that include/circlet declares, as a front end like the others.
 add_library(circlet SHARED $<TARGET_OBJECTS:circlet_core> $<TARGET_OBJECTS:circlet_inspect>
             graph/tensor_type.cc)
+if(CIRCLET_TRAINING)
+  target_sources(circlet PRIVATE quantize/quantize.cc train/fit.cc train/trainer.cc
+                 transform/dataset.cc)
+  target_compile_definitions(circlet_internals INTERFACE CIRCLET_HAS_TRAINING)
+endif()
 add_library(circlet::circlet ALIAS circlet)
 set_target_properties(circlet PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 target_compile_features(circlet INTERFACE cxx_std_20)

@@ -35,6 +35,8 @@ void AddNames(const fs::path& folder, const fs::path& inner, std::set<fs::path>&
   names.insert(inner);
 }
 
+}  // namespace
+
 std::vector<std::string> FilesFor(const fs::path& name, std::vector<std::string> paths) {
   for (std::string& path : paths) {
     if (!IsFolder(path)) continue;
@@ -46,15 +48,19 @@ std::vector<std::string> FilesFor(const fs::path& name, std::vector<std::string>
   return paths;
 }
 
-}  // namespace
-
-void RunBatch(Job& job, const std::vector<std::string>& paths, const std::string& output_dir) {
+std::set<fs::path> NamesUnder(const std::vector<std::string>& paths) {
   const fs::path first = *std::find_if(paths.begin(), paths.end(), IsFolder);
   std::set<fs::path> names;
   for (const std::string& path : paths) {
     if (IsFolder(path)) AddNames(path, "", names);
   }
   RequireArgument(!names.empty(), "the folder {} has no files", first.string());
+  return names;
+}
+
+void RunBatch(Job& job, const std::vector<std::string>& paths, const std::string& output_dir) {
+  const fs::path first = *std::find_if(paths.begin(), paths.end(), IsFolder);
+  const std::set<fs::path> names = NamesUnder(paths);
   job.Compile();
 
   size_t failures = 0;

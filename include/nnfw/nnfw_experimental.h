@@ -83,7 +83,8 @@ NNFW_STATUS nnfw_prepare_pipeline(nnfw_session* session,
 NNFW_STATUS nnfw_push_pipeline_input(nnfw_session* session, void* inputs, void* lengths);
 NNFW_STATUS nnfw_pop_pipeline_output(nnfw_session* session, void* outputs);
 
-/* Training and on-device compilation are not implemented: everything below gives ERROR. */
+/* Training and quantizing: see docs/training.md and docs/quantizing.md. nnfw_codegen gives ERROR.
+ */
 
 typedef enum {
   NNFW_TRAIN_LOSS_UNDEFINED = 0,

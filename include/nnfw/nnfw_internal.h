@@ -17,5 +17,5 @@ NNFW_STATUS nnfw_get_config(nnfw_session* session, const char* key, char* value,
 NNFW_STATUS nnfw_get_output(nnfw_session* session, uint32_t index, nnfw_tensorinfo* out_info,
                             const void** out_buffer);
 
-// Gives ERROR: training is not implemented.
+// Writes the trained model, with its training settings as metadata.
 NNFW_STATUS nnfw_train_export_circleplus(nnfw_session* session, const char* file_path);

@@ -11,6 +11,7 @@
 #include "errors.h"
 #include "gil.h"
 #include "language.h"
+#include "training.h"
 
 namespace circlet::python {
 namespace {
@@ -116,6 +117,7 @@ void Define(nb::module_& module) {
   nb::set_leak_warnings(false);  // A daemon thread may hold a model when Python exits.
   ImportNumpy();
   TranslateErrors();
+  DefineTraining(module);
   module.attr("version") = CIRCLET_VERSION;
   DefineLanguageModels(module);
 

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- graph llm metadata model nnpackage npy timings weights
+[ $# -gt 0 ] || set -- checkpoint graph llm metadata model nnpackage npy timings weights
 seeds=$PWD/build/fuzz/seeds
 export CIRCLET_FUZZ_MODELS=$seeds/models CIRCLET_FUZZ_PACKAGE=$seeds/package
 # Recording where each block was allocated takes time, and replaying a finding still tells.
@@ -16,7 +16,7 @@ processor_seconds() { ps -o times= -p "$1"; }
 
 for target in "$@"; do
   folder=build/fuzz/$target
-  mkdir -p "$folder/corpus"
+  mkdir -p "$folder/corpus" "$seeds/$target"
   case $target in
     # Trials have 4 MiB, so a much larger block has escaped the memory limit.
     graph) limits=(-max_len=36 -malloc_limit_mb=128) ;;

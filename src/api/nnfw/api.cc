@@ -203,14 +203,17 @@ NNFW_STATUS nnfw_set_execute_config(nnfw_session* session, NNFW_RUN_CONFIG key, 
     RequireArgument(option <= NNFW_RUN_CONFIG_PROFILE, "there is no option {}", option);
     if (option == NNFW_RUN_CONFIG_TRACE) session->SetTracing(true);
     if (option == NNFW_RUN_CONFIG_DUMP_MINMAX) {
-      Log(Format("{} will not be written: on-device quantization is not implemented",
-                 session->InWorkspace("minmax.bin")));
+      session->InWorkspace("minmax.bin");
+      session->records_ranges = true;
     }
   });
 }
 
 NNFW_STATUS nnfw_reset_execute_config(nnfw_session* session) {
-  return Call(session, __func__, kReady, [&] { session->SetTracing(false); });
+  return Call(session, __func__, kReady, [&] {
+    session->SetTracing(false);
+    session->records_ranges = false;
+  });
 }
 
 NNFW_STATUS nnfw_register_custom_op_info(nnfw_session* session, const char* id,

@@ -197,7 +197,6 @@ CompileOptions CompileOptionsOf(const Config& config, const Model& model) {
   RequireArgument(!config.Flag("PROFILING_MODE") ||
                       (config.Flag("USE_SCHEDULER") && config.Text("EXECUTOR") == "Dataflow"),
                   "profiling needs USE_SCHEDULER=1 and EXECUTOR=Dataflow");
-  if (config.Flag("MINMAX_DUMP")) Log("MINMAX_DUMP is not implemented, and has no effect");
   return options;
 }
 

@@ -62,9 +62,10 @@ nnfw_session::~nnfw_session() {
 
 void nnfw_session::RequireState(unsigned states) const {
   if ((states & state_) != 0) return;
-  constexpr const char* kDescriptions[] = {"has no model", "is not prepared",
-                                           "is prepared and has not run", "is running",
-                                           "is prepared and has run"};
+  constexpr const char* kDescriptions[] = {
+      "has no model", "is not prepared",         "is prepared and has not run",
+      "is running",   "is prepared and has run", "is prepared for training and has made no step",
+      "is training"};
   throw Refusal(NNFW_STATUS_INVALID_STATE,
                 Format("the session {}", kDescriptions[std::countr_zero<unsigned>(state_)]));
 }
@@ -91,6 +92,10 @@ void nnfw_session::Load(const Model& model, const std::string& path) {
   model_files_ = {path};
   for (const NamedBytes& file : model.files())
     model_files_.push_back(Format("{}/{}", path, file.name));
+  // Quantizing loads its result in place of the model before.
+  profiler_.reset();
+  execution_.reset();
+  training.reset();
   model_ = model;
   entries_ = std::move(entries);
   state_ = kLoaded;
@@ -131,14 +136,16 @@ void nnfw_session::Prepare() {
   }
   execution_ = std::move(execution);
   SetTracing(TracesByDefault());
+  records_ranges = config.Flag("MINMAX_DUMP") && !config.Text("WORKSPACE_DIR").empty();
   state_ = kPrepared;
 }
 
-void nnfw_session::Run() {
+void nnfw_session::Run(bool may_record) {
   execution_->Begin();
   execution_->Compute();
   execution_->End();
   state_ = kFinished;
+  if (may_record && records_ranges) RecordRanges(*this);
 }
 
 // As in ONE, starting succeeds whatever the buffers are. Await tells how the run went.
@@ -160,6 +167,18 @@ void nnfw_session::Await() {
   pending_.get();
   execution_->End();
   state_ = kFinished;
+  if (records_ranges) RecordRanges(*this);
+}
+
+// As in ONE, the expected values then count as further inputs.
+void nnfw_session::BeginTraining(const std::vector<std::vector<int64_t>>& shapes) {
+  Ports& ports = entries_.at(0);
+  auto shape = shapes.begin();
+  for (Port& input : ports.inputs) input.dims = *shape++;
+  for (Port& output : ports.outputs) output.dims = *shape++;
+  ports.inputs.insert(ports.inputs.end(), ports.outputs.begin(), ports.outputs.end());
+  configured_.reset();
+  state_ = kTrainable;
 }
 
 void nnfw_session::ConfigureSignature(std::string_view key) {

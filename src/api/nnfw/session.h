@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -19,9 +20,12 @@ enum State : unsigned {
   kPrepared = 4,
   kRunning = 8,
   kFinished = 16,
+  kTrainable = 32,
+  kTrained = 64,
 };
 inline constexpr unsigned kReady = kPrepared | kFinished;
-inline constexpr unsigned kHasModel = kLoaded | kReady | kRunning;
+inline constexpr unsigned kTraining = kTrainable | kTrained;
+inline constexpr unsigned kHasModel = kLoaded | kReady | kRunning | kTraining;
 inline constexpr unsigned kAnyState = kCreated | kHasModel;
 
 // Picks the inputs or the outputs.
@@ -31,6 +35,12 @@ struct Side {
 };
 inline constexpr Side kInputs = {&Ports::inputs, "input"};
 inline constexpr Side kOutputs = {&Ports::outputs, "output"};
+
+class Training;
+struct OnDeviceCompiler;
+
+// Appends the ranges of the run just made to the workspace's file.
+void RecordRanges(nnfw_session& session);
 
 // The C boundary: checks the session and its state, and turns an exception into a status.
 NNFW_STATUS Call(nnfw_session* session, const char* function, unsigned states,
@@ -48,14 +58,20 @@ struct nnfw_session {
 
   circlet::nnfw::State state() const { return state_; }
   void RequireState(unsigned states) const;
+  const circlet::Model& model() const { return *model_; }
   bool joins_models() const;
+  circlet::nnfw::Execution& execution() { return *execution_; }
 
   // `path` is empty for a model from memory.
   void Load(const circlet::Model& model, const std::string& path);
   void Prepare();
-  void Run();
+  void Run(bool may_record = true);
   void Start();
   void Await();
+
+  // `shapes` are those of the inputs and then of the outputs, for a whole batch.
+  void BeginTraining(const std::vector<std::vector<int64_t>>& shapes);
+  void NoteTrained() { state_ = circlet::nnfw::kTrained; }
 
   void ConfigureSignature(std::string_view key);
   bool signature_configured() const { return configured_.has_value(); }
@@ -68,14 +84,18 @@ struct nnfw_session {
 
   // Throws if there is no workspace.
   std::string InWorkspace(std::string_view name) const;
+  void Write(const std::string& path, std::string_view contents) const;
   void SetTracing(bool on);
 
   circlet::nnfw::Config config;
   circlet::CustomOps custom_ops;
   std::string last_error;
+  bool records_ranges = false;
+  // Each is made when it is first used.
+  std::shared_ptr<circlet::nnfw::Training> training;
+  std::shared_ptr<circlet::nnfw::OnDeviceCompiler> compiler;
 
  private:
-  void Write(const std::string& path, std::string_view contents) const;
   void RecordTimings(const circlet::CompileOptions& options, const std::string& path) const;
   circlet::CompileOptions WithSchedule(const circlet::CompileOptions& options) const;
   std::string TracePath() const;
