@@ -79,7 +79,10 @@ def time_steps(names: list[str], rounds: int) -> None:
     ratios = []
     for name in names:
         for threads in (1, 2):
-            steps = [our_step(name, threads), *(torch_step(name, threads, c) for c in (False, True))]
+            steps = [
+                our_step(name, threads),
+                *(torch_step(name, threads, c) for c in (False, True)),
+            ]
             best = [math.inf] * len(steps)
             for _ in range(rounds):
                 for i, step in enumerate(steps):
@@ -90,7 +93,9 @@ def time_steps(names: list[str], rounds: int) -> None:
                         best[i] = min(best[i], 1000 * (time.perf_counter() - start))
             ours, theirs = best[0], min(best[1:])
             ratios.append(theirs / ours)
-            print(f"| {name} | {threads} | {ours:.1f} | {theirs:.1f} | {ratios[-1]:.2f} |", flush=True)
+            print(
+                f"| {name} | {threads} | {ours:.1f} | {theirs:.1f} | {ratios[-1]:.2f} |", flush=True
+            )
     print(f"\nGeometric mean: {math.prod(ratios) ** (1 / len(ratios)):.2f}")
 
 
@@ -106,10 +111,15 @@ def peak_mb(engine: str) -> int:
         for name, array in zip("xy", batch_of("mobilenet_v2"), strict=True):
             np.save(Path(folder, name), array)
         arguments = "m.tflite --input x.npy --target y.npy --epochs 3 --validation-split 0"
-        command = ["/usr/bin/time", "-f", "%M", *train_command(engine, arguments), "--batch-size=8"]
-        command += ["--optimizer=sgd", f"--momentum={MOMENTUM}"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
-        return int(done.stderr) // 1024
+        arguments += f" --batch-size 8 --optimizer sgd --momentum {MOMENTUM}"
+        return measured(train_command(engine, arguments), folder)[1]
+
+
+def measured(command: list[str], folder: str) -> tuple[str, int]:
+    """What it prints, and its peak memory in MB."""
+    timed = ["/usr/bin/time", "-f", "%M", *command]
+    done = subprocess.run(timed, cwd=folder, capture_output=True, text=True, check=True)
+    return done.stdout, int(done.stderr) // 1024
 
 
 def train_command(program: str, arguments: str) -> list[str]:
@@ -122,7 +132,9 @@ def compare_accuracy(program: str, data: Path, epochs: int) -> None:
 
     def read(split: str) -> tuple[Any, Any]:
         x, y = (
-            np.frombuffer(gzip.decompress((data / f"{split}-{kind}-ubyte.gz").read_bytes()), np.uint8)
+            np.frombuffer(
+                gzip.decompress((data / f"{split}-{kind}-ubyte.gz").read_bytes()), np.uint8
+            )
             for kind in ("images-idx3", "labels-idx1")
         )
         return x[16:].reshape(-1, 28, 28, 1) / np.float32(255), y[8:].astype(np.int64)

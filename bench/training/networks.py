@@ -77,7 +77,9 @@ class File:
 
     def average(self, x: int) -> int:
         shape = self.shape(x)
-        return self._node(40, [x, self._ints(list(range(1, len(shape) - 1)))], [1, shape[-1]], 27, 0)
+        return self._node(
+            40, [x, self._ints(list(range(1, len(shape) - 1)))], [1, shape[-1]], 27, 0
+        )
 
     def gelu(self, x: int) -> int:
         return self._node(150, [x], self.shape(x))

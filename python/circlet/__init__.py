@@ -14,4 +14,18 @@ from circlet._stateful import Stateful
 from circlet._tensors import TensorInfo
 from circlet._trainer import Epoch, Trainer
 
-__all__ = ['CustomOp', 'Epoch', 'LayerLoss', 'Model', 'Outputs', 'Quantized', 'Stateful', 'TensorInfo', 'Trainer', '__version__', 'llm', 'load', 'quantize']
+__all__ = [
+    "CustomOp",
+    "Epoch",
+    "LayerLoss",
+    "Model",
+    "Outputs",
+    "Quantized",
+    "Stateful",
+    "TensorInfo",
+    "Trainer",
+    "__version__",
+    "llm",
+    "load",
+    "quantize",
+]

@@ -31,7 +31,9 @@ def test_onert_train_goes_on_from_a_checkpoint_and_from_circle_plus(trained, bui
     def first_loss(model, *options):
         data = ["--load_input:raw", "x", "--load_expected:raw", "y", "--epoch", "1"]
         command = [build / "bin/onert_train", model, *data, *options]
-        text = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+        text = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, check=True
+        ).stdout
         return float(re.search(r"Epoch 1/1 - time: \S+ms/step - loss: \[0\] (\S+)", text)[1]), text
 
     settings = ["--batch_size", "4", "--optimizer", "2", "--export_circleplus", "plus.circle"]

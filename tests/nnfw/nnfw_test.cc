@@ -151,13 +151,11 @@ TEST_F(Nnfw, SelectingASignatureDropsBuffersAndShapes) {
   EXPECT_THAT(y, ElementsAre(0, 5, 3));
 }
 
-TEST_F(Nnfw, SaysWhatIsNotImplemented) {
-  EXPECT_EQ(nnfw_train_prepare(session_), NNFW_STATUS_ERROR);
+TEST_F(Nnfw, SaysWhyACallFails) {
+  EXPECT_EQ(nnfw_train_prepare(session_), NNFW_STATUS_INVALID_STATE);
   char one[1];
   EXPECT_EQ(nnfw_get_last_error_message(session_, one, 1), NNFW_STATUS_INSUFFICIENT_OUTPUT_SIZE);
-  EXPECT_EQ(LastError(), "nnfw_train_prepare: training is not implemented");
-  EXPECT_EQ(nnfw_quantize(session_), NNFW_STATUS_ERROR);
-  EXPECT_THAT(LastError(), HasSubstr("on-device compilation is not implemented"));
+  EXPECT_EQ(LastError(), "nnfw_train_prepare: the session has no model");
 }
 
 }  // namespace

@@ -3,11 +3,10 @@
 import sys
 from pathlib import Path
 
+import circlet
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-
-import circlet
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench/training"))
 import networks  # noqa: E402
