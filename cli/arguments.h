@@ -8,7 +8,7 @@
 #include "circlet/llm.h"
 #include "circlet/model.h"
 #include "circlet/options.h"
-#include "training/arguments.h"
+#include "training/settings.h"
 
 namespace circlet::cli {
 

@@ -102,7 +102,9 @@ def prepare(source: Path, folder: Path) -> None:
 
     circlet.quantize(Llama(source).build(), "dynamic8", output=folder / "m.tflite")
     text = (Path(__file__).resolve().parents[2] / "docs/training.md").read_text()
-    tokens = np.int32([Tokenizer.from_file(str(source / "tokenizer.json")).encode(text).ids])
+    tokens = np.array(
+        [Tokenizer.from_file(str(source / "tokenizer.json")).encode(text).ids], np.int32
+    )
     np.save(folder / "x", tokens[:, :TOKENS])
     np.save(folder / "y", tokens[:, 1 : TOKENS + 1])
 

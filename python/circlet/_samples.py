@@ -31,7 +31,7 @@ def arrays_for(given: Arrays, tensors: Sequence[TensorInfo]) -> list[Array]:
 
 
 def save(model: _native.Model, path: Path, source: Source) -> None:
-    is_file = isinstance(source, str | os.PathLike) and os.path.exists(source)
-    if is_file and os.path.exists(path) and os.path.samefile(path, source):
+    read = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    if os.path.exists(read) and os.path.exists(path) and os.path.samefile(path, read):
         raise ValueError(f"{os.fspath(path)} is the model that was read; write to another file")
     _native.save(model, os.fsencode(path))

@@ -22,6 +22,7 @@ Division Divide(const TensorView& array, const TensorInfo& tensor) {
   const Shape one = tensor.shape;
   Division division{array, given.ToVector()};
   if (given == one || given.rank() == 0 || array.type == DataType::kString) return division;
+  if (given.Inserting(0, 1) == one) return {array, tensor.shape};
   division.count = given[0];
   if (given.rank() == one.rank() && one[0] > 0 && given[0] % one[0] == 0) {
     division.count /= one[0];

@@ -105,7 +105,10 @@ def _tensor(tensor, buffers):
 
 def _node(node, codes):
     custom = isinstance(node.code, str)
-    codes.append({1: node.code if custom else None, 3: np.int32(CUSTOM if custom else node.code)})
+    number = CUSTOM if custom else node.code
+    codes.append(
+        {0: np.int8(min(number, 127)), 1: node.code if custom else None, 3: np.int32(number)}
+    )
     kind, fields = node.options
     options = {slot: np.int32(value) for slot, value in enumerate(fields)}
     code = np.uint32(len(codes) - 1)

@@ -1,17 +1,15 @@
-"""Trains through onert.experimental.train, on the library that is named, and prints the results."""
+"""Trains through onert.experimental.train in FOLDER, and prints the losses."""
 
-import ctypes
 import json
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
 from model_file import FULLY_CONNECTED, Node, Subgraph, Tensor, encode
+from onert.experimental import train
 
-library, folder = sys.argv[1], Path(sys.argv[2])
-ctypes.CDLL(library, ctypes.RTLD_GLOBAL)  # The binding then finds it by its name.
-from onert.experimental import train  # noqa: E402
-
+folder = Path(sys.argv[1])
 random = np.random.default_rng(0)
 tensors, nodes = [Tensor("x", [1, 2])], []
 for depth in (2, 3, 4):
@@ -30,7 +28,9 @@ y.tofile(folder / "y")
 session = train.session(str(folder / "model.tflite"))
 session.compile(train.optimizer.Adam(0.01), "mean_squared_error", batch_size=4)
 losses = [session.train_step([x], [y])["loss"][0] for _ in range(3)]
-session.session.train_export_checkpoint(str(folder / "checkpoint"))
-session.session.train_export_circle(str(folder / "trained.circle"))
+# The binding passes a freed string for a path of over 15 bytes.
+os.chdir(folder)
+session.session.train_export_checkpoint("checkpoint")
+session.session.train_export_circle("trained.circle")
 losses.append(session.eval_step([x], [y])["loss"][0])
 print(json.dumps(losses))

@@ -6,15 +6,16 @@ import subprocess
 
 import numpy as np
 import pytest
-from test_onert import WHEEL_LIBRARY
 
 
 @pytest.fixture(scope="module")
 def trained(client, build, tmp_path_factory):
     """The losses and the folder: from ONE's library, and from ours."""
-    libraries = {"real": WHEEL_LIBRARY, "ours": build / "lib/libonert.so"}
-    folders = {name: tmp_path_factory.mktemp(name) for name in libraries}
-    return [(client("onert_training.py", libraries[n], folders[n]), folders[n]) for n in libraries]
+    real, ours = tmp_path_factory.mktemp("real"), tmp_path_factory.mktemp("ours")
+    return (
+        (client("onert_training.py", real), real),
+        (client("onert_training.py", ours, LD_LIBRARY_PATH=build / "lib"), ours),
+    )
 
 
 def test_losses_and_checkpoints_match(trained):

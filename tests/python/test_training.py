@@ -6,7 +6,7 @@ from pathlib import Path
 import circlet
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench/training"))
 import networks  # noqa: E402
@@ -26,8 +26,8 @@ MODELS = {
 }
 
 
-def on_litert(content, x, resolver=OpResolverType.AUTO):
-    interpreter = Interpreter(model_content=content, experimental_op_resolver_type=resolver)
+def on_litert(content, x):
+    interpreter = Interpreter(model_content=content)
     interpreter.allocate_tensors()
     interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
     interpreter.invoke()
