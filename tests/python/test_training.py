@@ -59,7 +59,8 @@ def test_max_error_widens_layers_until_the_model_fits():
     [plain] = circlet.quantize(content, "int8", x).errors.values()
     result = circlet.quantize(content, "int8", list(x), max_error=plain / 2)
     assert max(result.errors.values()) <= plain / 2
-    assert {layer.widened for layer in result.layers} == {False, True}
+    assert result.layers[0].widened
+    assert len(result.content) < len(content) / 2
 
 
 def test_quantizing_says_what_is_wrong_with_its_samples():
