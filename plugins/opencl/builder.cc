@@ -18,9 +18,26 @@ constexpr size_t kMostDetours = 3;
 void Builder::PlanAll() {
   for (begin_ = 0; begin_ < nodes_.size(); begin_ = end_) {
     end_ = begin_ + 1;
+    if (computed_ahead_.contains(nodes_[begin_])) continue;
     OperatorOf(*nodes_[begin_]).plan(*nodes_[begin_], *this);
   }
   Complete(pending_, settings_);
+}
+
+std::vector<const Node*> Builder::Ahead() const {
+  std::vector<const Node*> ahead;
+  std::ranges::copy_if(nodes_.subspan(end_), std::back_inserter(ahead),
+                       [&](const Node* node) { return !computed_ahead_.contains(node); });
+  return ahead;
+}
+
+bool Builder::ComputeAhead(const Node& node, const std::string& value) {
+  computed_ahead_[&node] = value;
+  const bool joins =
+      nodes_[end_] == &node && std::ranges::equal(plugin::Shape(*node.outputs[0]),
+                                                  plugin::Shape(*nodes_[begin_]->outputs[0]));
+  end_ += joins;
+  return joins;
 }
 
 // Only tensors that nothing but our kernels will see. With `fast` alone, only those that some

@@ -50,6 +50,13 @@ class Builder {
   // The same for a node that is itself element-wise. FINISH ignores its value.
   void FinishElementwise(Kernel& kernel, int lanes);
 
+  // The nodes after the present one whose work no kernel has done yet.
+  std::vector<const Node*> Ahead() const;
+  // Says that the present kernel computes the output of one of those too, as `value`. If that node
+  // comes next and has the same shape, FINISH takes the value in, and the result is true. Otherwise
+  // the kernel must store it.
+  bool ComputeAhead(const Node& node, const std::string& value);
+
   // Leaves the present node's work to the kernels that read its output.
   void Defer() { deferred_.insert(nodes_[begin_]); }
   // The node that left it to its readers to compute the tensor, or null.
@@ -87,6 +94,7 @@ class Builder {
   std::map<const Tensor*, Buffer> halves_;
   std::map<const Tensor*, Detour> detours_;
   std::set<const Node*> deferred_;
+  std::map<const Node*, std::string> computed_ahead_;
   std::vector<PendingLaunch> pending_;
 };
 

@@ -43,6 +43,10 @@ class Builder::Tail {
       builder_.Table(kernel_, table, node.outputs[0]->type, node, formula.table);
       formula.expression = Substitute(formula.expression, "$table", table);
     }
+    for (size_t i = 0; i < formula.numbers.size(); ++i) {
+      formula.expression =
+          Substitute(formula.expression, Cat("{", i, "}"), kernel_.Size(formula.numbers[i]));
+    }
     std::string lanes;
     for (int lane = 0; lane < lanes_; ++lane) {
       std::string expression = formula.expression;
@@ -126,6 +130,8 @@ class Builder::Tail {
 void Builder::Finish(Kernel& kernel, int lanes) {
   Tail tail(*this, kernel, lanes);
   tail.Compute(*nodes_[begin_]->outputs[0], "value");
+  for (size_t i = begin_ + 1; i < end_; ++i)
+    tail.Compute(*nodes_[i]->outputs[0], computed_ahead_.at(nodes_[i]));
   tail.ExtendAndStore();
 }
 

@@ -227,6 +227,7 @@ void Transformers(Case& c) {
     const TensorId x = c.Inner("RMS_NORM", {c.Input({tokens, 72}), c.Input({72})});
     const auto linear = [&] { return c.Inner("FULLY_CONNECTED", c.Layer(x, {11, 72})); };
     c.Add("circlet.gated_product", {linear(), linear()}, {{"activation", {tokens == 1 ? 0 : 2}}});
+    for (const int64_t channels : {70, 3, 90}) c.Add("FULLY_CONNECTED", c.Layer(x, {channels, 72}));
   }
   c.Add("ROPE", {c.Input({1, 2, 3, 8}), c.Input({1, 1, 3, 8}), c.Input({1, 1, 3, 8})});
   c.Add("EMBEDDING_LOOKUP", {c.Input(Ints({2, 0})), c.Input({3, 5})});

@@ -8,7 +8,7 @@ kernel void run(PARAMETERS) {
     return;
   }
 #ifdef WEIGHT_BITS
-  const float8 values = weights_at(choice, i % RUN / 8 * 8);
+  const float8 values = matrix_at(weights, choice, i % RUN / 8 * 8);
   FINISH((i % 8 == 0 ? values.lo : values.hi), i)
 #else
   FINISH(LOAD(input, (i / RUN / INDICES * CHOICES + choice) * RUN + i % RUN), i)

@@ -5,7 +5,7 @@
 // With WHOLE_FRAGMENTS, 8 terms in a row are 8 neighbouring channels, which one load fetches.
 #if QUANTIZED
 #define LOAD_FRAGMENT(i) *(global const uint2*)(input + input_at(i))
-#define WEIGHT_FRAGMENT(row, k) MATRIX_AS(uint2, row, k)
+#define WEIGHT_FRAGMENT(row, k) MATRIX_AS(uint2, weights, row, k)
 #else
 #if MATRIX_INSTRUCTIONS && input_IS_HALF
 #define LOAD_FRAGMENT(i) *(global const uint4*)(input + input_at(i))
@@ -13,9 +13,9 @@
 #define LOAD_FRAGMENT(i) FRAGMENT_OF(((float8)(input_load4(i), input_load4((i) + 4))))
 #endif
 #if MATRIX_INSTRUCTIONS && WEIGHT_BITS == 16
-#define WEIGHT_FRAGMENT(row, k) MATRIX_AS(uint4, row, k)
+#define WEIGHT_FRAGMENT(row, k) MATRIX_AS(uint4, weights, row, k)
 #else
-#define WEIGHT_FRAGMENT(row, k) FRAGMENT_OF(weights_at(row, k))
+#define WEIGHT_FRAGMENT(row, k) FRAGMENT_OF(matrix_at(weights, row, k))
 #endif
 #endif
 

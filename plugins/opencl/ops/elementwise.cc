@@ -66,19 +66,26 @@ Formula QuantizedFormula(const Node& node) {
     return {"(int)$table[$0 & 255]", {table.bytes, table.byte_count}};
   }
   const std::span<const int64_t> multipliers = plugin::Ints(node, ".multipliers");
+  Formula formula;
+  const auto number = [&](int64_t value) {
+    formula.numbers.push_back(value);
+    return Cat("{", formula.numbers.size() - 1, "}");
+  };
   const auto centred = [&](int i) {
-    return Cat("($", i, " - (", ZeroPoint(*node.inputs[i]), "))");
+    return Cat("($", i, " - ", number(ZeroPoint(*node.inputs[i])), ")");
   };
   const auto rescaled = [&](const std::string& value, size_t i) {
-    return Cat("rescale(", value, ", ", multipliers[2 * i], ", ", multipliers[2 * i + 1], ")");
+    return Cat("rescale(", value, ", ", number(multipliers[2 * i]), ", ",
+               number(multipliers[2 * i + 1]), ")");
   };
   // ADD and SUB give their inputs 20 bits of fraction.
   const auto widened = [&](int i) { return rescaled(centred(i) + " * 1048576", i); };
   const std::string steps =
       Is(node, "MUL") ? rescaled(Cat(centred(0), " * ", centred(1)), 0)
                       : rescaled(Cat(widened(0), Is(node, "SUB") ? " - " : " + ", widened(1)), 2);
-  return {
-      Cat("clamp(add_sat(", steps, ", ", ZeroPoint(*node.outputs[0]), "), ", BoundsOf(node), ")")};
+  formula.expression = Cat("clamp(add_sat(", steps, ", ", number(ZeroPoint(*node.outputs[0])),
+                           "), ", BoundsOf(node), ")");
+  return formula;
 }
 
 }  // namespace

@@ -132,8 +132,21 @@ void BindMatrix(const Node& node, const Tensor& weights, bool halves, Kernel& ke
   kernel.Define("WEIGHT_BITS", layout.bits);
   kernel.Define("SCALE_RUN", layout.scales() == 1 ? 0 : layout.scale_run);
   kernel.Define("OFFSETS", layout.offsets);
-  kernel.DefineArgument("SCALES_START", layout.value_bytes());
-  builder.Packed(kernel, "weights", CIRCLET_UINT8, node, layout.bits,
+  BindOtherMatrix("weights", node, weights, halves, kernel, builder);
+}
+
+bool PackAlike(const Tensor& weights, const Tensor& other, bool halves) {
+  const Layout a(weights, halves), b(other, halves);
+  return a.depth == b.depth && a.bits == b.bits && a.scale_run == b.scale_run &&
+         a.offsets == b.offsets;
+}
+
+void BindOtherMatrix(const std::string& name, const Node& node, const Tensor& weights, bool halves,
+                     Kernel& kernel, Builder& builder) {
+  const Layout layout(weights, halves);
+  kernel.DefineArgument(name + "_ROWS", layout.rows);
+  kernel.DefineArgument(name + "_SCALES", layout.value_bytes());
+  builder.Packed(kernel, name, CIRCLET_UINT8, node, layout.bits,
                  [&] { return Packer(weights, layout).Pack(); });
 }
 

@@ -12,9 +12,14 @@ inline constexpr int64_t kMostTileChannels = 64;
 // Throws unless the tensor is a constant whose real values circlet can give.
 void CheckMatrix(const Tensor& weights);
 
-// Binds `weights`, and `scales` if there are any, with a row for each index of the tensor's first
-// axis. With `halves`, values that have no compressed form are rounded to 16 bits.
+// Binds `weights`, with a row for each index of the tensor's first axis.
+// With `halves`, values that have no compressed form are rounded to 16 bits.
 void BindMatrix(const Node& node, const Tensor& weights, bool halves, Kernel& kernel,
                 Builder& builder);
+
+// A kernel may have more matrices than `weights`, if they are alike but for their number of rows.
+bool PackAlike(const Tensor& weights, const Tensor& other, bool halves);
+void BindOtherMatrix(const std::string& name, const Node& node, const Tensor& weights, bool halves,
+                     Kernel& kernel, Builder& builder);
 
 }  // namespace circlet::opencl

@@ -19,7 +19,8 @@ const Operator& OperatorOf(const Node& node);
 // One output value of an element-wise node. $0, $1... stand for its inputs' values.
 struct Formula {
   std::string expression;
-  std::string table = {};  // The 256 bytes that $table stands for.
+  std::string table = {};             // The 256 bytes that $table stands for.
+  std::vector<int64_t> numbers = {};  // For {0}, {1}...: a general kernel takes them as arguments.
 };
 Formula FormulaOf(const Node& node, const Device& device);  // Throws if there is none.
 

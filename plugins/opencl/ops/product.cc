@@ -14,6 +14,7 @@ constexpr int64_t kTeam = 32;         // Work items, and the terms that they tak
 constexpr int64_t kMostVectors = 4;   // More rows than this repay a tile's idle ones.
 constexpr int64_t kMostTeams = 8;     // In a work group: 256 items, which most devices allow.
 constexpr int64_t kTeamsPerUnit = 8;  // Keep a compute unit busy while some wait for memory.
+constexpr size_t kMostSiblings = 2;   // See matrix_vector.cl.
 
 bool IsMatrixVector(const Weighted& operands) {
   return IsFloat(operands.input) && operands.groups == 1 && !operands.transposed &&
@@ -125,6 +126,47 @@ class Tiler {
   int64_t steps_;
 };
 
+// Later layers that multiply the same rows, as those for an attention's keys and values do.
+std::vector<const Node*> SiblingsOf(const Weighted& operands, const Builder& builder) {
+  std::vector<const Node*> siblings;
+  for (const Node* node : builder.Ahead()) {
+    if (siblings.size() < kMostSiblings && plugin::Is(*node, "FULLY_CONNECTED") &&
+        node->inputs[0] == &operands.input &&
+        plugin::Int(*node, "fused_activation_function") == 0 &&
+        PackAlike(operands.weights, *node->inputs[1], builder.settings().fast)) {
+      siblings.push_back(node);
+    }
+  }
+  return siblings;
+}
+
+// Returns the most channels that any of the kernel's layers has.
+int64_t BindSiblings(const Weighted& operands, Kernel& kernel, Builder& builder) {
+  int64_t most_channels = operands.channels;
+  std::string matrices = "f(0, weights)";
+  std::string stores;
+  int lane = 0;
+  for (const Node* node : SiblingsOf(operands, builder)) {
+    const Weighted sibling(*node);
+    const std::string name = Cat("sibling", ++lane);
+    most_channels = std::max(most_channels, sibling.channels);
+    matrices += Cat(" f(", lane, ", ", name, ")");
+    BindOtherMatrix(name, *node, sibling.weights, builder.settings().fast, kernel, builder);
+    std::string value = Cat("sum.s", lane);
+    if (sibling.bias) {
+      builder.Input(kernel, name + "_bias", *sibling.bias);
+      value += Cat(" + ", name, "_bias_load1(channel)");
+    }
+    if (builder.ComputeAhead(*node, value)) continue;
+    builder.Output(kernel, name + "_out", *node->outputs[0]);
+    stores += Cat("if (channel < ", name, "_ROWS) ", name, "_out_store1(pixel * ", name,
+                  "_ROWS + channel, ", value, "); ");
+  }
+  kernel.Define("MATRICES(f)", matrices);
+  kernel.Define("STORE_SIBLINGS", stores);
+  return most_channels;
+}
+
 void PlanMatrixVector(const Weighted& operands, Builder& builder) {
   const int64_t steps = CeilDiv(LastAxis(operands.weights), kTeam);
   const auto most_teams = static_cast<int64_t>(builder.settings().device->largest_group()) / kTeam;
@@ -142,9 +184,10 @@ void PlanMatrixVector(const Weighted& operands, Builder& builder) {
   }
   BindMatrix(operands.node, operands.weights, builder.settings().fast, kernel, builder);
   BindBias(operands, false, kernel, builder);
+  const int64_t channels = BindSiblings(operands, kernel, builder);
   builder.Finish(kernel, 1);
   const auto group = static_cast<size_t>(teams * kTeam);
-  builder.Add(kernel, {CeilDiv(operands.channels, 8) * group, 1, 1}, {group, 1, 1});
+  builder.Add(kernel, {CeilDiv(channels, 8) * group, 1, 1}, {group, 1, 1});
 }
 
 }  // namespace
