@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/format.h"
+#include "compiler/passes/integer_limits.h"
 #include "ops/math/random.h"
 
 namespace circlet::test {
@@ -19,7 +20,7 @@ constexpr float kLargestSafeValue = 1e12f;
 bool IsExact(const Graph& graph) {
   for (const Subgraph& subgraph : graph.subgraphs) {
     for (const Node& node : subgraph.nodes) {
-      if (node.op.Is<Multinomial>()) return false;
+      if (node.op.Is<Multinomial>() || IntegersMissFormula(subgraph, node)) return false;
       for (const TensorId id : node.outputs) {
         if (!kExactTypes.Contains(subgraph.tensors[id].type.dtype)) return false;
       }
@@ -49,11 +50,16 @@ bool IsContinuous(const Graph& graph) {
       if (id == kAbsent) continue;
       const TensorType& type = main.tensors[id].type;
       reads_rounded |= rounded[id];
-      reads_floats |= type.dtype == DataType::kFloat32;
+      reads_floats |= TypeSet{DataType::kFloat32, kHalfTypes}.Contains(type.dtype);
       reads_narrow |= type.quantized() || kGgmlTypes.Contains(type.dtype);
     }
     if (node.op.Is<Multinomial>() || node.op.name().starts_with("RANDOM_")) return false;
-    if (reads_floats && reads_narrow) return false;
+    if ((reads_floats && reads_narrow) || IntegersMissFormula(main, node)) return false;
+    // A NaN in a filter reaches the edges or not, as padding is multiplied or skipped.
+    if (node.op.name().find("CONV") != std::string_view::npos && node.inputs.size() > 1 &&
+        node.inputs[1] != kAbsent && !main.tensors[node.inputs[1]].constant()) {
+      return false;
+    }
     if (reads_rounded && std::ranges::count(kSteps, node.op.name()) != 0) return false;
     for (const TensorId id : node.outputs) {
       rounded[id] = main.tensors[id].type.dtype == DataType::kFloat32;
