@@ -35,9 +35,7 @@ bool LanguageModel::Recognizes(const std::string& path) { return IsLanguageModel
 int64_t LanguageModel::context_length() const { return impl_->network->context_length(); }
 int64_t LanguageModel::vocabulary_size() const { return impl_->network->vocabulary_size(); }
 
-int LanguageModel::threads() const {
-  return impl_->network->compiled().options().threads;
-}
+int LanguageModel::threads() const { return impl_->network->compiled().options().threads; }
 
 std::vector<std::string> LanguageModel::warnings() const {
   return impl_->network->compiled().warnings();

@@ -22,8 +22,9 @@ Model Recurrence() {
   GraphBuilder g;
   const TensorType index = Type(DataType::kInt32);
   enum { kT, kH, kSequence, kX, kScale, kTurns, kWeights };
-  const std::vector<TensorType> types = {index,       Floats({1, 1}), Floats({3, 1, 1}), Floats({3, 1, 2}),
-                                         Floats({1}), index,          Floats({1, 2})};
+  const std::vector<TensorType> types = {
+      index,       Floats({1, 1}), Floats({3, 1, 1}), Floats({3, 1, 2}),
+      Floats({1}), index,          Floats({1, 2})};
   const auto inputs = [&] {
     std::vector<TensorId> ids;
     ids.reserve(types.size());
@@ -32,8 +33,12 @@ Model Recurrence() {
   };
   const auto ints = [&](const std::vector<int64_t>& values) { return g.Constant(Ints(values)); };
   const TensorId x = g.Input(types[kX]), scale = g.Input(types[kScale]), turns = g.Input(index);
-  const std::vector<TensorId> first = {g.Constant(I32({}, {0})),        g.Constant(F32({1, 1}, {0})),
-                                       g.Input(types[kSequence]),       x, scale, turns,
+  const std::vector<TensorId> first = {g.Constant(I32({}, {0})),
+                                       g.Constant(F32({1, 1}, {0})),
+                                       g.Input(types[kSequence]),
+                                       x,
+                                       scale,
+                                       turns,
                                        g.Constant(F32({1, 2}, {10, 1}))};
   g.Output(g.AddMany(While{1, 2}, first, types)[kSequence]);
 

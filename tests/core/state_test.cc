@@ -106,8 +106,9 @@ TEST(Tie, EqualsCopyingEachOutputBackAfterTheRun) {
       pool.push_back(kind == 0   ? g.Add(Neg{}, {x})
                      : kind == 1 ? g.Add(Sub{}, {x, any()})
                      : kind == 2 ? g.Add(Reshape{{4}}, {x})
-                     : kind == 3 ? g.Add(Concatenation{}, {half(2), half(0)})
-                                 : g.Add(DynamicUpdateSlice{}, {x, half(0), g.Constant(Ints({1}))}));
+                     : kind == 3
+                         ? g.Add(Concatenation{}, {half(2), half(0)})
+                         : g.Add(DynamicUpdateSlice{}, {x, half(0), g.Constant(Ints({1}))}));
     }
     for (const TensorId id : {pool.back(), any(), any(), any()}) g.Output(id);
     const Model model = g.Build();

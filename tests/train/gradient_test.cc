@@ -178,8 +178,8 @@ Graph GraphOf(const Case& one, Rng& rng, std::vector<std::string>& weights) {
   for (const DataType type : one.outputs) types.push_back(Type(type));
   const TensorId result =
       b.AddMany(Op(*OpRegistry::Get().Find(one.op), one.attributes), inputs, types)[0];
-  b.Output(
-      b.Add(Op(*OpRegistry::Get().Find("ADD"), Attributes()), {result, b.Input("x", Type(kFloat32, {1}))}));
+  b.Output(b.Add(Op(*OpRegistry::Get().Find("ADD"), Attributes()),
+                 {result, b.Input("x", Type(kFloat32, {1}))}));
   return graph;
 }
 

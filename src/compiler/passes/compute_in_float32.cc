@@ -47,9 +47,7 @@ class Widener {
 
  private:
   const TensorType& TypeOf(TensorId id) const { return subgraph_.tensors[id].type; }
-  bool IsShort(TensorId id) const {
-    return id != kAbsent && kHalfTypes.Contains(TypeOf(id).dtype);
-  }
+  bool IsShort(TensorId id) const { return id != kAbsent && kHalfTypes.Contains(TypeOf(id).dtype); }
 
   bool MayChange(const Node& node) const {
     const auto is_variable = [&](TensorId id) {

@@ -129,8 +129,9 @@ void WriteScalar(FlatBufferBuilder& builder, flatbuffers::voffset_t field, int t
 
 void RequireStorable(const Attributes& attributes, const TypeTable* table) {
   for (const Attribute& attribute : attributes) {
-    const bool listed = table != nullptr && std::count(table->names, table->names + table->num_elems,
-                                                       attribute.name) != 0;
+    const bool listed =
+        table != nullptr &&
+        std::count(table->names, table->names + table->num_elems, attribute.name) != 0;
     RequireSupported(listed || !HasValue(attribute), "the format has no option {}", attribute.name);
   }
 }

@@ -71,8 +71,9 @@ class StoredSubgraph {
     std::ranges::transform(blocks.scales, halves.begin(), FloatToHalf);
     const bool fit_halves = std::ranges::equal(blocks.scales, halves, {}, {}, HalfToFloat);
     ScaleTensors& tensors = scale_tensors_[id];
-    tensors.scales = fit_halves ? Hold(name + "_scales", {DataType::kFloat16, shape}, halves)
-                                : Hold(name + "_scales", {DataType::kFloat32, shape}, blocks.scales);
+    tensors.scales = fit_halves
+                         ? Hold(name + "_scales", {DataType::kFloat16, shape}, halves)
+                         : Hold(name + "_scales", {DataType::kFloat32, shape}, blocks.scales);
     const bool symmetric = std::ranges::all_of(blocks.zero_points, [](int z) { return z == 0; });
     tensors.zero_points =
         symmetric ? kAbsent
@@ -186,8 +187,9 @@ class Writer {
       return schema::CreateMetadata(builder_, builder_.CreateString(entry.name),
                                     BufferOf(entry.bytes));
     });
-    const auto signatures = WriteEach(
-        graph_.signatures, [&](const SignatureDef& signature) { return WriteSignature(signature); });
+    const auto signatures = WriteEach(graph_.signatures, [&](const SignatureDef& signature) {
+      return WriteSignature(signature);
+    });
     const auto codes = builder_.CreateVector(codes_);
     const auto description = builder_.CreateString(graph_.description);
     const auto buffer_list = builder_.CreateVector(buffers);

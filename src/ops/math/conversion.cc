@@ -4,8 +4,7 @@ namespace circlet {
 namespace {
 
 void RequireDequantizable(const Operand& input) {
-  if (!TypeSet{kHalfTypes, DataType::kFloat32}.Contains(input.dtype))
-    RequireScales(input, "input");
+  if (!TypeSet{kHalfTypes, DataType::kFloat32}.Contains(input.dtype)) RequireScales(input, "input");
 }
 
 int64_t ExpectedScaleCount(const TensorType& tensor, std::string_view role) {
