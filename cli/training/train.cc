@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -207,7 +208,9 @@ void Train(const Arguments& arguments) {
                                : Format(", with a new last layer for {} classes", options.classes));
   }
   RunEpochs(trainer, samples.data, targets, arguments);
-  trainer.ToModel().Save(given.output);
+  // The trainer is gone before the file is made, so that their memory does not add up.
+  const Model trained = Trainer(std::move(trainer)).ToModel();
+  trained.Save(given.output);
   if (!targets.class_names.empty())
     WriteWholeFile(labels_path, Join(targets.class_names, "\n") + "\n");
   if (!arguments.json)
