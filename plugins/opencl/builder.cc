@@ -119,7 +119,8 @@ void Builder::Update(Kernel& kernel, const std::string& name, const Tensor& inpu
   kernel.Bind(name, output.type, planner_.Write(output), true);
 }
 
-std::unique_ptr<OwnBuffer> Builder::Upload(std::string_view bytes) const {
+std::unique_ptr<OwnBuffer> Builder::Upload(std::string bytes, std::string_view table) const {
+  if (!table.empty()) bytes.append(-bytes.size() % sizeof(cl_int4), '\0').append(table);
   return std::make_unique<OwnBuffer>(*settings_.device, bytes.size(), bytes.data());
 }
 

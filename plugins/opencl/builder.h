@@ -30,13 +30,21 @@ class Builder {
   void Output(Kernel& kernel, const std::string& name, const Tensor& tensor);
   // Binds, as `name`, the output's buffer with the input's values in it, to be changed in place.
   void Update(Kernel& kernel, const std::string& name, const Tensor& input, const Tensor& output);
-  // Binds the bytes that `make` derives from the node's constants, once in a compilation.
+  // Binds the bytes that `make` derives from the node's constants, once in a compilation. A table
+  // that goes with them, which the kernel finds as `name`_TABLE, shares their buffer, since each
+  // buffer makes a kernel slower to start.
   template <typename Make>
   void Packed(Kernel& kernel, const std::string& name, int32_t type, const Node& node,
-              uint64_t variant, const Make& make) {
+              uint64_t variant, const Make& make, const std::string& table = {}) {
     const Node* const nodes[] = {&node};
-    kernel.Bind(name, type, &planner_.Packed(nodes, variant, [&] { return Upload(make()); })->view,
-                false);
+    const auto upload = [&] { return Upload(make(), table); };
+    const Buffer buffer = &planner_.Packed(nodes, variant ^ Hash(table), upload)->view;
+    kernel.Bind(name, type, buffer, false);
+    if (table.empty()) return;
+    kernel.DefineArgument(name + "_TABLE_START",
+                          static_cast<int64_t>(buffer->bytes - table.size()));
+    kernel.Define(name + "_TABLE(type)", "((global const type*)((global const uchar*)", name, " + ",
+                  name, "_TABLE_START))");
   }
   // The same for a few values that are cheap to work out for each plan.
   void Table(Kernel& kernel, const std::string& name, int32_t type, const Node& node,
@@ -82,7 +90,7 @@ class Builder {
   };
   class Tail;
 
-  std::unique_ptr<OwnBuffer> Upload(std::string_view bytes) const;
+  std::unique_ptr<OwnBuffer> Upload(std::string bytes, std::string_view table) const;
   bool StoresAsHalf(const Tensor& tensor) const;
 
   const Settings& settings_;

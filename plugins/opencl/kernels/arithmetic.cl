@@ -11,7 +11,7 @@
 #define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
 #define BOUNDED(x) clamp(x, BOUNDS)
 // From a sum of products to the output in channel `channel + lane`.
-#define WEIGHTED(sum, lane) BOUNDED(requantize(sum, ((global const int4*)bias)[channel + lane], OUTPUT_ZERO))
+#define WEIGHTED(sum, lane) BOUNDED(requantize(sum, weights_TABLE(int4)[channel + lane], OUTPUT_ZERO))
 #define LOWEST INT_MIN
 #define REQUANTIZE(sum, mantissa, shift) BOUNDED(requantize(sum, (int4)(0, mantissa, shift, 0), OUTPUT_ZERO))
 // To nearest, ties away from zero.
@@ -19,8 +19,8 @@ static int average(int sum, int count) { return (sum + (sum > 0 ? count : -count
 #else
 #define MULTIPLY_ADD(a, b, c) FMA(a, b, c)
 #define BOUNDED(x) bound(x, BOUNDS)
-#if BIASED
-#define WEIGHTED(sum, lane) BOUNDED(sum + bias[channel + lane])
+#ifdef weights_TABLE
+#define WEIGHTED(sum, lane) BOUNDED(sum + weights_TABLE(float)[channel + lane])
 #else
 #define WEIGHTED(sum, lane) BOUNDED(sum)
 #endif

@@ -110,7 +110,6 @@ void PlanConvolution(const Node& node, Builder& builder) {
   kernel.Define("MAY_SPLIT", kernel.general() || product.most_splits() > 1);
   BindInput(operands, kernel, builder);
   BindWeights(operands, pitch, kernel, builder);
-  BindBias(operands, false, kernel, builder);
   builder.Finish(kernel, LanesFor(group_channels));
   builder.Add(CandidatesFor(kernel, product, *builder.settings().device));
 }
@@ -129,7 +128,6 @@ void PlanDepthwise(const Node& node, Builder& builder) {
   kernel.Define("MULTIPLIER", multiplier);
   BindInput(operands, kernel, builder);
   BindWeights(operands, operands.channels, kernel, builder);
-  BindBias(operands, false, kernel, builder);
   builder.Finish(kernel, lanes);
   builder.Add(kernel, output.elements / lanes / run);
 }

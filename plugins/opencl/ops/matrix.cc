@@ -124,15 +124,14 @@ void CheckMatrix(const Tensor& weights) {
   Require(weights.type != CIRCLET_UINT8, "the weights are uint8, and the values float32");
 }
 
-void BindMatrix(const Node& node, const Tensor& weights, bool halves, Kernel& kernel,
-                Builder& builder) {
-  const Layout layout(weights, halves);
+void BindMatrix(const Matrix& matrix, Kernel& kernel, Builder& builder) {
+  const Layout layout(matrix.weights, matrix.halves);
   kernel.Include(source::matrix);
   kernel.DefineSize("MATRIX_DEPTH", layout.depth);
   kernel.Define("WEIGHT_BITS", layout.bits);
   kernel.Define("SCALE_RUN", layout.scales() == 1 ? 0 : layout.scale_run);
   kernel.Define("OFFSETS", layout.offsets);
-  BindOtherMatrix("weights", node, weights, halves, kernel, builder);
+  BindOtherMatrix("weights", matrix, kernel, builder);
 }
 
 bool PackAlike(const Tensor& weights, const Tensor& other, bool halves) {
@@ -141,13 +140,14 @@ bool PackAlike(const Tensor& weights, const Tensor& other, bool halves) {
          a.offsets == b.offsets;
 }
 
-void BindOtherMatrix(const std::string& name, const Node& node, const Tensor& weights, bool halves,
-                     Kernel& kernel, Builder& builder) {
-  const Layout layout(weights, halves);
+void BindOtherMatrix(const std::string& name, const Matrix& matrix, Kernel& kernel,
+                     Builder& builder) {
+  const Layout layout(matrix.weights, matrix.halves);
   kernel.DefineArgument(name + "_ROWS", layout.rows);
   kernel.DefineArgument(name + "_SCALES", layout.value_bytes());
-  builder.Packed(kernel, name, CIRCLET_UINT8, node, layout.bits,
-                 [&] { return Packer(weights, layout).Pack(); });
+  builder.Packed(
+      kernel, name, CIRCLET_UINT8, matrix.node, layout.bits,
+      [&] { return Packer(matrix.weights, layout).Pack(); }, matrix.table);
 }
 
 }  // namespace circlet::opencl

@@ -12,14 +12,20 @@ inline constexpr int64_t kMostTileChannels = 64;
 // Throws unless the tensor is a constant whose real values circlet can give.
 void CheckMatrix(const Tensor& weights);
 
-// Binds `weights`, with a row for each index of the tensor's first axis.
-// With `halves`, values that have no compressed form are rounded to 16 bits.
-void BindMatrix(const Node& node, const Tensor& weights, bool halves, Kernel& kernel,
-                Builder& builder);
+// A node's weights, with a row for each index of their first axis.
+struct Matrix {
+  const Node& node;
+  const Tensor& weights;
+  bool halves = false;     // Rounds values that have no compressed form to 16 bits.
+  std::string table = {};  // See Builder::Packed.
+};
 
-// A kernel may have more matrices than `weights`, if they are alike but for their number of rows.
+// Binds it as `weights`.
+void BindMatrix(const Matrix& matrix, Kernel& kernel, Builder& builder);
+
+// A kernel may have more matrices than that, if they are alike but for their number of rows.
 bool PackAlike(const Tensor& weights, const Tensor& other, bool halves);
-void BindOtherMatrix(const std::string& name, const Node& node, const Tensor& weights, bool halves,
-                     Kernel& kernel, Builder& builder);
+void BindOtherMatrix(const std::string& name, const Matrix& matrix, Kernel& kernel,
+                     Builder& builder);
 
 }  // namespace circlet::opencl

@@ -213,7 +213,7 @@ void PlanGather(const Node& node, Builder& builder) {
   if (input.type == node.outputs[0]->type) {
     builder.Input(kernel, "input", input);
   } else {
-    BindMatrix(node, input, false, kernel, builder);
+    BindMatrix({node, input}, kernel, builder);
   }
   builder.Input(kernel, "indices", indices);
   builder.AllowFault(kernel, Cat("an index of ", node.op, " '", node.name, "' is out of range"));

@@ -126,6 +126,10 @@ class Tiler {
   int64_t steps_;
 };
 
+Matrix MatrixOf(const Weighted& operands, const Builder& builder) {
+  return {operands.node, operands.weights, builder.settings().fast, BiasTable(operands, true)};
+}
+
 // Later layers that multiply the same rows, as those for an attention's keys and values do.
 std::vector<const Node*> SiblingsOf(const Weighted& operands, const Builder& builder) {
   std::vector<const Node*> siblings;
@@ -151,12 +155,9 @@ int64_t BindSiblings(const Weighted& operands, Kernel& kernel, Builder& builder)
     const std::string name = Cat("sibling", ++lane);
     most_channels = std::max(most_channels, sibling.channels);
     matrices += Cat(" f(", lane, ", ", name, ")");
-    BindOtherMatrix(name, *node, sibling.weights, builder.settings().fast, kernel, builder);
-    std::string value = Cat("sum.s", lane);
-    if (sibling.bias) {
-      builder.Input(kernel, name + "_bias", *sibling.bias);
-      value += Cat(" + ", name, "_bias_load1(channel)");
-    }
+    BindOtherMatrix(name, MatrixOf(sibling, builder), kernel, builder);
+    const std::string value =
+        Cat("sum.s", lane, sibling.bias ? Cat(" + ", name, "_TABLE(float)[channel]") : "");
     if (builder.ComputeAhead(*node, value)) continue;
     builder.Output(kernel, name + "_out", *node->outputs[0]);
     stores += Cat("if (channel < ", name, "_ROWS) ", name, "_out_store1(pixel * ", name,
@@ -182,8 +183,7 @@ void PlanMatrixVector(const Weighted& operands, Builder& builder) {
     kernel.Define("EPSILON", EpsilonOf(*norm));
     builder.Input(kernel, "gain", *norm->inputs[1]);
   }
-  BindMatrix(operands.node, operands.weights, builder.settings().fast, kernel, builder);
-  BindBias(operands, false, kernel, builder);
+  BindMatrix(MatrixOf(operands, builder), kernel, builder);
   const int64_t channels = BindSiblings(operands, kernel, builder);
   builder.Finish(kernel, 1);
   const auto group = static_cast<size_t>(teams * kTeam);
@@ -213,9 +213,8 @@ void PlanPackedProduct(const Weighted& operands, Builder& builder) {
   kernel.Define("WHOLE_FRAGMENTS", whole_fragments);
   kernel.Define("MATRIX_INSTRUCTIONS", matrix_instructions);
   BindInput(operands, kernel, builder);
-  BindMatrix(operands.node, operands.weights, settings.fast, kernel, builder);
+  BindMatrix(MatrixOf(operands, builder), kernel, builder);
   kernel.Include(source::team_product);
-  BindBias(operands, true, kernel, builder);
   builder.Finish(kernel, lanes);
   const Tiler tiler(operands, matrix_instructions, *settings.device);
   std::vector<Candidate> candidates;

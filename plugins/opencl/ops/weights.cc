@@ -105,16 +105,15 @@ void CheckWeighted(const Node& node, const Device& /*device*/) {
 
 void BindWeights(const Weighted& operands, int64_t pitch, Kernel& kernel, Builder& builder) {
   const int32_t type = StoredType(operands, builder.settings().fast);
-  builder.Packed(kernel, "weights", type, operands.node,
-                 Hash(Cat(pitch, " ", operands.groups, " ", operands.depthwise, " ", type)),
-                 [&] { return PackWeights(operands, pitch, type); });
+  builder.Packed(
+      kernel, "weights", type, operands.node,
+      Hash(Cat(pitch, " ", operands.groups, " ", operands.depthwise, " ", type)),
+      [&] { return PackWeights(operands, pitch, type); }, BiasTable(operands, false));
 }
 
-void BindBias(const Weighted& operands, bool raw_sums, Kernel& kernel, Builder& builder) {
-  const Node& node = operands.node;
+std::string BiasTable(const Weighted& operands, bool raw_sums) {
   const bool real = IsFloat(operands.input);
-  kernel.Define("BIASED", operands.bias != nullptr);
-  if (real && !operands.bias) return;
+  if (real && !operands.bias) return {};
   std::vector<uint32_t> bias(operands.channels);  // Floats' bits, or sums that wrap.
   if (operands.bias) std::memcpy(bias.data(), operands.bias->data, operands.bias->bytes);
   if (raw_sums && !real) {
@@ -126,15 +125,14 @@ void BindBias(const Weighted& operands, bool raw_sums, Kernel& kernel, Builder& 
       row += depth;
     }
   }
-  if (real) return builder.Table(kernel, "bias", CIRCLET_FLOAT32, node, BytesOf(bias));
-  // In one table, since each buffer makes a kernel slower to start.
-  const std::span<const int64_t> multipliers = plugin::Ints(node, ".multipliers");
+  if (real) return BytesOf(bias);
+  const std::span<const int64_t> multipliers = plugin::Ints(operands.node, ".multipliers");
   std::vector<uint32_t> quads;
   for (size_t i = 0; i < bias.size(); ++i) {
     quads.insert(quads.end(), {bias[i], static_cast<uint32_t>(multipliers[2 * i]),
                                static_cast<uint32_t>(multipliers[2 * i + 1]), 0});
   }
-  builder.Table(kernel, "bias", CIRCLET_INT32, node, BytesOf(quads));
+  return BytesOf(quads);
 }
 
 void BindInput(const Weighted& operands, Kernel& kernel, Builder& builder) {

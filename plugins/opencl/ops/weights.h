@@ -23,11 +23,12 @@ struct Weighted {
   bool is_small() const { return FewProducts(pixels * weights.elements); }
 };
 
-// Binds `weights`, less their zero points, as rows with `pitch` output channels for each group.
+// Binds `weights`, less their zero points, as rows with `pitch` output channels for each group, and
+// the bias with them.
 void BindWeights(const Weighted& operands, int64_t pitch, Kernel& kernel, Builder& builder);
-// Binds `bias` for WEIGHTED: if quantized, with each channel's multiplier. With `raw_sums` it also
-// takes away what the input's zero point adds to each sum.
-void BindBias(const Weighted& operands, bool raw_sums, Kernel& kernel, Builder& builder);
+// What WEIGHTED needs of each channel: its bias, and if quantized its multiplier. With `raw_sums`
+// the bias also takes away what the input's zero point adds to each sum.
+std::string BiasTable(const Weighted& operands, bool raw_sums);
 // Defines the sizes of the product and of its window, if it has one, and binds `input`. That is the
 // input of the node before, if that left its work to this one.
 void BindInput(const Weighted& operands, Kernel& kernel, Builder& builder);
