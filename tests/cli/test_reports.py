@@ -39,11 +39,11 @@ def test_inspect_describes_the_interface(cli):
 
 
 def test_inspect_lists_every_unsupported_operator(cli):
-    codes = ["FlexErf", m.RELU, "Mine", 9999]
+    codes = ["FlexDecodeJpeg", m.RELU, "Mine", 9999]
     nodes = [Node(code, [i], [i + 1]) for i, code in enumerate(codes)]
     model = cli.model(Subgraph([Tensor(f"t{i}", [2]) for i in range(5)], [0], [4], nodes))
     report = cli.json("inspect", model)
-    assert report["operators"] == {"FlexErf": 1, "RELU": 1, "Mine": 1, "BUILTIN_9999": 1}
+    assert report["operators"] == {"FlexDecodeJpeg": 1, "RELU": 1, "Mine": 1, "BUILTIN_9999": 1}
     assert [entry["node"] for entry in report["unsupported"]] == [0, 2, 3]
     assert "Unsupported operator: Mine in t3" in cli.output("inspect", model)
 

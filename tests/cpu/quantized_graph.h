@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -81,8 +82,11 @@ class QuantizedGraph {
     const float reach =
         std::sqrt(static_cast<float>(depth)) * (signed_weights == DataType::kInt4 ? 8 : 128);
     std::vector<float> scales(dtype == DataType::kUint8 ? 1 : channels);
+    // Past this, rescaling could overflow, and the layer would not reach the integer kernels.
+    const float largest_factor = std::max(0.99f, 0x1p30f / 0x1p22f / static_cast<float>(depth));
     for (float& scale : scales) {
-      scale = output.scale() / input_scale / reach * std::exp2(rng.Real(-1, 1) * multiplier_spread);
+      const float factor = std::exp2(rng.Real(-1, 1) * multiplier_spread) / reach;
+      scale = output.scale() / input_scale * std::min(factor, largest_factor);
     }
     const TensorType weights = dtype == DataType::kUint8
                                    ? Type(dtype, shape, scales[0], ZeroPoint())
