@@ -81,7 +81,14 @@ class GenerateOptions:
 class LanguageModel:
     @staticmethod
     def load(
-        path: bytes, threads: int, context: int, quantize: str, tokenizer: bytes, map_file: bool, /
+        path: bytes,
+        threads: int,
+        context: int,
+        quantize: str,
+        tokenizer: bytes,
+        map_file: bool,
+        backends: Sequence[str],
+        /,
     ) -> LanguageModel: ...
     def context_length(self) -> int: ...
     def vocabulary_size(self) -> int: ...

@@ -25,9 +25,9 @@ using Unlocked = nb::call_guard<WithoutGil>;
 std::string PathOf(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
 LanguageModel Load(const nb::bytes& path, int threads, int64_t context_length, std::string quantize,
-                   const nb::bytes& tokenizer, bool map_file) {
+                   const nb::bytes& tokenizer, bool map_file, std::vector<std::string> backends) {
   const std::string name = PathOf(path);
-  const llm::LoadOptions options{.compile = {.threads = threads},
+  const llm::LoadOptions options{.compile = {.backends = std::move(backends), .threads = threads},
                                  .context_length = context_length,
                                  .quantize = std::move(quantize),
                                  .tokenizer = PathOf(tokenizer),

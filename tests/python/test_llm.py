@@ -173,6 +173,14 @@ def test_16_bit_weights_equal_their_float32_values(tmp_path, kind):
     assert np.std(narrow - wide) < 2**-11 * np.std(wide)
 
 
+def test_the_chosen_back_end_runs_the_model(tmp_path):
+    path = small_llm.write_gguf(tmp_path / "m", kind="Q8_0")
+    exact, fast = (
+        circlet.llm.load(path, backends=name).logits([3, 4, 5]) for name in ("ref", "cpu")
+    )
+    assert 0 < np.abs(fast - exact).max() < 0.05 * np.abs(exact).max()
+
+
 def test_a_row_of_logits_does_not_depend_on_the_others(model):
     ids = np.random.default_rng(0).integers(3, 259, 300)
     rows = model.logits(ids)

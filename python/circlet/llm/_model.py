@@ -183,6 +183,7 @@ def load(
     quantize: str | None = None,
     tokenizer: str | os.PathLike[str] | None = None,
     map_file: bool = False,
+    backends: str | Sequence[str] = (),
 ) -> LanguageModel:
     """Loads a GGUF file, a Hugging Face folder, a .litertlm, a .task or litert-torch's .tflite.
     A string that names no path here may be a Hub id: OWNER/NAME, or OWNER/NAME/FILE.
@@ -192,6 +193,7 @@ def load(
     quantize: "q8_0" or "q4_0" quantizes float weights while loading.
     tokenizer: a file or folder, for a bare .tflite that has none beside it.
     map_file: use the files themselves, which then must not change, and not private copies.
+    backends: in order of preference, as for circlet.load.
     """
     native = _native.LanguageModel.load(
         os.fsencode(local_path(path) if isinstance(path, str) else path),
@@ -200,5 +202,6 @@ def load(
         (quantize or "").lower(),
         os.fsencode(tokenizer or ""),
         map_file,
+        backends.split(",") if isinstance(backends, str) else list(backends),
     )
     return LanguageModel(native)
