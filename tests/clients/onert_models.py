@@ -38,7 +38,9 @@ def infer_natively(session, inputs):
 
 def run(root, model):
     folder, path = root / model["name"], root / model["file"]
-    session = onert.infer.session(str(folder if (folder / "metadata").is_dir() else path))
+    # The stored outputs have TFLite's rounding of a dynamic-range input, which only `ref` keeps.
+    backend = "ref" if model["precision"] == "dynamic-range" else "cpu"
+    session = onert.infer.session(str(folder if (folder / "metadata").is_dir() else path), backend)
     inputs = [load_input(folder, entry) for entry in model["inputs"]]
     floats = all(values.dtype == np.float32 for values in inputs)
     outputs = session.infer(inputs) if floats else infer_natively(session.session, inputs)
