@@ -3,7 +3,7 @@
 BUILD_PACKAGES := g++ cmake ninja-build flatbuffers-compiler libflatbuffers-dev libhwy-dev libfmt-dev libkissfft-dev \
                   libxxhash-dev nlohmann-json3-dev libminizip-dev zlib1g-dev libcli11-dev libstb-dev libgtest-dev libgmock-dev \
                   libbenchmark-dev libexif-dev libjpeg62-turbo-dev libpng-dev libhdf5-dev opencl-c-headers \
-                  libpcre2-dev libprotozero-dev libsentencepiece-dev libutf8proc-dev zlib1g-dev
+                  libpcre2-dev libprotozero-dev libsentencepiece-dev libutf8proc-dev
 PYTEST := build/venv/dev/bin/python -m pytest -q
 
 .PHONY: build demo test test-cpp test-cli configure dev-venv lint format clean
@@ -36,9 +36,8 @@ test-cli: build dev-venv
 dev-venv:
 	@tools/venv.sh dev
 
-lint: configure dev-venv
+lint: python-package dev-venv
 	@tools/apt.sh git clang-format clang-tidy
-	cmake --build build/release --target circlet_schema
 	tools/lint.sh
 
 format: dev-venv

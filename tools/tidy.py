@@ -21,12 +21,14 @@ def main() -> int:
     # Without the precompiled header, which is GCC's, a missing #include is found too.
     for entry in commands.values():
         entry["command"] = re.sub(r" -include \S*cmake_pch\S*", "", entry["command"])
-    for name in sorted(wanted - commands.keys()):
-        print(f"{name} is not part of {build}, so it is not checked")
-    files = sorted(wanted & commands.keys())
+    # For a file that this build leaves out, clang-tidy borrows a neighbour's command.
+    folders = ["src", "include", "tests", build / "generated"]
+    includes = [f"--extra-arg=-I{Path(folder).resolve()}" for folder in folders]
+    files = sorted(wanted)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
         tidy = ["clang-tidy", "--quiet", "-p", folder, "--extra-arg=-Wno-unknown-warning-option"]
+        tidy += includes
         results = pool.map(
             lambda name: subprocess.run([*tidy, name], capture_output=True, text=True), files
         )

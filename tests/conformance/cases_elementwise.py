@@ -102,7 +102,7 @@ def one_shape(m, op, kind):
 @cases("EQUAL NOT_EQUAL", "bool string")
 def comparison(m, op, kind):
     bounds = (-2, 2) if kind.startswith("int") else ()
-    reach = m.pick(0.1, 4)  # With small scales, TFLite takes neighbouring values as equal.
+    reach = m.pick(1, 4)  # With smaller scales, TFLite wrongly takes neighbours as equal.
     # The interpreter's Python binding garbles a scalar string.
     shapes = [shape or [1] if kind == "string" else shape for shape in two_shapes(m)]
     m.result(op, [m.input(m.type(kind, reach), shape, *bounds) for shape in shapes], BOOL)

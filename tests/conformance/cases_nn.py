@@ -27,6 +27,11 @@ class Layer:
         else:
             scales = m.rng.uniform(0.004, 0.008, channels if per_channel else 1)
             self.weight = Type("int8", scales.tolist(), axis=axis)
+        if kind == "hybrid":
+            # `cpu` rounds the input to other steps than TFLite does. Each of the two errors is
+            # uniform within a step, for inputs up to 4. This is five deviations of their sum.
+            step, rms_weight = 4 / 127, 127 * max(self.weight.scale) / math.sqrt(3)
+            m.input_rounding = 5 * rms_weight * step * math.sqrt(2 * depth / 12)
 
     def weights(self, shape):
         bounds = {"float32": (-1, 1), "int8": (-127, 127), "uint8": ()}[self.weight.dtype]

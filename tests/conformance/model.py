@@ -51,6 +51,9 @@ class Model:
         self.signature = None  # The one to run, if not the first subgraph.
         self.runs = 1  # With more, the inputs are stepped along their first axis.
         self.standard_kernels = False  # Where the reference set lacks an operator or is wrong.
+        self.input_rounding = (
+            0  # What quantizing a float input in another way can add to an output.
+        )
         self._file = record("Model", version=3, operator_codes=[], subgraphs=[], signature_defs=[])
         self._file.buffers = [record("Buffer")]
         self._graph = self._new_subgraph()

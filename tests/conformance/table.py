@@ -8,11 +8,6 @@ from pathlib import Path
 from model import Model
 
 QUANTIZED = "qint8 quint8 qint16"
-# In these, `cpu` rounds a dynamic-range input more finely than TFLite, so they differ by TFLite's
-# own error: steps of 1/127 of the largest input, which at four standard deviations is this much of
-# the largest output. tests/cpu holds `cpu` to float arithmetic.
-REQUANTIZED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
-REQUANTIZED_TOLERANCE = 2e-2
 
 
 @dataclass(frozen=True)
@@ -27,10 +22,6 @@ class Case:
     @property
     def name(self):
         return f"{self.op}-{self.kind}-{self.build.__name__}"
-
-    def tolerance_on(self, backends):
-        finer = backends != "ref" and self.kind == "hybrid" and self.op in REQUANTIZED
-        return REQUANTIZED_TOLERANCE if finer else self.tolerance
 
     def model(self, seed):
         model = Model(f"{self.name}-{seed}")

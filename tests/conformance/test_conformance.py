@@ -90,11 +90,11 @@ def outputs_of(process, folder):
     return load_all(folder, "output")
 
 
-def assert_matches(actual, expected, case, backends, place):
+def assert_matches(actual, expected, case, rounding, place):
     assert actual.shape == expected.shape, place
     assert actual.dtype == expected.dtype or actual.dtype.kind == expected.dtype.kind == "S", place
     if expected.dtype.kind in "fc":
-        limit = case.tolerance_on(backends) * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        limit = rounding + case.tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=0)
         np.testing.assert_allclose(actual, expected, rtol=0, atol=limit, err_msg=place)
     elif case.steps:
         assert np.abs(actual.astype(int) - expected).max() <= case.steps, place
@@ -119,6 +119,7 @@ def test_matches_tflite(case, oracle, workspace):
         )
         assert expected, "the model has no output"
         for backends, process in processes.items():
+            rounding = 0 if backends == "ref" else model.input_rounding
             actual = outputs_of(process, folder / backends)
             for i, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
-                assert_matches(ours, theirs, case, backends, f"{folder}/{backends}/output_{i}.npy")
+                assert_matches(ours, theirs, case, rounding, f"{folder}/{backends}/output_{i}.npy")
