@@ -9,6 +9,7 @@
 #include "base/fork.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
+#include "compiler/built_parts.h"
 #include "compiler/evaluator.h"
 #include "compiler/passes/passes.h"
 #include "compiler/plan.h"
@@ -199,27 +200,30 @@ void Compilation::RequireRunnable(int entry) const {
 
 void Compilation::RunPasses() {
   InlineCalls(graph_);
-  SinkConstantsIntoLoops(graph_);
+  constexpr bool kLoops = IsBuilt("WHILE"), kTransposes = IsBuilt("TRANSPOSE");
+  if (kLoops) SinkConstantsIntoLoops(graph_);
   const CompiledBackend& reference = backends_[reference_backend_];
   Evaluator evaluator(*reference.backend, *reference.context);
   for (const int index : RunnableSubgraphs(graph_)) {
     const std::vector<TensorId> results = Results(index);
     ComputeInFloat32(graph_.subgraphs[index], *reference.backend);
-    KeepWeightsCompressed(graph_.subgraphs[index], [&](const Node& node) {
-      const std::string& id = backends_[Candidates(index, node).front()].id;
-      return id == "cpu" || id == "opencl";
-    });
+    if (kHasFastBackends) {
+      KeepWeightsCompressed(graph_.subgraphs[index], [&](const Node& node) {
+        const std::string& id = backends_[Candidates(index, node).front()].id;
+        return id == "cpu" || id == "opencl";
+      });
+    }
     RemoveDeadNodes(graph_.subgraphs[index], results);
-    UpdateSequencesInPlace(graph_, index);
+    if (kLoops) UpdateSequencesInPlace(graph_, index);
     int rounds = 0;
     do {
       FoldConstants(graph_, index, results, evaluator);
-      MergeTransposes(graph_, index);
+      if (kTransposes) MergeTransposes(graph_, index);
       RemoveDeadNodes(graph_.subgraphs[index], results);
-    } while (++rounds <= kLayoutRounds && SinkTransposes(graph_, index, results));
+    } while (kTransposes && ++rounds <= kLayoutRounds && SinkTransposes(graph_, index, results));
   }
-  HoistFromLoops(graph_);
-  variables_ = LiftVariables(graph_);
+  if (kLoops) HoistFromLoops(graph_);
+  if (IsBuilt("VAR_HANDLE")) variables_ = LiftVariables(graph_);
   for (const int index : RunnableSubgraphs(graph_))
     RemoveDeadNodes(graph_.subgraphs[index], Results(index));
 }

@@ -2,6 +2,7 @@
 
 #include "api/cpp/internals.h"
 #include "circlet/inspect.h"
+#include "compiler/built_parts.h"
 #include "compiler/compilation.h"
 #include "compiler/passes/passes.h"
 #include "compiler/unsupported.h"
@@ -50,7 +51,7 @@ std::vector<UnsupportedReport> ReportUnsupported(const Model& model,
 std::set<std::string> KernelsNeeded(const Model& model) {
   std::set<std::string> names;
   Graph graph = Internals::GraphOf(model);
-  ExpandOperators(graph);
+  if (ExpandOperators(graph)) names.emplace(kRecipes);
   for (Subgraph& subgraph : graph.subgraphs) {
     ComputeInFloat32(subgraph, *Backends().Open("ref").backend);
     for (const Node& node : subgraph.nodes) {

@@ -44,8 +44,10 @@ def test_the_page_shows_steps_placement_and_arena_with_names_as_text(cli):
     model = cli.model(m.dense_layers(m.HOSTILE_NAMES))
     cli.output("profile", model, "--place", "1=ref", "--runs", 3, "--html", "page.html")
     page = Page("page.html")
+    # Each is shown as a step and as a node. A long name is shortened to its end.
     names = [cell["text"] for cell in page.all("td", "name")]
-    assert [names.count(name) for name in m.HOSTILE_NAMES] == [2, 2]  # As a step and as a node.
+    for name in m.HOSTILE_NAMES:
+        assert sum(text.endswith(name[-25:]) for text in names) == 2
     assert {cell["text"] for cell in page.all("td", "backend")} == {"cpu", "ref"}
     (box,) = page.all("rect", "buffer")
     assert float(box["width"]) > 0 and float(box["height"]) > 0

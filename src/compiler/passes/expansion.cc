@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/built_parts.h"
 #include "compiler/passes/passes.h"
 #include "ops/registry.h"
 #include "ops/unknown.h"
@@ -160,13 +161,17 @@ bool Expand(std::string_view op, std::span<const Twin> twins, std::span<const Re
   return recipe != recipes.end();
 }
 
-void ExpandOperators(Graph& graph) {
+bool ExpandOperators(Graph& graph) {
+  if constexpr (!IsBuilt(kRecipes)) return false;
+  bool any = false;
   for (const int index : RunnableSubgraphs(graph)) {
     for (Node& node : std::exchange(graph.subgraphs[index].nodes, {})) {
-      if (!TryExpanding(graph, index, node))
-        graph.subgraphs[index].nodes.push_back(std::move(node));
+      const bool expanded = TryExpanding(graph, index, node);
+      if (!expanded) graph.subgraphs[index].nodes.push_back(std::move(node));
+      any |= expanded;
     }
   }
+  return any;
 }
 
 }  // namespace circlet

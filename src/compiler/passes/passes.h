@@ -25,7 +25,8 @@ std::vector<int> ReachedSubgraphs(const Graph& graph, int entry);
 void BindCustomOps(Subgraph& subgraph, const CustomOps& custom_ops);
 
 // Replaces each operator that we lack, but have a recipe for, with others: see expansion.h.
-void ExpandOperators(Graph& graph);
+// Says whether there was one.
+bool ExpandOperators(Graph& graph);
 
 // Inputs are not constants, even if they have data; empty tensors that nothing writes are.
 void SettleConstants(Subgraph& subgraph);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/built_parts.h"
 #include "compiler/raise/patterns.h"
 
 namespace circlet {
@@ -9,6 +10,7 @@ namespace circlet {
 RaisedNodes::RaisedNodes(std::span<const BoundNode> nodes, const Operand* operands,
                          Acceptor accepts)
     : nodes_(nodes.begin(), nodes.end()) {
+  if constexpr (!kHasFastBackends) return;
   Sequence sequence(nodes_);
   for (const PatternFinder find : kPatternFinders) {
     std::vector<std::optional<BoundNode>> result(nodes_.begin(), nodes_.end());

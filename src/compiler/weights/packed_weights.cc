@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "compiler/built_parts.h"
 #include "compiler/compilation.h"
 #include "compiler/weights/key.h"
 
@@ -18,7 +19,7 @@ constexpr size_t kBytesPerThread = size_t{256} << 10;
 PackedWeights::PackedWeights(const Compilation& compilation)
     : compilation_(compilation), slabs_(compilation.budget()) {
   const CompileOptions& options = compilation.options();
-  if (options.cache_dir.empty()) return;
+  if (!kHasFastBackends || options.cache_dir.empty()) return;
   ThreadPool pool(options.threads);
   file_.emplace(options.cache_dir, Identify(pool), pool);
   saved_ = file_->contents().size();
@@ -113,6 +114,7 @@ void PackedWeights::Fill(std::span<Packing* const> packings) {
 }
 
 void PackedWeights::Save() {
+  if constexpr (!kHasFastBackends) return;
   if (!unsaved_.load(std::memory_order_relaxed) || !unsaved_.exchange(false) || !file_) return;
   const std::lock_guard lock(mutex_);
   CacheFile::Contents contents = file_->contents();

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <memory>
 
+#include "compiler/built_parts.h"
+
 namespace circlet {
 
 std::span<const std::byte> PlanWeights::Find(const PackingRequest& request, Urgency urgency) {
   const auto lasts = [&](const Operand* source) {
     return source == nullptr || !source->constant() || compilation_.Holds(plan_.subgraph, *source);
   };
-  if (!std::all_of(request.sources.begin(), request.sources.end(), lasts)) {
+  if (!kHasFastBackends || !std::all_of(request.sources.begin(), request.sources.end(), lasts)) {
     const auto storage = std::make_shared<AlignedBytes>(request.bytes);
     Packing(request, storage->span()).Fill([](std::span<const std::byte> /*used*/) {});
     plan_.constants.push_back(storage);
@@ -26,7 +28,7 @@ std::span<const std::byte> PlanWeights::Find(const PackingRequest& request, Urge
 }
 
 void PlanWeights::Fill() {
-  if (!unfilled_.empty()) compilation_.weights().Fill(unfilled_);
+  if (kHasFastBackends && !unfilled_.empty()) compilation_.weights().Fill(unfilled_);
 }
 
 }  // namespace circlet

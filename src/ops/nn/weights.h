@@ -72,9 +72,6 @@ struct Requantization {
 // For Arithmetic::kQuantized.
 Requantization RequantizationOf(const WeightedOperands& operands);
 
-// How many values of GGML data share a scale.
-inline constexpr int64_t kGgmlBlock = 32;
-
 // Element `index` of int4 data.
 inline int8_t Int4At(const std::byte* data, int64_t index) {
   const int nibble = (std::to_integer<int>(data[index / 2]) >> (index % 2 * 4)) & 15;

@@ -34,10 +34,13 @@ class Keys {
   Vector flip_;
 };
 
+HWY_INLINE auto IsNan(VI32) { return hn::FirstN(kI32, 0); }
+HWY_INLINE auto IsNan(VF32 values) { return hn::IsNaN(values); }
+
 // The first NaN is better than any number.
 HWY_INLINE auto IsBetter(VI32 values, VI32 best) { return values > best; }
 HWY_INLINE auto IsBetter(VF32 values, VF32 best) {
-  return hn::AndNot(values <= best, best == best);
+  return hn::Not(hn::Or(values <= best, IsNan(best)));
 }
 
 // Finds the value and then its place, neither with a branch that depends on the data.
@@ -48,13 +51,13 @@ int32_t FindInRow(const void* data, Index length, bool least) {
   auto best = hn::Set(keys.kTag, hn::GetLane(keys.At(x)));
   CoverChannels<kLanes>(
       length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA { best = Larger(keys.At(x + i), best); });
-  const bool has_nan = !hn::AllTrue(keys.kTag, best == best);
+  const bool has_nan = !hn::AllFalse(keys.kTag, IsNan(best));
   best = hn::MaxOfLanes(keys.kTag, best);
   const VI32 lanes = hn::Iota(kI32, 0), nowhere = hn::Set(kI32, INT32_MAX);
   VI32 places = nowhere;
   CoverChannels<kLanes>(length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
     const auto values = keys.At(x + i);
-    const auto found = hn::RebindMask(kI32, has_nan ? hn::Not(values == values) : values == best);
+    const auto found = hn::RebindMask(kI32, has_nan ? IsNan(values) : values == best);
     const VI32 here = lanes + hn::Set(kI32, static_cast<int32_t>(i));
     places = hn::Min(places, hn::IfThenElse(found, here, nowhere));
   });
@@ -135,7 +138,7 @@ void FindRowMaxima(const void* data, Index rows, Index stride, Index cols, float
     auto best = keys.At(x);
     CoverChannels<kLanes>(
         cols, [&](Index i, Index) CIRCLET_INLINE_LAMBDA { best = Larger(keys.At(x + i), best); });
-    maxima[row] = hn::AllTrue(keys.kTag, best == best)
+    maxima[row] = hn::AllFalse(keys.kTag, IsNan(best))
                       ? static_cast<float>(hn::GetLane(hn::MaxOfLanes(keys.kTag, best)))
                       : NAN;
   }

@@ -86,7 +86,7 @@ void ByteStage::LookUp(const ByteTable& table, const Image& from, const Image& t
 }
 
 void ByteStage::Combine(const Image& from, const StageCall& call, const Tile& tile) const {
-  const auto [rows, channels, same_rows] = tile;
+  const Interval rows = tile.rows, channels = tile.channels;
   const Index count = channels.size();
   const auto combine = [&](Index first_pixel, const uint8_t* other, BinaryRuns runs) {
     const uint8_t* own = from.Row(rows.begin) + first_pixel * count + channels.begin;

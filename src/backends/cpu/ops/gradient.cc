@@ -161,9 +161,8 @@ void BuildDepthwiseGradient(const T& op, const BoundNode& node, Planner& planner
   const Index output_pixels = node.Output().elements() / depth;
   std::vector<Interval> columns;
   for (Index tap = 0; tap < g.width.size; ++tap) columns.push_back(OutputsMeeting(g.width, tap));
-  const Tasks tasks(
-      builder, DivideUp(depth, kChannelGroup),
-      static_cast<double>(node.Input(2).elements() / depth * g.height.size * g.width.size));
+  const Index products = node.Input(2).elements() / depth * g.height.size * g.width.size;
+  const Tasks tasks(builder, DivideUp(depth, kChannelGroup), static_cast<double>(products));
   AddStep(builder, "depthwise_gradient", node, [=, &kernels](StepContext& context) {
     tasks.Run(context, [&](Interval mine, Index) {
       const Index first = mine.begin * kChannelGroup;
