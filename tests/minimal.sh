@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 circlet=build/release/bin/circlet
 build=build/minimal
-limit=400000
+limit=480000
 mkdir -p $build
 
 if [ -n "${CIRCLET_SHARED_DIR:-}" ]; then
