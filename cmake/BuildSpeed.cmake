@@ -8,6 +8,20 @@ if(CIRCLET_CCACHE)
   return()
 endif()
 
+# A precompiled header holds only for the flags that it was made with.
+function(circlet_skip_files_with_own_flags target)
+  get_target_property(folder ${target} SOURCE_DIR)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cc$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder})
+    get_source_file_property(flags ${source} TARGET_DIRECTORY ${target} COMPILE_OPTIONS)
+    if(flags)
+      set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+  endforeach()
+endfunction()
+
 # Gives a precompiled header to each target under FOLDER that has enough files to repay it.
 function(circlet_precompile_headers folder)
   set(standard algorithm array atomic cmath cstring filesystem functional map memory mutex numeric optional
@@ -28,7 +42,7 @@ function(circlet_precompile_headers folder)
     if(count GREATER_EQUAL 4)
       list(TRANSFORM headers REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
       target_precompile_headers(${target} PRIVATE ${headers})
-      # A file with flags of its own simply parses the headers.
+      circlet_skip_files_with_own_flags(${target})
       set_target_properties(${target} PROPERTIES PCH_WARN_INVALID OFF)
     endif()
   endforeach()

@@ -11,9 +11,9 @@
 #include "backends/cpu/kernels/intrinsics.h"
 #include "backends/cpu/kernels/x86/amx.h"
 
-CIRCLET_SIMD_BEGIN
-
 #if defined(CIRCLET_ISA_AMX)
+
+CIRCLET_SIMD_BEGIN
 
 template <bool kSigned, int kSums, int kInputs, int kWeights>
 HWY_INLINE void DotTiles() {
@@ -183,6 +183,6 @@ constexpr DotLayout kTileLayout = {.lanes = kLanes,
                                    .groups_per_step = kTileGroups,
                                    .tiles = true};
 
-#endif
-
 CIRCLET_SIMD_END
+
+#endif

@@ -6,9 +6,9 @@
 #include "backends/cpu/kernels/clipping.h"
 #include "backends/cpu/kernels/intrinsics.h"
 
-CIRCLET_SIMD_BEGIN
-
 #if defined(CIRCLET_MULTIPLIES_WORDS)
+
+CIRCLET_SIMD_BEGIN
 
 int Clip(uint8_t* staged, int bytes, Excess* excesses) {
   Excess* next = excesses;
@@ -63,6 +63,6 @@ const ExcessRun* AddExcess(const ExcessRun* runs, const Excess* excesses, const 
 
 constexpr ClippingKernels kClippingKernels = {.clip = Clip, .add_excess = AddExcess};
 
-#endif
-
 CIRCLET_SIMD_END
+
+#endif
