@@ -84,7 +84,7 @@ class GraphFuzzer {
                    .resizes = choice.resizes()};
     const Model model = Internals::ModelOf(std::move(graph));
 
-    const auto isas = cpu::MachineIsas();
+    const auto& isas = cpu::MachineIsas();
     const IsaCap cap(isas[isas.size() - 1 - choice.isa() % isas.size()]);
     trial.options.threads = choice.threads();
     trial.options.executor = choice.executor();
