@@ -89,8 +89,8 @@ std::optional<ChatFormat> RecognizeChatFormat(std::string_view source, const Tok
   if (uses("<|im_sep|>")) {
     format = WithRoles("<|im_start|>", "<|im_sep|>", "<|im_end|>");
   } else if (uses("<|im_start|>")) {
-    // One that writes the date composes a system turn of its own, as SmolLM3's does.
-    if (!Contains(jinja, "strftime_now")) format = ChatMl(jinja);
+    // One that writes the date or metadata composes a system turn of its own, as SmolLM3's does.
+    if (!Contains(jinja, "strftime_now") && !Contains(jinja, "## Metadata")) format = ChatMl(jinja);
   } else if (uses("<|start_header_id|>")) {
     format = Llama3(jinja);
   } else if (uses("<start_of_turn>")) {
