@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/passes/integer_limits.h"
+#include "compiler/built_parts.h"
 #include "compiler/passes/passes.h"
 #include "ops/unknown.h"
 
@@ -35,6 +36,7 @@ std::string Explain(const Subgraph& subgraph, const Node& node,
 }
 
 bool MayHaveRecipes(const Graph& graph, const std::vector<int>& subgraphs) {
+  if constexpr (!IsBuilt(kRecipes)) return false;
   return std::ranges::any_of(subgraphs, [&](int index) {
     return std::ranges::any_of(graph.subgraphs[index].nodes, [](const Node& node) {
       return node.op.Is<UnknownOp>() && node.op.As<UnknownOp>()->options;
