@@ -22,7 +22,7 @@ def main() -> int:
     for entry in commands.values():
         entry["command"] = re.sub(r" -include \S*cmake_pch\S*", "", entry["command"])
     # For a file that this build leaves out, clang-tidy borrows a neighbour's command.
-    folders = ["src", "src/api/nnfw", "include", "tests", build / "generated"]
+    folders = ["src", "src/api/nnfw", "include", "tests", f"{build}/generated"]
     includes = [f"--extra-arg=-I{Path(folder).resolve()}" for folder in folders]
     files = sorted(wanted)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "compiler/passes/integer_limits.h"
 #include "compiler/built_parts.h"
+#include "compiler/passes/integer_limits.h"
 #include "compiler/passes/passes.h"
 #include "ops/unknown.h"
 
