@@ -58,6 +58,13 @@ def test_older_results_go_and_other_files_stay(cli, run):
     assert sorted(os.listdir("out")) == ["notes.txt", "output_0.npy", "output_best.npy"]
 
 
+def is_writing(descriptors):
+    try:
+        return any("/out/" in os.readlink(path) for path in descriptors.iterdir())
+    except FileNotFoundError:  # One was closed after it was listed.
+        return False
+
+
 def test_an_interrupt_while_writing_leaves_no_file(cli):
     Path("out").mkdir()
     model = m.identity([1 << 22])
@@ -68,7 +75,7 @@ def test_an_interrupt_while_writing_leaves_no_file(cli):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         descriptors = Path(f"/proc/{process.pid}/fd")
         while process.poll() is None:
-            if any("/out/" in os.path.realpath(path) for path in descriptors.glob("*")):
+            if is_writing(descriptors):
                 process.send_signal(signal.SIGINT)
             time.sleep(0.001)
     assert sorted(os.listdir("out")) in ([], sorted(f"output_{i}.npy" for i in range(16)))
