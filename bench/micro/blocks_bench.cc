@@ -43,18 +43,6 @@ void BlocksByManyRows(benchmark::State& state) {
                      });
 }
 
-// Touches each cache line once, in several streams.
-int ReadLines(const AlignedBytes& bytes) {
-  constexpr Index kStreams = 4;
-  const Index run = static_cast<Index>(bytes.size()) / kStreams;
-  int sum = 0;
-  for (Index i = 0; i < run; i += kAlignment) {
-    for (Index stream = 0; stream < kStreams; ++stream)
-      sum += std::to_integer<int>(bytes.data()[stream * run + i]);
-  }
-  return sum;
-}
-
 void BlocksByOneRow(benchmark::State& state) {
   constexpr Index kBeyondCaches = 200 << 20;
   Case c(state);

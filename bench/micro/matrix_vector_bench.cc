@@ -13,20 +13,6 @@ namespace circlet::cpu::hybrid {
 namespace {
 
 constexpr Index kDepth = 2048;
-constexpr Index kCacheLine = 64;
-
-// Touches each cache line once, in several streams.
-int ReadLines(const AlignedBytes& bytes) {
-  constexpr Index kStreams = 4;
-  const Index run = static_cast<Index>(bytes.size()) / kStreams;
-  int sum = 0;
-  for (Index i = 0; i < run; i += kCacheLine) {
-    for (Index stream = 0; stream < kStreams; ++stream) {
-      sum += std::to_integer<int>(bytes.data()[stream * run + i]);
-    }
-  }
-  return sum;
-}
 
 // The argument is the number of columns.
 void MatrixVector(benchmark::State& state, DataType type) {

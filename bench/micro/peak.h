@@ -6,6 +6,9 @@
 #include <chrono>
 #include <cstdint>
 
+#include "backends/cpu/machine/index.h"
+#include "base/memory.h"
+
 namespace circlet::cpu {
 
 struct FloatPeakKernels {
@@ -18,6 +21,18 @@ double Seconds(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// Touches each cache line once, in several streams.
+inline int ReadLines(const AlignedBytes& bytes) {
+  constexpr Index kStreams = 4;
+  const Index run = static_cast<Index>(bytes.size()) / kStreams;
+  int sum = 0;
+  for (Index i = 0; i < run; i += kAlignment) {
+    for (Index stream = 0; stream < kStreams; ++stream)
+      sum += std::to_integer<int>(bytes.data()[stream * run + i]);
+  }
+  return sum;
 }
 
 // Times `work`, which stands for `macs` multiply-adds, and reports its best rate as a share of the

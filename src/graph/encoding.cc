@@ -190,9 +190,7 @@ void DecodeBlocks(DataType type, const std::byte* data, int64_t first, std::span
     encoding.unpack(block, {codes, scales, minimums});
     for (; i < encoding.block_values && value != values.end(); ++i, ++value) {
       const int group = format.group == 16 ? i / 16 : i / 32;
-      const int level =
-          format.nonlinear ? kNonlinearLevels[codes[i]] : codes[i] - format.zero_point();
-      *value = scales[group] * static_cast<float>(level);
+      *value = scales[group] * static_cast<float>(LevelOf(format, codes[i]));
       if (format.has_minimum) *value += minimums[group];
     }
   }

@@ -29,6 +29,11 @@ struct CodeFormat {
 inline constexpr int8_t kNonlinearLevels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
                                                 1,    13,   25,  38,  53,  69,  89,  113};
 
+// What a code's scale multiplies.
+constexpr int LevelOf(CodeFormat format, uint8_t code) {
+  return format.nonlinear ? kNonlinearLevels[code] : code - format.zero_point();
+}
+
 // Where blocks are unpacked to: a code for each value, and the others for each group.
 struct Codes {
   uint8_t* codes;

@@ -18,10 +18,6 @@ constexpr uint32_t kSignBits = 0x80808080;
 // The low `bits` of each code of a quad.
 constexpr uint32_t PlaneMask(int bits) { return 0x01010101u * ((1u << bits) - 1); }
 
-int LevelOf(CodeFormat format, uint8_t code) {
-  return format.nonlinear ? kNonlinearLevels[code] : code - format.zero_point();
-}
-
 std::optional<CodeFormat> FormatOf(const Operand& weights) {
   if (kGgmlTypes.Contains(weights.dtype)) return EncodingOf(weights.dtype).format;
   using enum DataType;
