@@ -32,7 +32,7 @@ function(circlet_precompile_headers folder)
     list(FILTER sources INCLUDE REGEX "\\.cc$")
     list(LENGTH sources count)
     set(headers ${standard})
-    if(sources MATCHES "\\.(simd|dot)\\.cc" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+    if(sources MATCHES "\\.(simd|dot)\\.cc" AND CIRCLET_ARCHITECTURE STREQUAL x86_64)
       list(APPEND headers immintrin.h)
       # GCC 12 warns about that header, unless Highway is the one to include it.
       target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)

@@ -20,6 +20,23 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ff
                     -fno-math-errno -fno-semantic-interposition -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections)
 
+# What the compiler builds for. CMAKE_SYSTEM_PROCESSOR is the kernel's architecture, and 32-bit
+# Raspberry Pi OS runs on a 64-bit kernel.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm)" AND CMAKE_SIZEOF_VOID_P EQUAL 4)
+  set(CIRCLET_ARCHITECTURE arm32)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
+  set(CIRCLET_ARCHITECTURE aarch64)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(CIRCLET_ARCHITECTURE x86_64)
+endif()
+
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  # Else stat fails on a large file, a large inode number, or a date after 2038.
+  add_compile_definitions(_FILE_OFFSET_BITS=64 _TIME_BITS=64)
+  # For 64-bit atomics on Armv6, which Raspberry Pi OS compiles for.
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -latomic")
+endif()
+
 # Code that is not on a run's path is built small, which is also quicker.
 function(circlet_optimize_for_size target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
@@ -28,7 +45,8 @@ endfunction()
 # A target for a library that we use as headers alone. Its folder or file is linked into a folder
 # of its own, so that a cross build does not see the rest of the host's headers.
 function(circlet_find_headers target entry)
-  find_path(${target}_DIR ${entry} REQUIRED NO_CMAKE_FIND_ROOT_PATH HINTS /usr/include)
+  find_path(${target}_DIR ${entry} REQUIRED NO_CMAKE_FIND_ROOT_PATH
+            HINTS /usr/include ${CMAKE_FIND_ROOT_PATH}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
   string(REGEX MATCH "^[^/]+" top ${entry})
   set(folder ${PROJECT_BINARY_DIR}/headers/${target})
   file(MAKE_DIRECTORY ${folder})

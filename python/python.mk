@@ -1,7 +1,7 @@
 # The wheel and the Debian package, which land in dist/, and their tests. See docs/installing.md.
 
 .PHONY: python-package wheel deb test-python test-python-clients test-deb test-pip-source bench-python \
-        arm64-root wheel-aarch64 deb-aarch64 test-wheel-aarch64
+        wheel-aarch64 test-wheel-aarch64
 
 # What auditwheel copies into the wheel: minizip, and the libraries for pictures and text.
 BUNDLED_PACKAGES := libminizip1;libpcre2-8-0;libsentencepiece0;libutf8proc2;libexif12;libjpeg62-turbo;libpng16-16
@@ -72,40 +72,20 @@ bench-python: wheel
 
 ARM64_ROOT := $(CURDIR)/build/arm64-root
 ARM64_LIBRARIES := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM64_ROOT)/lib/aarch64-linux-gnu
-ARM64_DEFINES := CIRCLET_MINIZIP_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libminizip.so \
-                 CIRCLET_EXIF_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libexif.so \
-                 CIRCLET_PCRE2_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libpcre2-8.so \
-                 CIRCLET_SENTENCEPIECE_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libsentencepiece.so \
-                 CIRCLET_UTF8PROC_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libutf8proc.so \
-                 CIRCLET_Z_LIBRARY=$(ARM64_ROOT)/lib/aarch64-linux-gnu/libz.so.1 \
-                 CIRCLET_PNG_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libpng16.so.16 \
-                 CIRCLET_JPEG_LIBRARY=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libjpeg.so \
-                 circlet_jconfig_DIR=$(ARM64_ROOT)/usr/include/aarch64-linux-gnu \
-                 CMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$(ARM64_LIBRARIES) \
-                 CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64.cmake
 # The wheel is for the version of Python that builds it, which Debian must have too.
 PYTHON_VERSION = $(shell python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
 ARM64_PYTHON_HEADERS = $(ARM64_ROOT)/usr/include/python$(PYTHON_VERSION)
 ARM64_WHEEL_ENVIRONMENT = _PYTHON_HOST_PLATFORM=linux-aarch64 AUDITWHEEL_LD_LIBRARY_PATH=$(ARM64_LIBRARIES) \
     SETUPTOOLS_EXT_SUFFIX=.cpython-$(subst .,,$(PYTHON_VERSION))-aarch64-linux-gnu.so
-ARM64_WHEEL_FLAGS = $(addprefix -Ccmake.define.,$(ARM64_DEFINES) Python_INCLUDE_DIR=$(ARM64_PYTHON_HEADERS))
-
-arm64-root:
-	@tools/apt.sh $(BUILD_PACKAGES) python3 g++-aarch64-linux-gnu qemu-user
-	tools/arm64_root.sh $(ARM64_ROOT) libminizip-dev libexif-dev libstdc++6 python$(PYTHON_VERSION) \
-	    libpython$(PYTHON_VERSION)-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev \
-	    libjpeg62-turbo-dev libpng-dev
-	@# Debian's own pyconfig.h only includes this one, from a folder that is not on our path.
-	cp $(ARM64_ROOT)/usr/include/aarch64-linux-gnu/python$(PYTHON_VERSION)/pyconfig.h $(ARM64_PYTHON_HEADERS)
+ARM64_WHEEL_FLAGS = $(addprefix -Ccmake.define.,CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64.cmake \
+    Python_INCLUDE_DIR=$(ARM64_PYTHON_HEADERS))
 
 wheel-aarch64: arm64-root
+	@tools/apt.sh python3
+	tools/debian_root.sh arm64 $(ARM64_ROOT) python$(PYTHON_VERSION) libpython$(PYTHON_VERSION)-dev
+	@# Debian's own pyconfig.h only includes this one, from a folder that is not on our path.
+	cp $(ARM64_ROOT)/usr/include/aarch64-linux-gnu/python$(PYTHON_VERSION)/pyconfig.h $(ARM64_PYTHON_HEADERS)
 	$(call make_wheel,aarch64,$(ARM64_WHEEL_ENVIRONMENT),$(ARM64_WHEEL_FLAGS))
-
-deb-aarch64: arm64-root
-	cmake --preset release -B build/deb-aarch64 --log-level=WARNING -DCIRCLET_BUILD_TESTS=OFF \
-	    $(addprefix -D,$(ARM64_DEFINES))
-	cmake --build build/deb-aarch64 --target package
-	mkdir -p dist && mv build/deb-aarch64/*.deb dist
 
 test-wheel-aarch64: wheel-aarch64
 	@tools/apt.sh python3-pip

@@ -12,6 +12,8 @@ ACL_NEON_EMULATOR := qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu
 ACL_NEON_ALSO := CIRCLET_TEST_ACL=acl_neon qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu \
     build/aarch64/bin/acl_test --gtest_brief=1 --gtest_filter='Acl/Operator.*'
 endif
+# Debian 13 has version 24.11.
+ACL_FETCH = tools/debian_root.sh --from trixie $(1) $(ACL_DIR)/$(1) libarm-compute-dev
 # Runs a GoogleTest program in two halves at once.
 ACL_IN_HALVES := seq 0 1 | xargs -P2 -I{} env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX={} GTEST_BRIEF=1
 
@@ -19,13 +21,13 @@ ACL_IN_HALVES := seq 0 1 | xargs -P2 -I{} env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_I
 
 acl-cl: configure ## Fetch ACL and build the acl_cl back end
 	@tools/apt.sh ocl-icd-opencl-dev
-	plugins/acl/fetch.sh $(ACL_DIR) $(ACL_HOST)
+	$(call ACL_FETCH,$(ACL_HOST))
 	cmake --preset release --log-level=WARNING -DCIRCLET_ACL_PREFIX=$(ACL_DIR)/$(ACL_HOST)/usr
 	cmake --build build/release --target circlet_backend_acl_cl
 
 acl-neon: configure ## Fetch ACL and build the acl_neon back end
 	@tools/apt.sh $(ACL_NEON_PACKAGES)
-	plugins/acl/fetch.sh $(ACL_DIR) arm64
+	$(call ACL_FETCH,arm64)
 	cmake --preset $(ACL_NEON_PRESET) --log-level=WARNING -DCIRCLET_ACL_PREFIX=$(ACL_DIR)/arm64/usr
 	cmake --build build/$(ACL_NEON_PRESET) --target circlet_backend_acl_neon
 

@@ -81,6 +81,8 @@ void SpinWait(uint32_t& turns) {
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
   asm volatile("isb");
+#elif defined(__arm__) && __ARM_ARCH >= 7
+  asm volatile("yield");
 #endif
 }
 

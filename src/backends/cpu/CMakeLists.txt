@@ -8,14 +8,21 @@ file(CREATE_LINK ${CIRCLET_HIGHWAY_DIR}/hwy ${PROJECT_BINARY_DIR}/highway/hwy SY
 
 # Adds the sources under FOLDER to TARGET, each for the instruction sets it is meant for.
 function(circlet_add_cpu_sources target folder)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    set(architecture X86)
-  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-    set(architecture ARM)
+  set(native_rows "^none")
+  if(CIRCLET_ARCHITECTURE STREQUAL x86_64)
+    set(native_rows "^CIRCLET_X86_ISA")
+  elseif(CIRCLET_ARCHITECTURE STREQUAL aarch64)
+    set(native_rows "^CIRCLET_ARM_ISA")
+  elseif(CIRCLET_ARCHITECTURE STREQUAL arm32)
+    set(native_rows "^CIRCLET_ARM_ISA.kNeon,")
+    # Highway's NEON needs flags here; see simd/target.h. It knows of fused multiply-adds by a macro
+    # that GCC lacks.
+    set(flags -march=armv7-a -mfpu=neon-vfpv4
+        "$<$<CXX_COMPILER_ID:GNU>:-mfp16-format=ieee$<SEMICOLON>-D__ARM_VFPV4__>")
   endif()
   set(list_file ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/machine/instruction_sets.inc)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list_file})
-  file(STRINGS ${list_file} rows REGEX "^CIRCLET_${architecture}_ISA")
+  file(STRINGS ${list_file} rows REGEX ${native_rows})
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${folder}/*.simd.cc)
@@ -40,7 +47,7 @@ function(circlet_add_cpu_sources target folder)
     add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${isa_sources})
     target_compile_definitions(${objects} PRIVATE CIRCLET_ISA_${isa_macro} ${definitions})
     # A multiply and an add are fused only where a kernel says MulAdd.
-    target_compile_options(${objects} PRIVATE -ffp-contract=off)
+    target_compile_options(${objects} PRIVATE -ffp-contract=off ${flags})
     target_include_directories(${objects} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
     target_include_directories(${objects} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/highway)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)

@@ -60,7 +60,7 @@ void PackRows(const float* source, Index stride, Index depth, Index cols, float*
   }
 }
 
-#if HWY_ARCH_ARM
+#if HWY_ARCH_ARM_A64
 void NarrowToHalves(const float* from, Index count, float* words) {
   constexpr hn::FixedTag<uint16_t, kLanes> kHalves;
   ForEachVector<kLanes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
@@ -109,7 +109,7 @@ constexpr MicroKernel kMicroKernels[] = {
          .multiply = Multiply<kBFloat16>,
          .multiply_vector = MultiplyVector<kBFloat16, kFloat32>,
          .narrow = NarrowToBFloat16}),
-#elif HWY_ARCH_ARM
+#elif HWY_ARCH_ARM_A64
     // Its sums have 11 bits, so they move to floats every so often.
     Row("f16", Feature::kFp16, kFloat16, kFloat16,
         {.speedup = 1.6,

@@ -161,7 +161,7 @@ HWY_INLINE void AddProduct(VF32& sum, VF32 a, VF32 b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return;
   }
-#elif HWY_ARCH_ARM
+#elif HWY_ARCH_ARM_A64
   if constexpr (kInput == DataType::kFloat16) {
     float32x4_t raw = sum.raw;
     asm volatile(".arch_extension fp16\n\tfmla %0.8h, %1.8h, %2.8h"
@@ -201,7 +201,15 @@ HWY_INLINE void MultiplyStep(const float* const (&rows)[kRows], Index k, const f
 template <int kLane>
 HWY_INLINE VF32 MulAddLane(VF32 sum, VF32 b, VF32 a) {
   float32x4_t raw = sum.raw;
+#if HWY_ARCH_ARM_A64
   asm volatile("fmla %0.4s, %1.4s, %2.s[%c3]" : "+w"(raw) : "w"(b.raw), "w"(a.raw), "i"(kLane));
+#else
+  // Only the unfused instruction takes a lane, and only from the first eight registers.
+  asm volatile(
+      ".if %c3 < 2\n\tvmla.f32 %q0, %q1, %e2[%c4]\n\t.else\n\tvmla.f32 %q0, %q1, %f2[%c4]\n\t.endif"
+      : "+w"(raw)
+      : "w"(b.raw), "t"(a.raw), "i"(kLane), "i"(kLane % 2));
+#endif
   return VF32(raw);
 }
 
@@ -275,7 +283,7 @@ void MultiplyTiles(const PanelArgs& args, Cursor& cursor, Index tiles) {
       }
       for (; k != end; ++k, Advance(b, kWidth)) MultiplyStep<kInput>(rows, k, b, sums);
     } while (++segment != args.a.segment_count);
-#if HWY_ARCH_ARM
+#if HWY_ARCH_ARM_A64
     if constexpr (kInput == DataType::kFloat16) JoinHalves(args.bias, sums);
 #endif
     FinishTile(args, cursor.addend, cursor.c, sums);

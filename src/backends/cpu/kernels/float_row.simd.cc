@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "backends/cpu/simd/exact.h"
 #include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
@@ -205,7 +206,7 @@ void NormalizeColumns(const RowBlock& block, Index stride, const NormParameters&
     const VF32 mean = sum(hn::Zero(kF32), false);
     const VF32 gamma = step != 0 ? At(parameters.gamma, i, count) : Splat(*parameters.gamma);
     const VF32 beta = step != 0 ? At(parameters.beta, i, count) : Splat(*parameters.beta);
-    const VF32 factor = gamma / hn::Sqrt(sum(mean, true) + Splat(parameters.epsilon));
+    const VF32 factor = gamma / ExactSqrt(sum(mean, true) + Splat(parameters.epsilon));
     for (Index row = 0; row < rows; ++row) {
       const VF32 x = At(block.input + row * stride, i, count);
       StoreUpTo(hn::MulAdd(x - mean, factor, beta), kF32, block.output + row * stride + i, count);

@@ -10,26 +10,40 @@ CIRCLET_SIMD_BEGIN
 
 using general::RealFourier;
 
+#if HWY_HAVE_FLOAT64
 constexpr Index kRows = kLanes / 2;
 constexpr hn::FixedTag<double, kRows> kF64;
 using VF64 = hn::Vec<decltype(kF64)>;
+HWY_INLINE VF64 SplatDouble(double value) { return hn::Set(kF64, value); }
+HWY_INLINE VF64 LoadDoubles(const double* from) { return hn::Load(kF64, from); }
+HWY_INLINE void StoreDoubles(VF64 v, double* to) { hn::Store(v, kF64, to); }
+using hn::MulAdd;
+#else  // 32-bit NEON has no vectors of doubles.
+constexpr Index kRows = 1;
+using VF64 = double;
+HWY_INLINE VF64 SplatDouble(double value) { return value; }
+HWY_INLINE VF64 LoadDoubles(const double* from) { return *from; }
+HWY_INLINE void StoreDoubles(VF64 v, double* to) { *to = v; }
+HWY_INLINE VF64 MulAdd(VF64 a, VF64 b, VF64 c) { return a * b + c; }
+#endif
 
 struct Complex {
   VF64 real, imag;
 };
 
 HWY_INLINE Complex LoadAt(const double* values, Index i) {
-  return {hn::Load(kF64, values + 2 * i * kRows), hn::Load(kF64, values + (2 * i + 1) * kRows)};
+  return {LoadDoubles(values + 2 * i * kRows), LoadDoubles(values + (2 * i + 1) * kRows)};
 }
 
 HWY_INLINE void StoreAt(VF64 real, VF64 imag, double* values, Index i) {
-  hn::Store(real, kF64, values + 2 * i * kRows);
-  hn::Store(imag, kF64, values + (2 * i + 1) * kRows);
+  StoreDoubles(real, values + 2 * i * kRows);
+  StoreDoubles(imag, values + (2 * i + 1) * kRows);
 }
 
 HWY_INLINE Complex Turn(const Complex& z, std::complex<double> phase) {
-  const VF64 cos = hn::Set(kF64, phase.real()), sin = hn::Set(kF64, phase.imag());
-  return {hn::NegMulAdd(z.imag, sin, z.real * cos), hn::MulAdd(z.real, sin, z.imag * cos)};
+  const VF64 cos = SplatDouble(phase.real()), sin = SplatDouble(phase.imag());
+  return {MulAdd(z.imag, SplatDouble(-phase.imag()), z.real * cos),
+          MulAdd(z.real, sin, z.imag * cos)};
 }
 
 HWY_INLINE void Shuffle(const RealFourier& fourier, const float* input, Index rows,
@@ -60,7 +74,7 @@ void Transform(const RealFourier& given, const float* input, Index rows, double*
   for (Index k = 0; k <= count; ++k) {
     const Complex z = LoadAt(values, k & (count - 1)), mirror = LoadAt(values, -k & (count - 1));
     const Complex odd = Turn({z.imag + mirror.imag, mirror.real - z.real}, fourier.phases[k]);
-    const VF64 half = hn::Set(kF64, 0.5);
+    const VF64 half = SplatDouble(0.5);
     HWY_ALIGN double bins[2 * kRows];
     StoreAt((z.real + mirror.real + odd.real) * half, (z.imag - mirror.imag + odd.imag) * half,
             bins, 0);

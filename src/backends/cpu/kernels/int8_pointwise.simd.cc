@@ -107,16 +107,17 @@ void SquareDifference(const BinaryConstants& constants, const uint8_t* a, const 
 HWY_INLINE void Estimate(VU8 a, VU8 b, VI16 high_weights, VI16 low_weights, VI32 offset,
                          VI32 (&estimates)[4]) {
 #if HWY_ARCH_ARM
+  const int16x4_t low = vget_low_s16(low_weights.raw), high = vget_low_s16(high_weights.raw);
   CIRCLET_UNROLL for (int half = 0; half < 2; ++half) {
     int32x4_t lower = offset.raw, upper = offset.raw;
     const auto add = [&]<int kOperand>(VU8 operand) CIRCLET_INLINE_LAMBDA {
       const int8x16_t bytes = vreinterpretq_s8_u8(operand.raw);
       const int16x8_t words = half == 0 ? vmovl_s8(vget_low_s8(bytes)) : vmovl_high_s8(bytes);
       const int16x8_t raised = vshlq_n_s16(words, 8);
-      lower = vmlal_laneq_s16(lower, vget_low_s16(words), low_weights.raw, kOperand);
-      upper = vmlal_high_laneq_s16(upper, words, low_weights.raw, kOperand);
-      lower = vmlal_laneq_s16(lower, vget_low_s16(raised), high_weights.raw, kOperand);
-      upper = vmlal_high_laneq_s16(upper, raised, high_weights.raw, kOperand);
+      lower = vmlal_lane_s16(lower, vget_low_s16(words), low, kOperand);
+      upper = vmlal_lane_s16(upper, vget_high_s16(words), low, kOperand);
+      lower = vmlal_lane_s16(lower, vget_low_s16(raised), high, kOperand);
+      upper = vmlal_lane_s16(upper, vget_high_s16(raised), high, kOperand);
     };
     add.template operator()<0>(a);
     add.template operator()<1>(b);

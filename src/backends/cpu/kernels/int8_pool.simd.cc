@@ -1,6 +1,7 @@
 #include "backends/cpu/kernels/int8_pool.h"
 
 #include "backends/cpu/kernels/integer_lanes.h"
+#include "backends/cpu/simd/exact.h"
 #include "backends/cpu/simd/loops.h"
 
 CIRCLET_SIMD_BEGIN
@@ -58,7 +59,8 @@ void Average(const PixelWindows& given, const ByteRange& range, uint8_t* out) {
     CoverChannels<kLanes>(windows.channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
       const VF32 sum =
           hn::ConvertTo(kF32, SumLanes(windows, windows.data + w * windows.step + c, n));
-      const VI32 average = TruncateToInt((sum + hn::CopySignToAbs(half, sum)) / divisor);
+      const VI32 average =
+          TruncateToInt(ExactQuotient(sum + hn::CopySignToAbs(half, sum), divisor));
       StoreLanesAsBytes(hn::Min(hn::Max(average, min), max), out + c, n);
     });
   }

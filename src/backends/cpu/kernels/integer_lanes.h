@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/kernels/intrinsics.h"
+#include "backends/cpu/simd/exact.h"
 #include "ops/fixed_point.h"
 
 CIRCLET_SIMD_BEGIN
@@ -27,7 +28,7 @@ HWY_INLINE VI32 ClampLanes(VI32 v, VI32 min, VI32 max) { return hn::Min(hn::Max(
 
 // Rounds half away from zero, and stops beyond the span of int16. NaN gives 0.
 HWY_INLINE VI32 QuantizeLanes(VF32 values, VF32 scale) {
-  const VF32 steps = values / scale;
+  const VF32 steps = ExactQuotient(values, scale);
   const VF32 size = hn::Min(hn::IfThenElseZero(steps == steps, hn::Abs(steps)), Splat(0x1p17f));
   // The float just below one half rounds every tie up, and nothing else.
   return TruncateToInt(hn::CopySignToAbs(size + Splat(0x1.fffffep-2f), steps));
@@ -35,10 +36,14 @@ HWY_INLINE VI32 QuantizeLanes(VF32 values, VF32 scale) {
 
 // DoublingHighMul, where a and b are not both the lowest value.
 HWY_INLINE VI32 HighProduct(VI32 a, VI32 b) {
+#if HWY_ARCH_ARM
+  return VI32(vqrdmulhq_s32(a.raw, b.raw));
+#else
   const auto half = hn::Set(kI64, 1 << 30);
   const VU64 even = hn::BitCast(kU64, hn::MulEven(a, b) + half);
   const VU64 odd = hn::BitCast(kU64, hn::MulEven(hn::Shuffle2301(a), hn::Shuffle2301(b)) + half);
   return hn::OddEven(hn::BitCast(kI32, odd + odd), hn::BitCast(kI32, hn::ShiftRight<31>(even)));
+#endif
 }
 
 // Rescale, by multipliers that are not negative. It is slower than scaling.h, but takes any

@@ -116,6 +116,7 @@ void StoreTotals(const int32_t* totals, Index count, Range<int32_t> range, void*
 
 // In doubles, a quotient of 32-bit integers is never rounded up to the next whole number.
 void Divide(int32_t* totals, Index count, int32_t divisor) {
+#if HWY_HAVE_FLOAT64
   constexpr hn::FixedTag<double, kLanes / 2> kF64;
   constexpr hn::FixedTag<int32_t, kLanes / 2> kHalf;
   const auto half = hn::Set(kF64, divisor >> 1);
@@ -124,6 +125,12 @@ void Divide(int32_t* totals, Index count, int32_t divisor) {
     const auto quotient = (sum + hn::CopySignToAbs(half, sum)) / hn::Set(kF64, divisor);
     hn::StoreU(hn::DemoteTo(kHalf, quotient), kHalf, totals + i);
   }
+#else
+  for (Index i = 0; i < count; ++i) {
+    const double sum = totals[i];
+    totals[i] = static_cast<int32_t>((sum + std::copysign(divisor >> 1, sum)) / divisor);
+  }
+#endif
 }
 
 void RescaleTotals(int32_t* totals, Index count, int32_t offset, Multiplier multiplier,

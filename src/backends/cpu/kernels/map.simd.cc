@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "backends/cpu/simd/exact.h"
 #include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
@@ -102,7 +103,6 @@ void ToFloat(const MapCall& given) {
 HWY_INLINE VF32 Plus(VF32 a, VF32 b) { return a + b; }
 HWY_INLINE VF32 Minus(VF32 a, VF32 b) { return a - b; }
 HWY_INLINE VF32 Times(VF32 a, VF32 b) { return a * b; }
-HWY_INLINE VF32 Over(VF32 a, VF32 b) { return a / b; }
 HWY_INLINE VF32 SquaredDifference(VF32 a, VF32 b) { return (a - b) * (a - b); }
 HWY_INLINE VF32 Prelu(VF32 x, VF32 slope) {
   return hn::IfThenElse(x >= hn::Zero(kF32), x, x * slope);
@@ -125,8 +125,7 @@ HWY_INLINE VF32 Sign(VF32 x) {
 HWY_INLINE VF32 Floor(VF32 x) { return hn::Floor(x); }
 HWY_INLINE VF32 Ceil(VF32 x) { return hn::Ceil(x); }
 HWY_INLINE VF32 Round(VF32 x) { return hn::Round(x); }
-HWY_INLINE VF32 Sqrt(VF32 x) { return hn::Sqrt(x); }
-HWY_INLINE VF32 Rsqrt(VF32 x) { return Splat(1.0f) / hn::Sqrt(x); }
+HWY_INLINE VF32 Rsqrt(VF32 x) { return ExactQuotient(Splat(1.0f), ExactSqrt(x)); }
 HWY_INLINE VF32 LeakyRelu(VF32 x, VF32 slope, VF32) {
   return hn::IfThenElse(x > hn::Zero(kF32), x, x * slope);
 }
@@ -187,7 +186,7 @@ HWY_INLINE VF32 Sine(VF32 x) {
 constexpr general::MapKernels kKernels = {.add = Binary<Plus>,
                                           .subtract = Binary<Minus>,
                                           .multiply = Binary<Times>,
-                                          .divide = Binary<Over>,
+                                          .divide = Binary<ExactQuotient>,
                                           .squared_difference = Binary<SquaredDifference>,
                                           .maximum = Binary<Larger>,
                                           .minimum = Binary<Smaller>,
@@ -200,7 +199,7 @@ constexpr general::MapKernels kKernels = {.add = Binary<Plus>,
                                           .floor = Unary<Floor>,
                                           .ceil = Unary<Ceil>,
                                           .round = Unary<Round>,
-                                          .sqrt = Unary<Sqrt>,
+                                          .sqrt = Unary<ExactSqrt>,
                                           .rsqrt = Unary<Rsqrt>,
                                           .exp = Unary<Exp>,
                                           .log = Unary<Log>,

@@ -38,7 +38,7 @@ Range<float> RangeWithZero(const hybrid::FloatRuns& runs) {
 }
 
 HWY_INLINE VI32 RoundAway(VF32 x) {
-#if HWY_ARCH_ARM
+#if HWY_ARCH_ARM_A64
   return VI32(vcvtaq_s32_f32(x.raw));
 #else
   // The float just below one half, so that the addition never rounds up to the next integer.

@@ -4,7 +4,7 @@
 // The columns are: the enumerator; the name in CIRCLET_MAX_ISA; the set whose NAME.simd.cc files it
 // shares; Highway's target; the compiler's target attribute, which on x86 adds to Highway's; the
 // features that it needs; and those that single micro-kernels may use if the processor has them.
-// On Arm, GCC inlines Highway only with "crypto", which no kernel uses.
+// On Arm, GCC inlines Highway only with "crypto", which no kernel uses. 32-bit Arm has "neon" alone.
 
 // clang-format off
 CIRCLET_X86_ISA(kSse4, "sse4", kSse4, HWY_SSE4, "", kSse42, 0)

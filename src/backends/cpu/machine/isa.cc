@@ -12,7 +12,7 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 #include <sys/syscall.h>
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || defined(__arm__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
 #endif
@@ -70,6 +70,13 @@ Features Detect() {
   return Feature::kNeon | If((first & HWCAP_ASIMDDP) != 0, Feature::kDotProd) |
          If((first & HWCAP_ASIMDHP) != 0, Feature::kFp16) |
          If((second & HWCAP2_I8MM) != 0, Feature::kI8mm);
+}
+
+#elif defined(__arm__)
+
+Features Detect() {
+  constexpr unsigned long kNeeded = HWCAP_NEON | HWCAP_VFPv4;
+  return If((getauxval(AT_HWCAP) & kNeeded) == kNeeded, Feature::kNeon);
 }
 
 #else

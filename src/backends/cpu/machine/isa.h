@@ -20,7 +20,7 @@ struct Feature {
     kAvx512Bf16 = 1 << 5,
     kAmxInt8 = 1 << 6,
     kAmxBf16 = 1 << 7,
-    kNeon = 1 << 8,
+    kNeon = 1 << 8,  // On 32-bit Arm, with VFPv4.
     kDotProd = 1 << 9,
     kI8mm = 1 << 10,
     kFp16 = 1 << 11,
@@ -68,6 +68,8 @@ constexpr bool IsNative([[maybe_unused]] Isa isa) {
   return Has(isa, Feature::kSse42);
 #elif defined(__aarch64__)
   return Has(isa, Feature::kNeon);
+#elif defined(__arm__)
+  return isa == Isa::kNeon;
 #else
   return false;
 #endif
@@ -92,7 +94,7 @@ constexpr int VectorBytes(Isa isa) {
 }
 
 constexpr int VectorRegisters(Isa isa) {
-  return Has(isa, Feature::kAvx512) || Has(isa, Feature::kNeon) ? 32 : 16;
+  return Has(isa, Feature::kAvx512) || (Has(isa, Feature::kNeon) && sizeof(void*) == 8) ? 32 : 16;
 }
 
 // One core's data caches, in bytes.

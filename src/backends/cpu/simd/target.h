@@ -12,6 +12,7 @@
 // Only the code between the two marks may use the target's instructions, and all of it has
 // internal linkage. With -m flags instead, an AVX-512 copy of some inline library function could
 // be the one that the linker keeps. So include every header before CIRCLET_SIMD_BEGIN.
+// (32-bit Arm does take -m flags. The linker keeps the first copy, and kernels come after `ref`.)
 //
 // From a row of machine/instruction_sets.inc, the build defines CIRCLET_ISA, CIRCLET_ISA_ATTRIBUTE,
 // HWY_BASELINE_TARGETS, and a macro of the set's name, such as CIRCLET_ISA_NEON_DOT.
@@ -26,6 +27,8 @@
 #error "Only NAME.simd.cc and NAME.dot.cc files may include this header"
 #elif defined(__x86_64__)
 #define CIRCLET_FEATURES HWY_TARGET_STR CIRCLET_ISA_ATTRIBUTE
+#elif defined(__arm__)
+#define CIRCLET_FEATURES "fpu=neon-vfpv4"
 #else
 #define CIRCLET_FEATURES CIRCLET_ISA_ATTRIBUTE
 #endif
@@ -33,6 +36,8 @@
 #define HWY_COMPILE_ONLY_STATIC
 #define HWY_DISABLE_PCLMUL_AES
 #include <hwy/highway.h>
+
+#include "backends/cpu/simd/aarch32.h"
 
 #define CIRCLET_SIMD_BEGIN              \
   HWY_PUSH_ATTRIBUTES(CIRCLET_FEATURES) \

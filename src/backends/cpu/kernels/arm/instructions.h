@@ -17,6 +17,10 @@ using Any4 [[gnu::aligned(1), gnu::may_alias]] = float;
 template <int kBytes = 16>
 HWY_INLINE int32x4_t LoadInOrder(const void* from) {
   int32x4_t v;
+#if HWY_ARCH_ARM_V7
+  static_assert(kBytes == 16);
+  v = vreinterpretq_s32_s8(vld1q_s8(static_cast<const int8_t*>(from)));
+#else
   if constexpr (kBytes == 16) {
     asm volatile("ldr %q0, %1" : "=w"(v) : "m"(*static_cast<const Any16*>(from)));
   } else if constexpr (kBytes == 8) {
@@ -24,6 +28,7 @@ HWY_INLINE int32x4_t LoadInOrder(const void* from) {
   } else {
     asm volatile("ldr %s0, %1" : "=w"(v) : "m"(*static_cast<const Any4*>(from)));
   }
+#endif
   return v;
 }
 
@@ -35,12 +40,19 @@ HWY_INLINE int32x4_t LoadInOrder(const void* from) {
     asm volatile(text : result_constraint(result) : "w"(a), "w"(b), "i"(kLane)); \
     return result;                                                               \
   }
+#if HWY_ARCH_ARM_V7
+CIRCLET_INSTRUCTION(Smull, "vmull.s8 %q0, %e1, %e2", "=&w")
+CIRCLET_INSTRUCTION(Smull2, "vmull.s8 %q0, %f1, %f2", "=&w")
+CIRCLET_INSTRUCTION(Smlal2, "vmlal.s8 %q0, %f1, %f2", "+w")
+CIRCLET_INSTRUCTION(Sadalp, "vpadal.s16 %q0, %q1", "+w")
+#else
 CIRCLET_INSTRUCTION(Smull, "smull %0.8h, %1.8b, %2.8b", "=&w")
 CIRCLET_INSTRUCTION(Smull2, "smull2 %0.8h, %1.16b, %2.16b", "=&w")
 CIRCLET_INSTRUCTION(Smlal2, "smlal2 %0.8h, %1.16b, %2.16b", "+w")
 CIRCLET_INSTRUCTION(Sadalp, "sadalp %0.4s, %1.8h", "+w")
 CIRCLET_INSTRUCTION(Sdot, "sdot %0.4s, %1.16b, %2.4b[%c3]", "+w")
 CIRCLET_INSTRUCTION(Smmla, "smmla %0.4s, %1.16b, %2.16b", "+w")
+#endif
 #undef CIRCLET_INSTRUCTION
 
 CIRCLET_SIMD_END

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <type_traits>
+#include <utility>
 
 #include "backends/cpu/kernels/arm/int8_tiles.h"
 #include "backends/cpu/kernels/int8_gemm_stage.h"
@@ -78,7 +80,9 @@ HWY_NOINLINE void StoreSumsOf(const PanelProduct& product, Interval rows, int32_
   });
 }
 
-constexpr int TallestTile(int vectors) { return vectors <= 2 ? 8 : 4; }
+constexpr int kWidestPanel = DotLayoutOf(kTargetIsa).panel_vectors;
+
+constexpr int TallestTile(int vectors) { return vectors <= 2 && kVectorRegisters == 32 ? 8 : 4; }
 
 // The rows that tiles of `height` take. One or two more go faster alone than in another tile.
 constexpr Index TiledRows(Index rows, int height) {
@@ -103,20 +107,22 @@ HWY_INLINE bool Wraps(const WeightPanel& panel) {
   return DotLayoutOf(kTargetIsa).joins_products && panel.has_minimum;
 }
 
+template <bool kJoins, int... kIndex>
+constexpr auto ByWidth(std::integer_sequence<int, kIndex...>) {
+  return std::array{MultiplyPanel<kIndex + 1, kJoins>...};
+}
+
 void Multiply(const PanelProduct& product, int32_t* sums) {
   constexpr bool kSlow = !DotLayoutOf(kTargetIsa).joins_products;  // Only NEON has two loops.
-  static constexpr decltype(&Multiply) kByWidth[2][4] = {
-      {MultiplyPanel<1, true>, MultiplyPanel<2, true>, MultiplyPanel<3, true>,
-       MultiplyPanel<4, true>},
-      {MultiplyPanel<1, kSlow>, MultiplyPanel<2, kSlow>, MultiplyPanel<3, kSlow>,
-       MultiplyPanel<4, kSlow>}};
+  static constexpr auto kWidths = std::make_integer_sequence<int, kWidestPanel>();
+  static constexpr std::array kByWidth = {ByWidth<true>(kWidths), ByWidth<kSlow>(kWidths)};
   kByWidth[Wraps(product.panel)][product.panel.vectors - 1](product, sums);
 }
 
 // Stores rows of 16 columns, or pairs of rows of 8.
-template <typename Tile>
-HWY_INLINE void StoreTileBytes(const VU8 (&bytes)[4], uint8_t* to, size_t stride) {
-  CIRCLET_UNROLL for (int i = 0; i < 4; ++i) {
+template <typename Tile, int kCount>
+HWY_INLINE void StoreTileBytes(const VU8 (&bytes)[kCount], uint8_t* to, size_t stride) {
+  CIRCLET_UNROLL for (int i = 0; i < kCount; ++i) {
     uint8x16_t rows = bytes[i].raw;
     if constexpr (Tile::kSquares) {
       const uint16x8_t a = vreinterpretq_u16_u8(bytes[i & 2].raw);
@@ -136,7 +142,7 @@ HWY_INLINE void StoreTileBytes(const VU8 (&bytes)[4], uint8_t* to, size_t stride
 template <typename Tile, typename S>
 HWY_NOINLINE void StoreBytesOf(const PanelProduct& product, Index rows, const ByteOutput& output,
                                int column) {
-  constexpr int kCount = ByColumn<Tile>::kCount;
+  constexpr int kCount = ByColumn<Tile>::kCount, kSums = Tile::kRows * Tile::kVectors;
   const ByColumn<Tile> multipliers(output.scales.multipliers + column);
   const ByColumn<Tile> exponents(output.scales.exponents + column);
   S scalings[kCount];
@@ -151,15 +157,15 @@ HWY_NOINLINE void StoreBytesOf(const PanelProduct& product, Index rows, const By
     // The tile leaves no registers for these, so they are loaded anew each time.
     const S* scaling = scalings;
     asm volatile("" : "+r"(scaling) : "m"(scalings));
-    VI32 results[4][4];
-    CIRCLET_UNROLL for (int i = 0; i < 16; ++i) {
+    VI32 results[kSums / 4][4];
+    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) {
       results[i / 4][i % 4] = scaling[i % kCount].Multiply(VI32(tile.sums[i / kCount][i % kCount]));
     }
-    CIRCLET_UNROLL for (int i = 0; i < 16; ++i) {
+    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) {
       results[i / 4][i % 4] = scaling[i % kCount].Shift(results[i / 4][i % 4]);
     }
-    VU8 bytes[4];
-    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) bytes[i] = S::Quarters(narrow, results[i]);
+    VU8 bytes[kSums / 4];
+    CIRCLET_UNROLL for (int i = 0; i < kSums / 4; ++i) bytes[i] = S::Quarters(narrow, results[i]);
     StoreTileBytes<Tile>(bytes, to + row * stride, stride);
   });
 }
@@ -178,7 +184,9 @@ int MultiplyPanelToBytes(const PanelProduct& product, const ByteOutput& output, 
 int MultiplyToBytes(const PanelProduct& product, const ByteOutput& output, Interval columns) {
   if (Wraps(product.panel) || !(output.scales.rectified || output.scales.shifts_right)) return 0;
   const auto column = static_cast<int>(columns.begin);
-  if (columns.size() == 4 * kLanes) return MultiplyPanelToBytes<4>(product, output, column);
+  if (columns.size() == kWidestPanel * kLanes) {
+    return MultiplyPanelToBytes<kWidestPanel>(product, output, column);
+  }
   return columns.size() == 2 * kLanes ? MultiplyPanelToBytes<2>(product, output, column) : 0;
 }
 

@@ -1,4 +1,4 @@
-// The register tiles of the 8-bit GEMM on NEON, sdot and i8mm. Each has 16 vectors of sums.
+// The register tiles of the 8-bit GEMM on NEON, sdot and i8mm. Sums take half of the registers.
 #pragma once
 
 #include <algorithm>
@@ -41,9 +41,14 @@ struct PairTile : RowTile<kRows, kVectors> {
   static HWY_INLINE void LoadPairs(const uint8_t*& row, int32x4_t& first, int32x4_t& second) {
     const uint8_t* from = row;
     int32x4_t low, high;
+#if HWY_ARCH_ARM_V7
+    asm volatile("vld2.16 {%e0[], %f0[]}, [%1]!" : "=w"(low), "+r"(from));
+    high = low;
+#else
     asm volatile("ld1r {%0.4h}, [%2], #2\n\tld1r {%1.8h}, [%2], #2"
                  : "=w"(low), "=w"(high), "+r"(from)
                  : "Q"(*reinterpret_cast<const Any4*>(from)));
+#endif
     row = from, first = low, second = high;
   }
 
