@@ -13,12 +13,11 @@
 
 namespace {
 
-// Compiled code tests the first byte.
-struct Guard {
-  std::atomic<uint8_t> done;
-  std::atomic<pid_t> initializer;
-};
-static_assert(sizeof(Guard) == sizeof(__cxxabiv1::__guard));
+// Compiled code tests the first byte, or on Arm its lowest bit. The guards of 32-bit Arm have only
+// three more, which hold the process id of the initializer: Linux's are below 2^22.
+using Guard = std::atomic<uint32_t>;
+static_assert(sizeof(Guard) <= sizeof(__cxxabiv1::__guard));
+constexpr uint32_t kDone = 1;
 
 Guard& GuardAt(__cxxabiv1::__guard* word) { return *reinterpret_cast<Guard*>(word); }
 
@@ -28,16 +27,16 @@ namespace __cxxabiv1 {
 
 extern "C" int __cxa_guard_acquire(__guard* word) {
   Guard& guard = GuardAt(word);
-  const pid_t self = getpid();
-  while (guard.done == 0) {
-    if (guard.initializer.exchange(self) != self) return 1;
+  const uint32_t self = static_cast<uint32_t>(getpid()) << 8;
+  for (uint32_t state = guard; state != kDone; state = guard) {
+    if (state != self && guard.compare_exchange_strong(state, self)) return 1;
     std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
   return 0;
 }
 
-extern "C" void __cxa_guard_release(__guard* word) noexcept { GuardAt(word).done = 1; }
+extern "C" void __cxa_guard_release(__guard* word) noexcept { GuardAt(word) = kDone; }
 
-extern "C" void __cxa_guard_abort(__guard* word) noexcept { GuardAt(word).initializer = 0; }
+extern "C" void __cxa_guard_abort(__guard* word) noexcept { GuardAt(word) = 0; }
 
 }  // namespace __cxxabiv1

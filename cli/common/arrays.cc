@@ -61,7 +61,7 @@ Array ArrayOf(const TensorView& view) {
 }
 
 Array StringArray(const Shape& shape, const std::vector<std::string_view>& strings) {
-  size_t text_bytes = 0;
+  uint64_t text_bytes = 0;
   for (const std::string_view text : strings) text_bytes += text.size();
   Array array{DataType::kString, shape};
   array.bytes.resize(StringTensorBytes(shape.elements(), text_bytes));

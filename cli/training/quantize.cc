@@ -19,7 +19,7 @@ std::string Percent(double share) { return Format("{:.3g}%", 100 * share); }
 
 void PrintReport(const QuantizedModel& result, const std::string& path) {
   std::error_code error;
-  const size_t bytes = std::filesystem::file_size(path, error);
+  const uintmax_t bytes = std::filesystem::file_size(path, error);
   Print("wrote {}{}", path, error ? "" : Format(" ({})", ByteCount(bytes)));
   if (result.outputs.empty()) {
     Print("\nThe model does not run on seeded inputs; give --input to measure its error.");

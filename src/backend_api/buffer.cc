@@ -6,10 +6,10 @@ namespace circlet {
 
 const BufferSlot Buffer::kNoSlot;
 
-std::byte* DynamicTensor::Resize(const Shape& shape, size_t bytes) {
+std::byte* DynamicTensor::Resize(const Shape& shape, uint64_t bytes) {
   const bool use_offer = !offered_.empty() && bytes <= offered_.size();
   if (!use_offer && bytes > storage_.size()) storage_ = AlignedBytes::Zeroed(bytes);
-  slot_ = {use_offer ? offered_.data() : storage_.data(), 0, bytes};
+  slot_ = {use_offer ? offered_.data() : storage_.data(), 0, static_cast<size_t>(bytes)};
   shape_ = shape;
   return data();
 }

@@ -49,7 +49,7 @@ class DynamicTensor {
   std::span<std::byte> bytes() const { return {data(), slot_.bytes}; }
 
   // Makes room and returns it, with undefined contents. Allocates only to grow.
-  std::byte* Resize(const Shape& shape, size_t bytes);
+  std::byte* Resize(const Shape& shape, uint64_t bytes);
   void Assign(const Shape& shape, std::span<const std::byte> bytes);
 
   // Shows someone else's memory until the next Resize.

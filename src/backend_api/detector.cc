@@ -75,7 +75,7 @@ class Detector {
         maxima_(builder.Scratch(anchor_count_ * sizeof(float))),
         candidates_(builder.Scratch(anchor_count_ * sizeof(Candidate))),
         kept_(builder.Scratch(op.max_detections * sizeof(Detection))),
-        best_(builder.Scratch((op.max_detections + size_t{1}) * sizeof(Detection))),
+        best_(builder.Scratch((op.max_detections + uint64_t{1}) * sizeof(Detection))),
         labels_(builder.Scratch(op.num_classes * sizeof(int32_t))),
         out_boxes_(builder.Write(node.Output(0))),
         out_labels_(builder.Write(node.Output(1))),

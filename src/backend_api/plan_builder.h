@@ -69,13 +69,13 @@ class PlanBuilder {
   virtual Buffer Update(const Operand& tensor) = 0;
 
   // Memory for this step alone, at kAlignment, with undefined contents.
-  Buffer Scratch(size_t bytes) { return WritePrivate(NewPrivate(bytes)); }
+  Buffer Scratch(uint64_t bytes) { return WritePrivate(NewPrivate(bytes)); }
   // The same for each of `parts` threads, or tasks if there are no more of those than threads.
   // Where it can, the planner gives part i of every step one place, which then stays in the cache
   // of thread i.
-  virtual ThreadScratch ScratchForThreads(size_t parts, size_t bytes) = 0;
+  virtual ThreadScratch ScratchForThreads(size_t parts, uint64_t bytes) = 0;
   // Such memory for several steps, as for a tensor in a private layout. Each step declares its use.
-  virtual Buffer NewPrivate(size_t bytes) = 0;
+  virtual Buffer NewPrivate(uint64_t bytes) = 0;
   virtual Buffer ReadPrivate(Buffer buffer) = 0;
   virtual Buffer WritePrivate(Buffer buffer) = 0;
 

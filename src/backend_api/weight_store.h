@@ -8,7 +8,7 @@
 // A packing is a struct of integers, with no padding and no pointers:
 //   static constexpr std::string_view kName;
 //   static constexpr int kVersion;    raise it when the bytes change their meaning
-//   size_t bytes() const;
+//   uint64_t bytes() const;
 //   void Fill(PackingSources sources, std::byte* packed) const;
 
 #include <cstddef>
@@ -17,6 +17,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "base/memory.h"
 #include "graph/bound_node.h"
 
 namespace circlet {
@@ -65,7 +66,7 @@ class WeightStore {
             Packing::kVersion,
             std::as_bytes(std::span(&packing, 1)).first(size),
             sources,
-            packing.bytes(),
+            Addressable(packing.bytes()),
             [](const std::byte* members, PackingSources given, std::byte* packed) {
               reinterpret_cast<const Packing*>(members)->Fill(given, packed);
             }};

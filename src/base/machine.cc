@@ -61,7 +61,8 @@ int64_t CoreQuota() {
 }
 
 int64_t MemoryLimit() {
-  return std::min({int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE),
+  return std::min({static_cast<int64_t>(std::min<uint64_t>(SIZE_MAX, kUnlimited)),
+                   int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE),
                    LeastOverCgroups(
                        [](const std::string& folder) { return ReadLimit(folder + "/memory.max"); }),
                    ReadLimit("/sys/fs/cgroup/memory/memory.limit_in_bytes")});

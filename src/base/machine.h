@@ -9,7 +9,7 @@ int UsableCores();
 // The same without the little cores of a processor that has both kinds.
 int UsableFastCores();
 
-// Bytes of RAM, or the container's limit where that is less.
+// Bytes of RAM, or the container's limit or the address space where that is less.
 size_t UsableMemory();
 
 // This process's memory, in KiB: a line such as "VmRSS:" of a file in /proc/self. 0 if it is

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "base/checked.h"
 #include "base/descriptor.h"
@@ -104,6 +105,8 @@ MappedFile::MappedFile(const std::string& path, FileAccess access) {
   if (fstat(file.number(), &status) != 0) CannotRead(path, std::strerror(errno));
   if (S_ISDIR(status.st_mode)) CannotRead(path, "it is a folder, not a file");
   if (!S_ISREG(status.st_mode)) CannotRead(path, "it is not a regular file");
+  if (std::cmp_greater(status.st_size, PTRDIFF_MAX))
+    CannotRead(path, "it is too large for a 32-bit process");
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return;
 

@@ -24,6 +24,15 @@ std::align_val_t AlignmentFor(size_t size) {
 
 }  // namespace
 
+size_t Addressable(uint64_t bytes) {
+  if (bytes > PTRDIFF_MAX) {
+    Fail(ErrorCode::kOutOfMemory,
+         "{} bytes in one piece are more than a {}-bit process can address", bytes,
+         8 * sizeof(void*));
+  }
+  return static_cast<size_t>(bytes);
+}
+
 void MemoryBudget::Charge(size_t bytes) {
   const size_t inherited = parent_ ? parent_->used() : 0;
   size_t used = used_;
@@ -44,7 +53,7 @@ BudgetScope::~BudgetScope() { current_budget = outer_; }
 
 AlignedBytes::AlignedBytes() : data_(no_bytes) {}
 
-AlignedBytes::AlignedBytes(size_t size) : data_(no_bytes), size_(size) {
+AlignedBytes::AlignedBytes(uint64_t size) : data_(no_bytes), size_(Addressable(size)) {
   if (size == 0) return;
   if (current_budget != nullptr) budget_ = *current_budget;
   if (budget_) budget_->Charge(size);
@@ -56,7 +65,7 @@ AlignedBytes::AlignedBytes(size_t size) : data_(no_bytes), size_(size) {
   if (size >= kHugePage) madvise(data_, size / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
-AlignedBytes AlignedBytes::Zeroed(size_t size) {
+AlignedBytes AlignedBytes::Zeroed(uint64_t size) {
   AlignedBytes bytes(size);
   std::memset(bytes.data(), 0, size);
   return bytes;

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -12,6 +13,10 @@ namespace circlet {
 
 // A cache line, and the widest vector.
 inline constexpr size_t kAlignment = 64;
+
+// Sizes are worked out in 64 bits, and become a size_t here. Throws kOutOfMemory for one that no
+// object can have, which in a 32-bit process is 2 GiB or more.
+size_t Addressable(uint64_t bytes);
 
 class MemoryBudget {
  public:
@@ -46,8 +51,8 @@ class BudgetScope {
 class AlignedBytes {
  public:
   AlignedBytes();
-  explicit AlignedBytes(size_t size);
-  static AlignedBytes Zeroed(size_t size);
+  explicit AlignedBytes(uint64_t size);
+  static AlignedBytes Zeroed(uint64_t size);
   static AlignedBytes CopyOf(std::span<const std::byte> bytes);
   AlignedBytes(AlignedBytes&& other) noexcept;
   AlignedBytes& operator=(AlignedBytes&& other) noexcept;
@@ -68,7 +73,7 @@ template <typename T>
 class AlignedArray {
  public:
   AlignedArray() = default;
-  explicit AlignedArray(size_t count) : bytes_(AlignedBytes::Zeroed(count * sizeof(T))) {}
+  explicit AlignedArray(uint64_t count) : bytes_(AlignedBytes::Zeroed(count * sizeof(T))) {}
 
   T* data() const { return reinterpret_cast<T*>(bytes_.data()); }
   size_t size() const { return bytes_.size() / sizeof(T); }

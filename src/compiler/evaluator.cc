@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kFoldingTime{2};
 // Nor may many quick nodes add up to that. Weights can be decoded, permuted and scaled within this.
 constexpr size_t kBaseAllowance = size_t{256} << 20;
-constexpr size_t kAllowancePerConstantByte = 128;
+constexpr uint64_t kAllowancePerConstantByte = 128;
 
 // Runs each step as soon as it is added.
 class ImmediateBuilder final : public PlanBuilder, StepContext {
@@ -39,8 +39,8 @@ class ImmediateBuilder final : public PlanBuilder, StepContext {
     return Wrap(outputs_.at(std::find(ids.begin(), ids.end(), tensor.id) - ids.begin()).span());
   }
   void AllowInPlace(Buffer /*output*/, Buffer /*input*/) override {}
-  Buffer NewPrivate(size_t bytes) override { return Wrap(scratch_.emplace_back(bytes).span()); }
-  ThreadScratch ScratchForThreads(size_t parts, size_t bytes) override {
+  Buffer NewPrivate(uint64_t bytes) override { return Wrap(scratch_.emplace_back(bytes).span()); }
+  ThreadScratch ScratchForThreads(size_t parts, uint64_t bytes) override {
     return {Scratch(parts * RoundUp(bytes, kAlignment)), parts, 0};
   }
   Buffer ReadPrivate(Buffer buffer) override { return buffer; }
@@ -111,7 +111,7 @@ Evaluator::Evaluator(const Backend& backend, BackendContext& context)
       allowance_(kBaseAllowance) {}
 
 bool Evaluator::Afford(const BoundNode& node) {
-  size_t bytes = OutputBytes(node);
+  uint64_t bytes = OutputBytes(node);
   if (bytes == 0 || node.op().traits().shape_only) return true;
   for (int i = 0; i < node.input_count(); ++i) {
     const Operand* input = node.OptionalInput(i);

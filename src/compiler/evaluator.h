@@ -25,7 +25,7 @@ class Evaluator {
   const Backend& backend_;
   std::unique_ptr<BackendInstance> instance_;
   std::chrono::steady_clock::time_point deadline_;
-  size_t allowance_;                           // Bytes that nodes may still read and write.
+  uint64_t allowance_;                         // Bytes that nodes may still read and write.
   std::unordered_set<const std::byte*> seen_;  // Constants that have added to it, and results.
 };
 

@@ -130,7 +130,7 @@ Buffer Lowering::Update(const Operand& tensor) {
   return Declare(step_.writes, buffer);
 }
 
-ThreadScratch Lowering::ScratchForThreads(size_t parts, size_t bytes) {
+ThreadScratch Lowering::ScratchForThreads(size_t parts, uint64_t bytes) {
   constexpr size_t kMostThatStays = size_t{4} << 20;  // No core's own cache is larger.
   RequireHost("scratch memory for threads");
   const size_t count = threads();
@@ -146,13 +146,13 @@ ThreadScratch Lowering::ScratchForThreads(size_t parts, size_t bytes) {
   // A page between the parts keeps one core's prefetcher out of the next one's memory.
   constexpr size_t kGap = 4096;
   size_t& total = plan_.buffers[*thread_scratch_].bytes;
-  total = std::max(total, count * (step_thread_bytes_ + kGap));
+  total = std::max(total, Addressable(uint64_t{count} * (step_thread_bytes_ + kGap)));
   return {Declare(step_.writes, *thread_scratch_), count, offset};
 }
 
-Buffer Lowering::NewPrivate(size_t bytes) {
+Buffer Lowering::NewPrivate(uint64_t bytes) {
   std::vector<int> no_step;
-  return Declare(no_step, residence_.NewPrivate(bytes, space_));
+  return Declare(no_step, residence_.NewPrivate(Addressable(bytes), space_));
 }
 
 Buffer Lowering::ReadPrivate(Buffer buffer) { return Declare(step_.reads, IndexOf(buffer)); }

@@ -34,8 +34,8 @@ class Lowering final : public PlanBuilder {
   void AllowInPlace(Buffer output, Buffer input) override;
   DynamicTensor& WriteDynamic(const Operand& tensor) override;
   Buffer Update(const Operand& tensor) override;
-  ThreadScratch ScratchForThreads(size_t parts, size_t bytes) override;
-  Buffer NewPrivate(size_t bytes) override;
+  ThreadScratch ScratchForThreads(size_t parts, uint64_t bytes) override;
+  Buffer NewPrivate(uint64_t bytes) override;
   Buffer ReadPrivate(Buffer buffer) override;
   Buffer WritePrivate(Buffer buffer) override;
   void AddStep(std::string_view kernel, NodeList nodes, StepFunction run) override;

@@ -144,7 +144,7 @@ std::string Utf8FromUtf32(std::string_view units) {
 // NumPy pads its strings with NULs.
 std::vector<std::byte> PackStrings(std::string_view items, const Header& header) {
   std::vector<std::string> strings;
-  size_t text_bytes = 0;
+  uint64_t text_bytes = 0;
   for (size_t at = 0; at < items.size(); at += header.item_bytes) {
     const std::string_view item = items.substr(at, header.item_bytes);
     std::string text = header.word_bytes == 1 ? std::string(item) : Utf8FromUtf32(item);
@@ -199,7 +199,7 @@ bool IsNpy(std::span<const std::byte> file) { return AsText(file).starts_with(kM
 
 Array ParseNpy(std::span<const std::byte> file) {
   const Header header = TakeHeader(file);
-  const auto size = static_cast<size_t>(
+  const auto size = static_cast<uint64_t>(
       CheckedProduct({header.shape.elements(), static_cast<int64_t>(header.item_bytes)}));
   Require(size <= file.size(), "the .npy file is truncated: {}{} needs {} bytes, but it has {}",
           header.dtype, header.shape, size, file.size());

@@ -40,8 +40,8 @@ std::string_view StringAt(const std::byte* tensor, int64_t index) {
           static_cast<size_t>(Word(tensor, index + 2) - begin)};
 }
 
-size_t StringTensorBytes(int64_t count, size_t text_bytes) {
-  const size_t bytes = (count + 2) * sizeof(int32_t) + text_bytes;
+size_t StringTensorBytes(int64_t count, uint64_t text_bytes) {
+  const uint64_t bytes = (count + 2) * sizeof(int32_t) + text_bytes;
   RequireSupported(bytes <= INT32_MAX, "{} bytes of strings are over the limit of 2 GiB", bytes);
   return bytes;
 }

@@ -16,7 +16,7 @@ void CheckStrings(std::span<const std::byte> bytes, int64_t count);
 std::string_view StringAt(const std::byte* tensor, int64_t index);
 
 // The size of a tensor of `count` strings with `text_bytes` of text in all. Throws past 2 GiB.
-size_t StringTensorBytes(int64_t count, size_t text_bytes);
+size_t StringTensorBytes(int64_t count, uint64_t text_bytes);
 
 // Fills StringTensorBytes of memory. Append must be called `count` times.
 class StringWriter {

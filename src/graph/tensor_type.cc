@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "base/memory.h"
 #include "graph/encoding.h"
 
 namespace circlet {
@@ -22,7 +23,7 @@ size_t ByteSize(DataType type, int64_t elements) {
   const Encoding& encoding = EncodingOf(type);
   const int64_t blocks =
       encoding.block_values == 1 ? elements : CeilDiv(elements, encoding.block_values);
-  return static_cast<size_t>(blocks) * encoding.block_bytes;
+  return Addressable(static_cast<uint64_t>(blocks) * encoding.block_bytes);
 }
 
 std::string ToString(TypeSet types) {

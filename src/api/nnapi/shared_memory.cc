@@ -29,7 +29,7 @@ std::shared_ptr<Memory> MapFile(size_t size, int protect, int fd, size_t offset)
   RequireArgument(size > 0 && size <= PTRDIFF_MAX && offset <= PTRDIFF_MAX - size,
                   "cannot map {} bytes at offset {}", size, offset);
   // Touching a page past the end of a file would kill the process.
-  RequireArgument(!S_ISREG(file.st_mode) || offset + size <= static_cast<size_t>(file.st_size),
+  RequireArgument(!S_ISREG(file.st_mode) || offset + size <= static_cast<uint64_t>(file.st_size),
                   "{} bytes at offset {} do not fit in a file of {}", size, offset, file.st_size);
   const size_t lead = offset % static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t length = lead + size;

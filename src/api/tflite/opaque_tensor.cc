@@ -113,7 +113,7 @@ TfLiteStatus TfLiteOpaqueTensorWriteStrings(Tensor* tensor, const char* const* t
                                             const int* lengths) try {
   if (TfLiteOpaqueTensorType(tensor) != kTfLiteString || count < 0) return kTfLiteError;
   if (count > 0 && (texts == nullptr || lengths == nullptr)) return kTfLiteError;
-  size_t text_bytes = 0;
+  uint64_t text_bytes = 0;
   for (int i = 0; i < count; ++i) {
     if (lengths[i] < 0) return kTfLiteError;
     text_bytes += lengths[i];

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/checked.h"
+#include "base/memory.h"
 #include "compiler/memory/offsets.h"
 
 namespace circlet {
@@ -119,7 +120,8 @@ class Arrangement {
     for (const auto& [space, indices] : by_space) {
       std::vector<Block> blocks;
       for (const int i : indices) blocks.push_back(BlockOf(i, alignment(space)));
-      arenas_.push_back({space, AssignOffsets(blocks), MostAlive(blocks)});
+      arenas_.push_back(
+          {space, Addressable(AssignOffsets(blocks)), Addressable(MostAlive(blocks))});
       for (size_t i = 0; i < blocks.size(); ++i) places_[indices[i]].offset = blocks[i].offset;
     }
     // A buffer is merged only after all that lie inside it.
@@ -185,12 +187,13 @@ class Arrangement {
 
   Block BlockOf(int index, size_t alignment) const {
     // Far above any memory limit, and low enough that sums of these cannot overflow.
-    constexpr size_t kMostBytes = size_t{1} << 40;
+    constexpr uint64_t kMostBytes = uint64_t{1} << 40;
     const PlanBuffer& buffer = plan_.buffers[index];
-    if (buffer.bytes > kMostBytes) {
-      Fail(ErrorCode::kOutOfMemory, "a step needs {} bytes of working memory", buffer.bytes);
+    const uint64_t bytes = buffer.bytes;
+    if (bytes > kMostBytes) {
+      Fail(ErrorCode::kOutOfMemory, "a step needs {} bytes of working memory", bytes);
     }
-    return {RoundUp(buffer.bytes, alignment), StretchOf(places_[index].first),
+    return {RoundUp(bytes, alignment), StretchOf(places_[index].first),
             StretchOf(buffer.last_step)};
   }
 

@@ -30,9 +30,9 @@ Order SortedBy(const std::vector<Block>& blocks, FunctionRef<double(const Block&
 }
 
 // Puts each block at the lowest offset that the blocks before it leave free during its life.
-size_t PlaceInOrder(std::vector<Block>& blocks, const Order& order) {
+uint64_t PlaceInOrder(std::vector<Block>& blocks, const Order& order) {
   std::vector<const Block*> placed;  // By offset.
-  size_t arena = 0;
+  uint64_t arena = 0;
   for (const int index : order) {
     Block& block = blocks[index];
     block.offset = 0;
@@ -51,16 +51,16 @@ size_t PlaceInOrder(std::vector<Block>& blocks, const Order& order) {
 
 // Starts with the largest blocks first. While the arena is over the bound, the blocks that stick
 // out are moved to the front of the order and it is tried again.
-size_t Search(std::vector<Block>& blocks) {
-  const size_t bound = MostAlive(blocks);
+uint64_t Search(std::vector<Block>& blocks) {
+  const uint64_t bound = MostAlive(blocks);
   const size_t rounds =
       std::min(kMostRounds, 1 + kSearchEffort / (blocks.size() * blocks.size() + 1));
   Order order =
       SortedBy(blocks, [](const Block& block) { return static_cast<double>(block.bytes); });
   std::vector<Block> trial = blocks;
-  size_t best = SIZE_MAX;
+  uint64_t best = UINT64_MAX;
   for (size_t round = 0; round < rounds && best > bound; ++round) {
-    if (const size_t arena = PlaceInOrder(trial, order); arena < best) {
+    if (const uint64_t arena = PlaceInOrder(trial, order); arena < best) {
       best = arena;
       blocks = trial;
     }
@@ -74,7 +74,7 @@ size_t Search(std::vector<Block>& blocks) {
 // A best-fit allocator, for going through the steps once.
 class FreeList {
  public:
-  size_t Allocate(size_t bytes) {
+  uint64_t Allocate(uint64_t bytes) {
     const auto fit = by_size_.lower_bound({bytes, 0});
     if (fit == by_size_.end()) return std::exchange(top_, top_ + bytes);
     const auto [size, offset] = *fit;
@@ -83,7 +83,7 @@ class FreeList {
     return offset;
   }
 
-  void Free(size_t offset, size_t bytes) {
+  void Free(uint64_t offset, uint64_t bytes) {
     if (by_offset_.contains(offset + bytes)) bytes += Remove(offset + bytes);
     if (auto below = by_offset_.lower_bound(offset); below != by_offset_.begin()) {
       --below;
@@ -97,26 +97,26 @@ class FreeList {
   }
 
  private:
-  void Insert(size_t offset, size_t bytes) {
+  void Insert(uint64_t offset, uint64_t bytes) {
     by_offset_[offset] = bytes;
     by_size_.insert({bytes, offset});
   }
-  size_t Remove(size_t offset) {
-    const size_t bytes = by_offset_.extract(offset).mapped();
+  uint64_t Remove(uint64_t offset) {
+    const uint64_t bytes = by_offset_.extract(offset).mapped();
     by_size_.erase({bytes, offset});
     return bytes;
   }
 
-  std::map<size_t, size_t> by_offset_;
-  std::set<std::pair<size_t, size_t>> by_size_;
-  size_t top_ = 0;
+  std::map<uint64_t, uint64_t> by_offset_;
+  std::set<std::pair<uint64_t, uint64_t>> by_size_;
+  uint64_t top_ = 0;
 };
 
-size_t Sweep(std::vector<Block>& blocks) {
+uint64_t Sweep(std::vector<Block>& blocks) {
   const Order by_end = SortedBy(blocks, [](const Block& block) { return -1.0 * block.last; });
   auto ended = by_end.begin();
   FreeList free;
-  size_t arena = 0;
+  uint64_t arena = 0;
   for (const int index : SortedBy(blocks, [](const Block& block) { return -1.0 * block.first; })) {
     Block& block = blocks[index];
     for (; blocks[*ended].last < block.first; ++ended) {
@@ -130,7 +130,7 @@ size_t Sweep(std::vector<Block>& blocks) {
 
 }  // namespace
 
-size_t MostAlive(const std::vector<Block>& blocks) {
+uint64_t MostAlive(const std::vector<Block>& blocks) {
   std::vector<int64_t> change;
   for (const Block& block : blocks) {
     change.resize(std::max<size_t>(change.size(), block.last + 2));
@@ -141,7 +141,7 @@ size_t MostAlive(const std::vector<Block>& blocks) {
   return change.empty() ? 0 : *std::max_element(change.begin(), change.end());
 }
 
-size_t AssignOffsets(std::vector<Block>& blocks) {
+uint64_t AssignOffsets(std::vector<Block>& blocks) {
   return blocks.size() <= kMostBlocksToSearch ? Search(blocks) : Sweep(blocks);
 }
 

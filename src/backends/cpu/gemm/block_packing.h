@@ -23,7 +23,7 @@ struct BlockPacking {
   Index panels() const { return DivideUp(columns, BlockPanel::kColumns); }
   Index units() const { return depth / BlockPanel::kUnit; }
   Index panel_bytes() const { return panel().bytes(units()); }
-  size_t bytes() const { return panels() * panel_bytes(); }
+  uint64_t bytes() const { return panels() * panel_bytes(); }
   void Fill(PackingSources sources, std::byte* packed) const;
   // The `depth` real values of one column.
   void Decode(const std::byte* packed, Index column, float* values) const;

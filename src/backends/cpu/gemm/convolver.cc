@@ -121,7 +121,7 @@ void Convolver::ListTiles() {
 }
 
 Convolver::Scratch Convolver::LayOutScratch() const {
-  size_t used = 0;
+  uint64_t used = 0;
   // The spare line is for a whole vector, or an end mark, after the last element.
   const auto take = [&](Index bytes) {
     return std::exchange(used, used + RoundUp(bytes, kAlignment) + kAlignment);

@@ -41,7 +41,7 @@ class Convolver {
             Index pixel_stride = 0);
 
   const GemmKernels& kernels() const { return kernels_; }
-  size_t scratch_bytes() const { return scratch_.bytes; }
+  uint64_t scratch_bytes() const { return scratch_.bytes; }
   // A rough cost of one output pixel, for deciding how to split work.
   double PixelCycles() const;
 
@@ -52,7 +52,7 @@ class Convolver {
  private:
   // Offsets of the parts of scratch memory, which starts with the staged rows.
   struct Scratch {
-    size_t block, panel, gathered, row_terms, excesses, excess_runs, cursors, sums, bytes;
+    uint64_t block, panel, gathered, row_terms, excesses, excess_runs, cursors, sums, bytes;
   };
 
   struct Block;

@@ -48,7 +48,7 @@ DynamicRangePacking PackingOf(const ImageWindow& window, FilterKey key) {
 
 }  // namespace
 
-size_t DynamicRangePacking::bytes() const {
+uint64_t DynamicRangePacking::bytes() const {
   const GroupedFilter grouped(filter);
   return kArrays * RoundUp(4 * grouped.slots(), kAlignment) +
          (short_sums ? ShortSumProduct(filter).packed_bytes() : grouped.bytes());

@@ -24,7 +24,7 @@ struct DynamicRangePacking {
   static constexpr std::string_view kName = "dynamic_range";
   static constexpr int kVersion = 1;
 
-  size_t bytes() const;
+  uint64_t bytes() const;
   void Fill(PackingSources sources, std::byte* packed) const;
 
   FilterKey filter;
@@ -54,7 +54,7 @@ class DynamicRangeGemm {
   DynamicRangeGemm(const ImageWindow& window, FilterKey key);
 
   const DynamicRangePacking& packing() const { return packing_; }
-  size_t scratch_bytes() const { return scratch_bytes_; }
+  uint64_t scratch_bytes() const { return scratch_bytes_; }
   Index block_columns() const;
   bool has_bands() const { return band_rows_ != 0; }
   // Rough costs of one output pixel.
@@ -92,7 +92,7 @@ class DynamicRangeGemm {
   Convolver convolver_;
   const QuantizeKernels& quantize_;
   const f32::PixelKernels& pixels_;
-  size_t product_bytes_, scratch_bytes_;
+  uint64_t product_bytes_, scratch_bytes_;
 };
 
 }  // namespace circlet::cpu::hybrid

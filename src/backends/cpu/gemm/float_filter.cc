@@ -64,7 +64,7 @@ Gemm FloatFilter::MakeGemm() const {
           fold * outputs / groups};
 }
 
-size_t FloatFilter::bytes() const {
+uint64_t FloatFilter::bytes() const {
   const Gemm gemm = MakeGemm();
   return groups * (gemm.padded_cols() + gemm.packed_floats()) * sizeof(float);
 }

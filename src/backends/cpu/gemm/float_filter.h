@@ -60,7 +60,7 @@ struct FloatFilter {
   std::optional<Index> FindTap(Index col, Index y, Index x) const;
   Gemm MakeGemm() const;  // For one group.
 
-  size_t bytes() const;
+  uint64_t bytes() const;
   void Fill(PackingSources sources, std::byte* packed) const;
   // For any micro-kernel that does not decode. Only narrowing allocates. `bias` may be null.
   void Pack(const float* filter, const float* bias, float* packed) const;

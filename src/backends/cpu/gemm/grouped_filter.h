@@ -57,7 +57,7 @@ class GroupedFilter {
   }
 
   // A multiple of kAlignment.
-  size_t bytes() const { return groups() * GroupBytes(); }
+  uint64_t bytes() const { return groups() * GroupBytes(); }
   // Also gives each slot's sum of weights less their zero point.
   void Pack(const Operand& weights, std::byte* packed, int32_t* sums) const;
   const int8_t* Weights(const std::byte* packed, Index group) const {

@@ -50,7 +50,7 @@ struct FilterShape {
     return bits == 8 ? padded_columns() * column_bytes() : panels() * panel_bytes();
   }
   // Where the layout joins products, the byte after the weights is WeightPanel::has_minimum.
-  size_t bytes() const { return weight_bytes() + (layout.joins_products ? kAlignment : 0); }
+  uint64_t bytes() const { return weight_bytes() + (layout.joins_products ? kAlignment : 0); }
 
   const Int8Loops* loops;
   DotLayout layout;

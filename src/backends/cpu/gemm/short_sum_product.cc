@@ -23,9 +23,11 @@ ShortSumProduct::ShortSumProduct(const FilterKey& key)
       width_(kShortSumVectors * DotLayoutOf(isa_).lanes) {}
 
 // The panels are followed by a 16-bit limit for each pair of inputs.
-size_t ShortSumProduct::packed_bytes() const { return PanelBytes() + RoundUp(depth_, kAlignment); }
+uint64_t ShortSumProduct::packed_bytes() const {
+  return PanelBytes() + RoundUp(depth_, kAlignment);
+}
 
-size_t ShortSumProduct::ScratchBytes(Index rows) const {
+uint64_t ShortSumProduct::ScratchBytes(Index rows) const {
   const Index large = ShortSumBlock::MaxLarge(rows, depth_) + ShortSumBlock::kSpareLarge;
   return LargeOffset(rows) + large * sizeof(LargePair);
 }

@@ -17,8 +17,8 @@ class ShortSumProduct {
   explicit ShortSumProduct(const FilterKey& key);
 
   Index panel_columns() const { return width_; }
-  size_t packed_bytes() const;
-  size_t ScratchBytes(Index rows) const;
+  uint64_t packed_bytes() const;
+  uint64_t ScratchBytes(Index rows) const;
 
   void Pack(const Operand& weights, std::byte* packed) const;
   // At most ShortSumBlock::kMaxRows dense rows of unsigned bytes. The sums are of the inputs less

@@ -20,7 +20,7 @@ struct WordPacking {
   static constexpr std::string_view kName = "int16_filter";
   static constexpr int kVersion = 1;
 
-  size_t bytes() const {
+  uint64_t bytes() const {
     const GroupedFilter filter(key);
     return filter.bytes() + 2 * filter.slots() * sizeof(int32_t);
   }

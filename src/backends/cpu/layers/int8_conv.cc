@@ -36,7 +36,7 @@ struct BytePacking {
   static constexpr std::string_view kName = "int8_filter";
   static constexpr int kVersion = 1;
 
-  size_t bytes() const {
+  uint64_t bytes() const {
     const GroupedFilter filter(key);
     return filter.bytes() + filter.slots() * sizeof(int32_t);
   }

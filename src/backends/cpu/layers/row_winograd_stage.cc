@@ -32,7 +32,7 @@ struct RowWinogradFilter {
   }
   Index bias_offset() const { return variant().vertical.points() * point_floats(); }
   Index direct_offset() const { return bias_offset() + RoundUp(row.outputs, kLineFloats); }
-  size_t bytes() const { return kFloatBytes * direct_offset() + direct.bytes(); }
+  uint64_t bytes() const { return kFloatBytes * direct_offset() + direct.bytes(); }
   void Fill(PackingSources sources, std::byte* packed) const {
     FillFromFloats(*this, sources, packed);
   }

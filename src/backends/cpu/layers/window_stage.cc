@@ -94,7 +94,7 @@ struct DepthwiseFilter {
     return {geometry.output.channels, geometry.y.size * geometry.x.size, kernels.lanes,
             kernels.overlaps};
   }
-  size_t bytes() const { return kFloatBytes * RoundUp(channels, lanes) * (1 + taps); }
+  uint64_t bytes() const { return kFloatBytes * RoundUp(channels, lanes) * (1 + taps); }
   void Fill(PackingSources sources, std::byte* packed) const {
     FillFromFloats(*this, sources, packed);
   }

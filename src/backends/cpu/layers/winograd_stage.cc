@@ -26,7 +26,7 @@ struct WinogradFilter {
     return filter;
   }
   Gemm MakeGemm() const { return {static_cast<Isa>(isa), taps * inputs, outputs, least_panels}; }
-  size_t bytes() const {
+  uint64_t bytes() const {
     return kFloatBytes * (MakeGemm().padded_cols() + MakeGemm().packed_floats());
   }
   void Fill(PackingSources sources, std::byte* packed) const {

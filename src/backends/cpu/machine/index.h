@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace circlet::cpu {
 
-using Index = std::ptrdiff_t;
+// As wide on a 32-bit machine, so that products of sizes hold there too. A hot loop that is short
+// of registers counts in ptrdiff_t.
+using Index = int64_t;
 
 inline constexpr Index kFloatBytes = sizeof(float);
 

@@ -23,7 +23,7 @@ double ImbalanceCycles(double cycles) {
   return kTypicalImbalance * std::max(cycles - 8 * kLeastPieceCycles, 0.0);
 }
 
-Sharing::Sharing(Index parts, Index pieces, size_t scratch_bytes, PlanBuilder& builder)
+Sharing::Sharing(Index parts, Index pieces, uint64_t scratch_bytes, PlanBuilder& builder)
     : pieces_(pieces),
       tasks_(parts * pieces),
       scratch_by_task_(pieces == 1 && parts <= builder.threads()),

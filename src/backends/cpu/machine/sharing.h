@@ -55,7 +55,7 @@ class Sharing {
  public:
   Sharing() = default;
   // Also declares the step's scratch memory, of `scratch_bytes` for each thread.
-  Sharing(Index parts, Index pieces, size_t scratch_bytes, PlanBuilder& builder);
+  Sharing(Index parts, Index pieces, uint64_t scratch_bytes, PlanBuilder& builder);
 
   // Calls `work` once for each piece of each part.
   void Run(StepContext& context,

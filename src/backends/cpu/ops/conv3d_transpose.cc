@@ -22,7 +22,7 @@ struct PlaneFilters {
   Index isa, planes, inputs, cols;
 
   f32::Gemm MakeGemm() const { return {static_cast<Isa>(isa), inputs, cols}; }
-  size_t bytes() const { return planes * MakeGemm().packed_floats() * sizeof(float); }
+  uint64_t bytes() const { return planes * MakeGemm().packed_floats() * sizeof(float); }
 
   void Fill(PackingSources sources, std::byte* packed) const {
     const f32::Gemm gemm = MakeGemm();

@@ -22,7 +22,7 @@ struct JoinedGates {
   Index isa, depth, cols;
 
   f32::Gemm MakeGemm() const { return {static_cast<Isa>(isa), depth, cols}; }
-  size_t bytes() const { return MakeGemm().packed_floats() * sizeof(float); }
+  uint64_t bytes() const { return MakeGemm().packed_floats() * sizeof(float); }
   void Fill(PackingSources gates, std::byte* packed) const {
     const AlignedArray<float> joined(cols * depth);
     float* next = joined.data();

@@ -32,7 +32,7 @@ T Load(std::span<const std::byte> bytes, size_t offset) {
   return value;
 }
 
-size_t RowOffset(int64_t index) { return sizeof(Head) + index * sizeof(Row); }
+uint64_t RowOffset(int64_t index) { return sizeof(Head) + index * sizeof(Row); }
 
 }  // namespace
 
@@ -94,7 +94,7 @@ std::optional<ListElement> ListView::At(int64_t index) const {
 void WriteList(DynamicTensor& output, const PartialShape& element_shape, int64_t length,
                FunctionRef<std::optional<ListElement>(int64_t)> element_at) {
   RequireValue(length >= 0 && length <= kMaxElements, "a list cannot have length {}", length);
-  size_t size = RowOffset(length);
+  uint64_t size = RowOffset(length);
   output.Resize(Shape(), size);  // So that an absurd length meets the memory limit at once.
   for (int64_t i = 0; i < length; ++i) {
     if (const std::optional<ListElement> element = element_at(i)) size += element->bytes.size();

@@ -100,7 +100,7 @@ void AddMove(const BoundNode& node, PlanBuilder& builder, int input, const Shape
 void WriteStrings(DynamicTensor& output, const Shape& shape,
                   FunctionRef<std::string_view(int64_t)> string_at) {
   const int64_t count = shape.elements();
-  size_t text_bytes = 0;
+  uint64_t text_bytes = 0;
   for (int64_t i = 0; i < count; ++i) text_bytes += string_at(i).size();
   StringWriter writer(output.Resize(shape, StringTensorBytes(count, text_bytes)), count);
   for (int64_t i = 0; i < count; ++i) writer.Append(string_at(i));

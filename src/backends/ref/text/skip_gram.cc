@@ -20,7 +20,7 @@ class SkipGrams {
   void operator()(StepContext& context) {
     Split(StringAt(input_.data(), 0));
     int64_t count = 0;
-    size_t text_bytes = 0;
+    uint64_t text_bytes = 0;
     size_t bytes = StringTensorBytes(0, 0);
     // Grams can be exponentially many, so the size is checked as it grows.
     ForEachGram([&](std::string_view gram) {

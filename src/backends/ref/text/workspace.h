@@ -11,7 +11,7 @@ class Workspace {
  public:
   // Forgets the earlier contents, and allocates only to grow.
   template <typename T>
-  T* Room(size_t count) {
+  T* Room(uint64_t count) {
     if (bytes_.size() < count * sizeof(T)) bytes_ = AlignedBytes(count * sizeof(T));
     return reinterpret_cast<T*>(bytes_.data());
   }
