@@ -29,6 +29,8 @@ test-cpp: configure
 	@tools/apt.sh xz-utils
 	cmake --build build/release
 	ctest --test-dir build/release --output-on-failure -j2
+	@# CTest hides what passing tests say: here, the instruction sets that this machine lacks.
+	@build/release/bin/cpu_test --gtest_brief=1 --gtest_filter='MicroKernels.*'
 
 test-cli: build dev-venv
 	$(PYTEST) tests/cli

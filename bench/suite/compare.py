@@ -5,13 +5,12 @@ Exits with 1 if circlet cannot run a model or gets it wrong.
 
 import argparse
 import os
-import re
 import sys
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
-from bench.suite import models, report
+from bench.suite import machine, models, report
 from bench.suite.peers import PEERS, WORKERS, Peer
 from bench.suite.results import BASELINE, CIRCLET, OURS, Results, Row, Timing
 from bench.suite.runners import CannotRunError, Case
@@ -48,13 +47,6 @@ def _race(case: Case, row: Row, runtimes: list[str], rounds: int, seconds: float
         ]
 
 
-def _processor() -> str:
-    info = dict(re.findall(r"^(.*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-    parts = [f"{key} {info[key]}" for key in ("cpu family", "model") if key in info]
-    parts.append(f"{len(os.sched_getaffinity(0))} CPUs")
-    return f"{info.get('model name', os.uname().machine)} ({', '.join(parts)})"
-
-
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
@@ -77,7 +69,7 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error("--rounds and --seconds must be positive")
     if not args.peers_only and not args.circlet.is_file():
         parser.error(f"{args.circlet} does not exist; run `make build`")
-    args.models = models.select(args.models)
+    args.models = models.select(args.models, args.models_dir)
     for model in args.models:
         if not (args.models_dir / model.name).is_dir():
             parser.error(f"{args.models_dir} lacks {model.name}; run `make bench-models`")
@@ -91,7 +83,7 @@ def main() -> None:
     runtimes = args.peers if args.peers_only else [*OURS, *args.peers]
     results = Results(
         date=date.today().isoformat(),
-        processor=_processor(),
+        processor=machine.processor(),
         peers={peer: version(PEERS[peer].package) for peer in args.peers},
         rounds=args.rounds,
         seconds=args.seconds,

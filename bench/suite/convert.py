@@ -63,7 +63,7 @@ def main() -> None:
     models.add_arguments(parser)
     parser.add_argument("--wheels-dir", type=Path, default=Path("build/bench-wheels"))
     args = parser.parse_args()
-    chosen = models.select(args.models)
+    chosen = models.select(args.models, args.models_dir)
     ours = [model for model in chosen if model.source != "torch"]
     models.make_missing(ours, args.models_dir, partial(_make, wheel_folder=args.wheels_dir))
     for model in chosen:

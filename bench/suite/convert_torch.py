@@ -68,7 +68,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     models.add_arguments(parser)
     args = parser.parse_args()
-    chosen = [model for model in models.select(args.models) if model.source == "torch"]
+    chosen = [
+        model for model in models.select(args.models, args.models_dir) if model.source == "torch"
+    ]
     models.make_missing(chosen, args.models_dir, _convert)
 
 

@@ -6,6 +6,7 @@ A model's folder has model.tflite, input_<i>.npy, and in output_<i>.npy the righ
 import argparse
 import json
 import os
+import platform
 import shutil
 import sys
 import tempfile
@@ -41,18 +42,31 @@ def _matches(model: Model, pattern: str) -> bool:
     return pattern in model.groups or fnmatch(model.name, pattern)
 
 
-def select(patterns: Iterable[str]) -> list[Model]:
+def _obstacle(model: Model, root: Path) -> str | None:
+    """Why a model cannot be had here."""
+    if model.source == "published" and not os.environ.get("CIRCLET_SHARED_DIR"):
+        return "CIRCLET_SHARED_DIR is not set"
+    if (
+        model.source == "torch"
+        and platform.machine() != "x86_64"
+        and not (root / model.name).exists()
+    ):
+        return f"litert-torch converts only on x86-64, from where you can copy {root}"
+    return None
+
+
+def select(patterns: Iterable[str], root: Path) -> list[Model]:
     """The models of some groups or shell patterns, less those that cannot be had here."""
     patterns = list(patterns)
     for pattern in patterns:
         if not any(_matches(model, pattern) for model in SUITE):
             sys.exit(f"no model matches '{pattern}'; choose from {[m.name for m in SUITE]}")
     chosen = [model for model in SUITE if any(_matches(model, p) for p in patterns)]
-    published = [model.name for model in chosen if model.source == "published"]
-    if published and not os.environ.get("CIRCLET_SHARED_DIR"):
-        print(f"CIRCLET_SHARED_DIR is not set; left out: {', '.join(published)}", file=sys.stderr)
-        return [model for model in chosen if model.name not in published]
-    return chosen
+    obstacles = {model.name: _obstacle(model, root) for model in chosen}
+    for obstacle in sorted(set(filter(None, obstacles.values()))):
+        names = [name for name, found in obstacles.items() if found == obstacle]
+        print(f"{obstacle}; left out: {', '.join(names)}", file=sys.stderr)
+    return [model for model in chosen if not obstacles[model.name]]
 
 
 def array_files(folder: Path, stem: str) -> list[Path]:
@@ -131,7 +145,13 @@ def main() -> None:
     )
     add_arguments(parser)
     args = parser.parse_args()
-    print(*{m.source for m in select(args.models) if not (args.models_dir / m.name).exists()})
+    print(
+        *{
+            m.source
+            for m in select(args.models, args.models_dir)
+            if not (args.models_dir / m.name).exists()
+        }
+    )
 
 
 if __name__ == "__main__":

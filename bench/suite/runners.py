@@ -14,13 +14,13 @@ from typing import Any
 
 from ai_edge_litert import schema_py_generated as schema
 
-from bench.suite import check, limit, models, worker
+from bench.suite import check, limit, machine, models, worker
 from bench.suite.catalog import Model
 from bench.suite.peers import Job
 from bench.suite.results import CIRCLET_PYTHON, Timing
 
-# Far beyond any conversion or round of the suite: a runtime that takes this long has hung.
-TIMEOUT_SECONDS = 180
+# Far beyond any conversion or round, even on a small board: one that takes this long has hung.
+TIMEOUT_SECONDS = 600
 
 
 class CannotRunError(Exception):
@@ -40,7 +40,7 @@ def _cause(stderr: str) -> str:
 
 def _execute(command: list[Any], threads: int) -> str:
     """Runs on exactly `threads` CPUs, so that no runtime gains by starting more threads."""
-    cpus = ",".join(str(cpu) for cpu in sorted(os.sched_getaffinity(0))[-threads:])
+    cpus = ",".join(map(str, machine.fastest_cpus(threads, os.sched_getaffinity(0))))
     try:
         done = subprocess.run(
             ["taskset", "--cpu-list", cpus, *map(str, command)],

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from bench.suite import models, report
-from bench.suite.catalog import Model
+from bench.suite import machine, models, report
+from bench.suite.catalog import SUITE, Model
 from bench.suite.check import find_fault
 from bench.suite.results import Results, Row, Timing
 
@@ -34,14 +34,34 @@ def test_outputs_are_judged_by_the_models_precision(model, got, expected, bit_ex
     assert find_fault(model, np.array(got), np.array(expected), bit_exact=bit_exact) == fault
 
 
-def test_published_models_are_left_out_without_their_folder(monkeypatch, capsys):
+def test_published_models_are_left_out_without_their_folder(monkeypatch, capsys, tmp_path):
     monkeypatch.delenv("CIRCLET_SHARED_DIR", raising=False)
-    assert [model.name for model in models.select(["*_v2_*8"])] == ["mobilenet_v2_int8"]
+    assert [model.name for model in models.select(["*_v2_*8"], tmp_path)] == ["mobilenet_v2_int8"]
     assert "left out: coral_mobilenet_v2_uint8" in capsys.readouterr().err
 
 
+def test_pytorch_models_are_left_out_on_arm_until_they_are_copied(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    copied, absent = [model for model in SUITE if model.source == "torch"][:2]
+    (tmp_path / copied.name).mkdir()
+    assert models.select([copied.name, absent.name], tmp_path) == [copied]
+    assert f"left out: {absent.name}" in capsys.readouterr().err
+
+
+def test_big_cores_are_named_and_chosen_wherever_they_are_numbered(tmp_path):
+    for cpu, capacity in enumerate([1024, 1024, 400, 400]):
+        (tmp_path / f"cpu{cpu}").mkdir()
+        (tmp_path / f"cpu{cpu}/cpu_capacity").write_text(f"{capacity}\n")
+    assert machine.fastest_cpus(2, {0, 1, 2, 3}, tmp_path) == [0, 1]
+    assert machine.fastest_cpus(1, {4, 5}, tmp_path) == [5]
+    lscpu = "  Model name:  Cortex-A55\n    Model: 0\n  Model name:  Cortex-A76\n"
+    assert machine.describe(lscpu, 8) == "Cortex-A55 + Cortex-A76 (8 CPUs)"
+
+
 def test_half_of_the_wide_suite_is_held_out_by_network():
-    tuned, held_out = (models.select([group]) for group in ("tuned", "held_out"))
+    tuned, held_out = (
+        [model for model in SUITE if group in model.groups] for group in ("tuned", "held_out")
+    )
     assert len(held_out) >= len(tuned) >= 25
     assert not {model.network for model in tuned} & {model.network for model in held_out}
 

@@ -33,7 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     models.add_arguments(parser)
     args = parser.parse_args()
-    for model in models.select(args.models):
+    for model in models.select(args.models, args.models_dir):
         folder = args.models_dir / model.name
         if (folder / models.ONNX_FILE).exists():
             continue

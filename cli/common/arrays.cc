@@ -56,6 +56,11 @@ void StoreInteger(double value, std::byte* target) {
 
 }  // namespace
 
+std::variant<int64_t, uint64_t> WholeValue(const Array& array, int64_t index) {
+  if (array.dtype == DataType::kUint64) return At<uint64_t>(array, index);
+  return IntegerAt(array.bytes.data(), array.dtype, index);
+}
+
 Array ArrayOf(const TensorView& view) {
   return {view.type, Shape(view.shape), {view.bytes.begin(), view.bytes.end()}};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "circlet/tensor.h"
@@ -9,7 +10,7 @@
 
 namespace circlet::cli {
 
-// Holds any double and any 64-bit integer exactly.
+// Holds any double exactly, and in a 64-bit program any integer.
 using Real = long double;
 
 // The types whose values RealValues can give.
@@ -19,6 +20,13 @@ inline constexpr TypeSet kRealTypes = {kIntegerTypes,       DataType::kBool,    
 inline bool IsQuantized(const TensorInfo& tensor) {
   return kIntegerTypes.Contains(tensor.type) && !tensor.scales.empty();
 }
+
+inline bool IsWhole(const TensorInfo& tensor) {
+  return kIntegerTypes.Contains(tensor.type) && tensor.scales.empty();
+}
+
+// One value of an array of integers.
+std::variant<int64_t, uint64_t> WholeValue(const Array& array, int64_t index);
 
 Array ArrayOf(const TensorView& view);
 Array StringArray(const Shape& shape, const std::vector<std::string_view>& strings);

@@ -49,10 +49,15 @@ std::string Number(Real value) {
                    : Format("{}", static_cast<uint64_t>(value));
 }
 
-std::string DescribeNumbers(std::vector<Real> values) {
+std::string DescribeNumbers(const Result& result) {
+  std::vector<Real> values = RealValues(result.array, result.info);
   if (std::ssize(values) <= kMaxListed) {
     std::vector<std::string> list;
-    for (const Real value : values) list.push_back(Number(value));
+    const auto exactly = [](auto value) { return Format("{}", value); };
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      list.push_back(IsWhole(result.info) ? std::visit(exactly, WholeValue(result.array, i))
+                                          : Number(values[i]));
+    }
     return Join(list, " ");
   }
   const size_t nans = std::erase_if(values, [](Real value) { return std::isnan(value); });
@@ -119,15 +124,14 @@ std::vector<Ranking> TopClasses(const Result& result) {
 void PrintResult(const Result& result) {
   if (!result.rankings.empty()) return PrintRankings(result.rankings);
   const Array& array = result.array;
-  const std::string values = array.dtype == DataType::kString
-                                 ? ListStrings(array)
-                                 : DescribeNumbers(RealValues(array, result.info));
+  const std::string values =
+      array.dtype == DataType::kString ? ListStrings(array) : DescribeNumbers(result);
   const std::string_view separator = IsQuantized(result.info) ? ", dequantized: " : ": ";
   Print("{} {} '{}' {}{}{}{}", result.kind, result.number, result.info.name, array.dtype,
         array.shape, values.empty() ? "" : separator, values);
   if (result.labels.empty()) return PrintTopIndices(result);
   const auto shown =
-      std::span(result.labels).first(std::min(std::ssize(result.labels), kMaxListed));
+      std::span(result.labels).first(std::min<int64_t>(std::ssize(result.labels), kMaxListed));
   Print("  {}{}", Join(shown), shown.size() < result.labels.size() ? ", ..." : "");
 }
 

@@ -18,16 +18,14 @@ Json Values(const Result& result) {
     return values;
   }
   if (!kRealTypes.Contains(array.dtype)) return Json();
-  const bool whole = kIntegerTypes.Contains(array.dtype) && !IsQuantized(result.info);
-  for (const Real value : RealValues(array, result.info)) {
-    if (!whole) {
-      values.push_back(static_cast<double>(value));
-    } else if (value < 0) {
-      values.push_back(static_cast<int64_t>(value));
-    } else {
-      values.push_back(static_cast<uint64_t>(value));
+  if (IsWhole(result.info)) {
+    for (int64_t i = 0; i < array.shape.elements(); ++i) {
+      std::visit([&](auto value) { values.push_back(value); }, WholeValue(array, i));
     }
+    return values;
   }
+  for (const Real value : RealValues(array, result.info))
+    values.push_back(static_cast<double>(value));
   return values;
 }
 

@@ -83,6 +83,12 @@ int UsableFastCores() {
   return std::clamp(static_cast<int>(FastCores(AllowedCores()).size()), 1, UsableCores());
 }
 
+int UsefulThreads(int threads) {
+  if (threads == 1) return 1;
+  const auto cores = static_cast<int>(CoresForThreads(AllowedCores(), threads).size());
+  return std::min({threads, UsableCores(), cores > 0 ? cores : threads});
+}
+
 size_t UsableMemory() {
   static constinit std::atomic<int64_t> bytes = 0;
   return static_cast<size_t>(Remembered(bytes, MemoryLimit));

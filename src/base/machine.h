@@ -8,6 +8,8 @@ namespace circlet {
 int UsableCores();
 // The same without the little cores of a processor that has both kinds.
 int UsableFastCores();
+// How many of `threads` to run: no more than there are cores, and none that a step would wait for.
+int UsefulThreads(int threads);
 
 // Bytes of RAM, or the container's limit or the address space where that is less.
 size_t UsableMemory();

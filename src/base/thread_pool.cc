@@ -16,6 +16,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/signals.h"
+#include "base/topology.h"
 #include "base/work_meter.h"
 
 namespace circlet {
@@ -99,8 +100,17 @@ class ThreadPool::Workers {
 
   void Start() {
     const SignalBlock for_the_callers_threads;
+    // A worker that has slept would otherwise be woken on a little core.
+    const std::vector<int> allowed = AllowedCores();
+    std::vector<int> cores = CoresForThreads(allowed, static_cast<int>(shares_.size()));
+    if (cores.size() == allowed.size()) cores.clear();
     try {
-      for (size_t i = 1; i < shares_.size(); ++i) threads_.emplace_back([this, i] { Serve(i); });
+      for (size_t i = 1; i < shares_.size(); ++i) {
+        threads_.emplace_back([this, i, cores] {
+          if (!cores.empty()) KeepToCores(cores);
+          Serve(i);
+        });
+      }
     } catch (const std::system_error&) {
       return;  // The system has no more threads to give; those that we have take the other shares.
     }
@@ -207,7 +217,7 @@ void ThreadPool::ParallelFor(size_t count, Task task) {
   }
   if (workers_ && workers_->orphaned()) static_cast<void>(workers_.release());
   if (!workers_) {
-    workers_ = std::make_unique<Workers>(std::min(size_, UsableCores()));
+    workers_ = std::make_unique<Workers>(UsefulThreads(size_));
     workers_->Start();
   }
   workers_->Run(count, task);

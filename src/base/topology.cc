@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <fstream>
 #include <functional>
-#include <map>
 #include <sstream>
 
 #include "base/format.h"
@@ -30,6 +29,24 @@ int CountCores(const std::string& mask) {
   return count;
 }
 
+struct Core {
+  int number;
+  int capacity;
+};
+
+// 1024 for the fastest core, and 0 where the system does not say.
+int CapacityOf(int core, const std::string& folder) {
+  return Read<int>(Format("{}/cpu{}/cpu_capacity", folder, core));
+}
+
+// Little cores have up to half of the big ones' capacity, and may come in clusters of different
+// clocks. Middle ones can have as little, but are then twice as fast as the little ones.
+int CountFast(const std::vector<Core>& ranked) {
+  const double least = std::min(0.6 * ranked.front().capacity, 1.6 * ranked.back().capacity);
+  return static_cast<int>(
+      std::ranges::count_if(ranked, [&](const Core& core) { return core.capacity >= least; }));
+}
+
 }  // namespace
 
 std::vector<int> AllowedCores() {
@@ -42,19 +59,29 @@ std::vector<int> AllowedCores() {
   return cores;
 }
 
+void KeepToCores(std::span<const int> cores) {
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  for (const int core : cores) CPU_SET(core, &mask);
+  sched_setaffinity(0, sizeof(mask), &mask);
+}
+
 std::vector<int> FastCores(std::span<const int> cores, const std::string& folder) {
-  // Little cores have a quarter to a half of the big ones' capacity, and middle ones over 0.6.
-  constexpr double kLeastShare = 0.6;
-  std::multimap<int, int, std::greater<>> by_capacity;
-  for (const int core : cores) {
-    by_capacity.emplace(Read<int>(Format("{}/cpu{}/cpu_capacity", folder, core)), core);
-  }
-  if (by_capacity.empty()) return {};
-  const int slowest = by_capacity.rbegin()->first;
-  if (slowest < kLeastShare * by_capacity.begin()->first) by_capacity.erase(slowest);
-  std::vector<int> fast;
-  for (const auto& [capacity, core] : by_capacity) fast.push_back(core);
-  return fast;
+  return CoresForThreads(cores, 0, folder);
+}
+
+std::vector<int> CoresForThreads(std::span<const int> cores, int threads,
+                                 const std::string& folder) {
+  if (cores.empty() || CapacityOf(cores.front(), folder) == 0) return {cores.begin(), cores.end()};
+  std::vector<Core> ranked;
+  for (const int core : cores) ranked.push_back({core, CapacityOf(core, folder)});
+  std::ranges::stable_sort(ranked, std::greater(), &Core::capacity);
+  const int fast = CountFast(ranked), wanted = std::min(threads, static_cast<int>(ranked.size()));
+  const auto speed = [&](int count) { return count * ranked[count - 1].capacity; };
+  if (wanted <= fast || speed(wanted) <= speed(fast)) ranked.resize(fast);
+  std::vector<int> chosen;
+  for (const Core& core : ranked) chosen.push_back(core.number);
+  return chosen;
 }
 
 int CacheBytesPerCore(int core, int level, const std::string& folder) {

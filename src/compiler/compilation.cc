@@ -39,11 +39,12 @@ std::optional<int> ParseIndex(std::string_view text) {
   return value;
 }
 
-int PlannedCores() {
+int PlannedThreads(int threads) {
   const char* text = std::getenv("CIRCLET_PLAN_CORES");
-  const int cores = text != nullptr ? ParseIndex(text).value_or(0) : UsableCores();
+  if (text == nullptr) return UsefulThreads(threads);
+  const int cores = ParseIndex(text).value_or(0);
   RequireArgument(cores > 0, "CIRCLET_PLAN_CORES is not a positive number");
-  return cores;
+  return std::min(threads, cores);
 }
 
 // "12" or "1:12", as subgraph and node.
@@ -99,7 +100,7 @@ Compilation::Compilation(std::shared_ptr<const Graph> source, CompileOptions opt
                          BackendRegistry& registry)
     : source_(std::move(source)),
       options_(WithDefaults(std::move(options))),
-      threads_(std::min(options_.threads, PlannedCores())),
+      threads_(PlannedThreads(options_.threads)),
       budget_(std::make_shared<MemoryBudget>(options_.memory_limit)),
       graph_(*source_) {
   const BudgetScope scope(budget_);

@@ -59,8 +59,8 @@ bool HasEmptyOperand(const BoundNode& node) {
   return false;
 }
 
-size_t OutputBytes(const BoundNode& node) {
-  size_t bytes = 0;
+uint64_t OutputBytes(const BoundNode& node) {
+  uint64_t bytes = 0;
   for (int i = 0; i < node.output_count(); ++i) bytes += node.Output(i).bytes();
   return bytes;
 }

@@ -18,6 +18,6 @@ void SetOutputShapes(const Node& node, const Shapes& shapes, std::vector<Operand
 
 bool HasOnlyConstantInputs(const BoundNode& node);
 bool HasEmptyOperand(const BoundNode& node);
-size_t OutputBytes(const BoundNode& node);
+uint64_t OutputBytes(const BoundNode& node);
 
 }  // namespace circlet

@@ -78,7 +78,7 @@ void RequireCurrent(const ModelTimings& timings, const Graph& graph,
                     const CompileOptions& options) {
   RequireArgument(timings.fingerprint == FingerprintOf(graph),
                   "it is stale: it was measured on another model");
-  const int threads = options.threads == 0 ? UsableCores() : options.threads;
+  const int threads = options.threads == 0 ? UsableFastCores() : options.threads;
   RequireArgument(timings.threads == threads,
                   "it is stale: it was measured with {} threads, not {}", timings.threads, threads);
   for (const auto& [id, backend] : timings.backends) {

@@ -1,4 +1,5 @@
-"""Runs the program in a scratch folder. CIRCLET_CLI names another build of it."""
+"""Runs the program in a scratch folder. CIRCLET_CLI names another build of it, and
+CIRCLET_EMULATOR what runs that."""
 
 import json
 import os
@@ -11,13 +12,14 @@ from model_file import encode
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CIRCLET_CLI", ROOT / "build/release/bin/circlet")).resolve()
+EMULATOR = os.environ.get("CIRCLET_EMULATOR", "").split()
 
 
 class Cli:
     root = ROOT
 
     def start(self, *arguments, **options):
-        command = [PROGRAM, *map(str, arguments)]
+        command = [*EMULATOR, PROGRAM, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
     def output(self, *arguments):

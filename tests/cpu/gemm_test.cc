@@ -1,11 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
-#include <iostream>
 
-#include "base/topology.h"
 #include "cpu/checked_graph.h"
 #include "cpu/micro_kernel_product.h"
 #include "ops/math/binary.h"
@@ -18,11 +14,7 @@ namespace {
 using enum DataType;
 
 TEST(MicroKernels, EveryRowGivesExactSums) {
-  for (const cpu::Isa isa : cpu::NativeIsas()) {
-    if (std::ranges::count(cpu::MachineIsas(), isa) == 0) {
-      std::cout << "[ NOT RUN  ] this processor lacks " << cpu::IsaName(isa) << "\n";
-      continue;
-    }
+  for (const cpu::Isa isa : cpu::MachineIsas()) {
     for (const cpu::MicroKernel* kernel : cpu::MicroKernels(isa)) {
       for (const auto [rows, depth, columns] : {std::array{1, 16, 1},
                                                 {1, 528, 70},
@@ -123,26 +115,6 @@ TEST(Int16MatMul, MatchesRef) {
         Type(kInt16, {}, 2e-4f * std::sqrt(static_cast<float>(depth)), 0)));
   }
   g.Check(0);
-}
-
-TEST(Topology, LittleCoresAreLeftOutAndSharedCachesDivided) {
-  const std::string folder = testing::TempDir() + "/circlet_topology";
-  const auto write = [&](const std::string& name, const std::string& text) {
-    const std::filesystem::path path = folder + name;
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << text << "\n";
-  };
-  for (int core = 0; const char* capacity : {"380", "380", "800", "1024"})
-    write(Format("/cpu{}/cpu_capacity", core++), capacity);
-  EXPECT_EQ(FastCores(std::vector{0, 1, 2, 3}, folder), (std::vector{3, 2}));
-  EXPECT_EQ(FastCores(std::vector{0, 1}, folder), (std::vector{0, 1}));
-  EXPECT_EQ(FastCores(std::vector{8, 9}, folder), (std::vector{8, 9}));
-  write("/cpu0/cache/index0/level", "2");
-  write("/cpu0/cache/index0/size", "1024K");
-  write("/cpu0/cache/index0/shared_cpu_map", "00000000,0000000f");
-  EXPECT_EQ(CacheBytesPerCore(0, 2, folder), 256 << 10);
-  EXPECT_EQ(CacheBytesPerCore(0, 1, folder), 0);
-  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

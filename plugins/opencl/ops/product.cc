@@ -187,7 +187,7 @@ void PlanMatrixVector(const Weighted& operands, Builder& builder) {
   const int64_t channels = BindSiblings(operands, kernel, builder);
   builder.Finish(kernel, 1);
   const auto group = static_cast<size_t>(teams * kTeam);
-  builder.Add(kernel, {CeilDiv(channels, 8) * group, 1, 1}, {group, 1, 1});
+  builder.Add(kernel, {static_cast<size_t>(CeilDiv(channels, 8)) * group, 1, 1}, {group, 1, 1});
 }
 
 }  // namespace

@@ -137,7 +137,8 @@ void PlanAttention(const Node& node, Builder& builder) {
                 {static_cast<size_t>(keys.elements), 1, 1}, {group, 1, 1});
   }
   builder.Add(AttentionKernel(node, at_once, true, builder),
-              {Product(*node.inputs[kQueries], 0, 2) * group, 1, 1}, {group, 1, 1});
+              {static_cast<size_t>(Product(*node.inputs[kQueries], 0, 2)) * group, 1, 1},
+              {group, 1, 1});
 }
 
 void CheckMaskedAttention(const Node& node, const Device& device) {
@@ -178,7 +179,8 @@ void PlanMaskedAttention(const Node& node, Builder& builder) {
   }
   builder.Table(kernel, "starts", CIRCLET_INT32, node, BytesOf(starts));
   builder.Output(kernel, "output", *node.outputs[0]);
-  builder.Add(kernel, {CeilDiv(queries, tile) * group, heads, 1}, {group, 1, 1});
+  builder.Add(kernel, {static_cast<size_t>(CeilDiv(queries, tile)) * group, heads, 1},
+              {group, 1, 1});
 }
 
 }  // namespace circlet::opencl

@@ -152,7 +152,7 @@ void Gemm::RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
   const Index segments = panel.a.segment_count;
   panel.segment_length = segments == 1 ? depth_ : depth_ / segments;
   panel.upcoming = next.data();
-  panel.upcoming_bytes = std::min(std::ssize(next), block_depth_ * narrow_cols_) * kFloat;
+  panel.upcoming_bytes = std::min<Index>(std::ssize(next), block_depth_ * narrow_cols_) * kFloat;
   if (args.rows == 1 && segments == 1 && args.may_be_vector && loops_->multiply_vector) {
     loops_->multiply_vector(panel, streams_);
   } else if (depth_ <= block_depth_ && loops_->decode == nullptr) {

@@ -4,9 +4,12 @@
 
 namespace circlet::cpu {
 
+std::array<std::span<const MicroKernel>, 2> BuiltMicroKernels(Isa isa) {
+  return {SimdKernels<FloatMicroKernels>(isa).rows, DotKernels<Int8MicroKernels>(isa).rows};
+}
+
 const MicroKernel* FindMicroKernel(Isa isa, FunctionRef<bool(const MicroKernel&)> suits) {
-  for (const auto rows :
-       {SimdKernels<FloatMicroKernels>(isa).rows, DotKernels<Int8MicroKernels>(isa).rows}) {
+  for (const auto rows : BuiltMicroKernels(isa)) {
     for (const MicroKernel& row : rows) {
       if (MayUse(isa, row.features) && suits(row)) return &row;
     }

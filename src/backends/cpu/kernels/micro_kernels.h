@@ -2,6 +2,7 @@
 // added to float_gemm.simd.cc or int8_gemm.dot.cc is chosen, tested and timed with no more work.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <variant>
@@ -33,6 +34,9 @@ struct FloatMicroKernels {
 struct Int8MicroKernels {
   std::span<const MicroKernel> rows;
 };
+
+// All that were built for `isa`, whatever this processor has.
+std::array<std::span<const MicroKernel>, 2> BuiltMicroKernels(Isa isa);
 
 // All that this processor can run within `isa`.
 std::vector<const MicroKernel*> MicroKernels(Isa isa);

@@ -49,7 +49,7 @@ float OverlapOf(const Corners& a, const Corners& b) {
 // Sorts the range, and returns the end of its `limit` best. A negative limit is none.
 Candidate* KeepBest(Candidate* begin, Candidate* end, int64_t limit) {
   std::sort(begin, end, Better);
-  return limit < 0 ? end : begin + std::min(end - begin, limit);
+  return limit < 0 ? end : begin + std::min<int64_t>(end - begin, limit);
 }
 
 // Takes the best in turn, up to `limit`, and after each drops the others for which
