@@ -56,8 +56,8 @@ def run(*command: object, text: str = "") -> str:
     return done.stdout
 
 
-def record(work: Path, driver: str, model: Path, core: Core, stem: str) -> None:
-    """Writes STEM.trace, .log and .out. The guest sees the files of `root` over the host's."""
+def record(work: Path, driver: str, model: Path, core: Core, stem: str, thinning: int = 1) -> None:
+    """Writes STEM.trace, .log and .out. The trace holds one part in `thinning` of the run."""
     cpu = "sys/devices/system/cpu"
     files = {
         "proc/cpuinfo": "processor\t: 0\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\n"
@@ -65,12 +65,15 @@ def record(work: Path, driver: str, model: Path, core: Core, stem: str) -> None:
         **{f"{cpu}/{name}": "0" for name in ("kernel_max", "possible", "present", "online")},
         **{f"{cpu}/cpu0/topology/{name}_list": "0" for name in ("core_siblings", "cluster_cpus")},
     }
+    # The guest sees the files of `root` over the host's.
     with tempfile.TemporaryDirectory() as root, open(f"{stem}.log", "w") as log:
         Path(root, "lib").symlink_to(SYSROOT / "lib")
         for name, content in files.items():
             Path(root, name).parent.mkdir(parents=True, exist_ok=True)
             Path(root, name).write_text(content + "\n")
-        plugin = f"{work / 'trace_plugin.so'},out={stem}.trace"
+        plugin = f"{work / 'trace_plugin.so'},out={stem}.trace" + (
+            f",thin={thinning}" if thinning > 1 else ""
+        )
         qemu = ["qemu-aarch64", "-L", root, "-cpu", core.qemu, "-plugin", plugin]
         if subprocess.call([*qemu, work / driver, model, f"{stem}.out"], stderr=log) != 0:
             raise SystemExit(f"{driver} failed; see {stem}.log")
@@ -125,12 +128,15 @@ class Trace:
         self.runs: list[tuple[int, int]] = []
         self.times: Counter[int] = Counter()
         blocks, maps = {}, []
+        gaps: Counter[int] = Counter()  # Instructions that were left out before a run.
         with open(path) as lines:
             for kind, *fields in map(str.split, lines):
                 if kind == "R":
                     block, times = int(fields[0]), int(fields[1])
                     self.runs.append((block, times))
                     self.times[block] += times
+                elif kind == "S":
+                    gaps[len(self.runs)] += int(fields[0])
                 elif kind == "B":
                     blocks[int(fields[0])] = fields[1:]
                 else:
@@ -138,17 +144,21 @@ class Trace:
         text = disassemble({word for _, *words in blocks.values() for word in words})
         self.code = {b: [text[word] for word in words] for b, (_, *words) in blocks.items()}
         calls = {b for b, code in self.code.items() if re.match(r"blr? ", code[-1])}
-        called = {b for (a, _), (b, _) in itertools.pairwise(self.runs) if a in calls}
+        pairs = enumerate(itertools.pairwise(self.runs), 1)
+        called = {b for at, ((a, _), (b, _)) in pairs if a in calls and at not in gaps}
         places = {b: locate(int(at, 16), maps) for b, (at, *_) in blocks.items()}
         self.function = name_functions(places, called)
         self.starts = [0, *itertools.accumulate(len(self.code[b]) * n for b, n in self.runs)]
-        self.instructions = self.starts[-1]
+        self.length = self.starts[-1]
+        self.instructions = self.length + gaps.total()
+        for block, times in self.times.items():
+            self.times[block] = times * self.instructions // self.length
 
     def window(self, start: int, size: int) -> list[tuple[int, str]]:
         """The (block, instruction) executed from position `start` on."""
         found = []
         at = bisect.bisect(self.starts, start) - 1
-        for position in range(start, min(start + size, self.instructions)):
+        for position in range(start, min(start + size, self.length)):
             at += position == self.starts[at + 1]
             block = self.runs[at][0]
             code = self.code[block]
@@ -178,7 +188,7 @@ def plain_accesses(instruction: str) -> list[str]:
 @cache
 def for_mca(instruction: str, core: Core, raw: bool) -> list[str]:
     """What llvm-mca is given in place of an instruction."""
-    if re.match(r"svc|bti|paci|auti|mrs|msr|dc ", instruction):
+    if re.match(r"svc|bti|paci|auti|mrs|msr|dc |ldadd|swp|cas", instruction):
         return ["nop"]
     instruction = re.sub(r"^bl(r?) ", r"b\1 ", instruction)  # A call would cost 100 cycles.
     if raw:
@@ -197,7 +207,7 @@ def for_mca(instruction: str, core: Core, raw: bool) -> list[str]:
 def estimate_cycles(trace: Trace, core: Core, samples: int, raw: bool) -> Counter[int]:
     """Cycles by block. An instruction is charged the time by which it delays retirement."""
     pick = random.Random(0)
-    stride = max(trace.instructions - WARM_UP - WINDOW, 0) / samples
+    stride = max(trace.length - WARM_UP - WINDOW, 0) / samples
     source: list[str] = []
     windows: list[list[int | None]] = []
     timed = 0
