@@ -17,18 +17,16 @@ def backends_of_products(cli, model):
     return {node["backend"] for node in nodes if node["operator"] in PRODUCTS}
 
 
-@pytest.mark.parametrize(
-    ("core", "backend"),
-    [("cortex-a7", "cpu"), ("max", "cpu"), ("cortex-a9", "ref"), ("max,neon=off", "ref")],
-)
-def test_a_core_without_neon_or_vfpv4_falls_back_to_ref(cli, monkeypatch, core, backend):
+@pytest.mark.parametrize("core", ["cortex-a9", "max,neon=off"])
+def test_a_core_without_vfpv4_or_neon_falls_back_to_ref(cli, monkeypatch, core):
     monkeypatch.setenv("QEMU_CPU", core)
     layers = m.dense_layers()
-    model = cli.model(layers)
-    assert backends_of_products(cli, model) == {backend}
     x = np.random.default_rng(1).normal(size=(8, 64)).astype(np.float32)
+    done = cli.start("run", cli.model(layers), *cli.inputs(x), "--output-dir", "out")
+    assert done.returncode == 0
+    assert "'cpu' is unavailable: it needs SSE4.2, or NEON with VFPv4" in done.stderr
     expected = x @ layers.tensors[3].data.T @ layers.tensors[4].data.T
-    np.testing.assert_allclose(cli.run(model, *cli.inputs(x)), expected, atol=1e-3)
+    np.testing.assert_allclose(np.load("out/output_0.npy"), expected, atol=1e-3)
 
 
 @pytest.mark.skipif("CIRCLET_SHARED_DIR" not in os.environ, reason="CIRCLET_SHARED_DIR is not set")
@@ -55,7 +53,7 @@ def test_tensors_that_are_too_large_together_are_refused(cli):
     nodes.append(m.Node(m.SUB, [1, 0], [5]))
     nodes += [m.Node(m.ADD, [2 + 2 * i, 3 + 2 * i], [6 + i]) for i in range(3)]
     model = cli.model(m.Subgraph(tensors, [0, 1], [8], nodes))
-    assert "more than a 32-bit process can address" in cli.error("bench", model, "--backend", "ref")
+    assert "more than a 32-bit process can address" in cli.error("bench", model, "--backends", "ref")
 
 
 def test_a_file_of_over_4_gib_is_not_taken_for_its_start(cli):

@@ -68,7 +68,7 @@ class CpuBackend final : public Backend {
   // A bad CIRCLET_MAX_ISA is left for CreateContext to report: thrown here, it would quietly send
   // every model to `ref`.
   std::string Initialize() override {
-    RequireSupported(!MachineIsas().empty(), "this processor has neither SSE4.2 nor NEON");
+    RequireSupported(!MachineIsas().empty(), "it needs SSE4.2, or NEON with VFPv4");
     return std::string(IsaName(MachineIsas().back()));
   }
   std::span<const OperatorTypes> Operators() const override { return kernels_.table(); }

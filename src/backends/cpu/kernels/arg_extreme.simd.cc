@@ -3,7 +3,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "backends/cpu/simd/extremes.h"
+#include "backends/cpu/simd/exact.h"
 #include "backends/cpu/simd/loops.h"
 
 CIRCLET_SIMD_BEGIN
@@ -40,7 +40,7 @@ HWY_INLINE auto IsNan(VF32 values) { return hn::IsNaN(values); }
 // The first NaN is better than any number.
 HWY_INLINE auto IsBetter(VI32 values, VI32 best) { return values > best; }
 HWY_INLINE auto IsBetter(VF32 values, VF32 best) {
-  return hn::Not(hn::Or(values <= best, IsNan(best)));
+  return hn::Not(hn::Or(exact::LessEqual(values, best), IsNan(best)));
 }
 
 // Finds the value and then its place, neither with a branch that depends on the data.
@@ -49,15 +49,16 @@ int32_t FindInRow(const void* data, Index length, bool least) {
   const T* x = static_cast<const T*>(data);
   const Keys<T> keys(least);
   auto best = hn::Set(keys.kTag, hn::GetLane(keys.At(x)));
-  CoverChannels<kLanes>(
-      length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA { best = Larger(keys.At(x + i), best); });
+  CoverChannels<kLanes>(length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
+    best = exact::Larger(keys.At(x + i), best);
+  });
   const bool has_nan = !hn::AllFalse(keys.kTag, IsNan(best));
-  best = hn::MaxOfLanes(keys.kTag, best);
+  best = hn::Set(keys.kTag, exact::LargestLane(best));
   const VI32 lanes = hn::Iota(kI32, 0), nowhere = hn::Set(kI32, INT32_MAX);
   VI32 places = nowhere;
   CoverChannels<kLanes>(length, [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
     const auto values = keys.At(x + i);
-    const auto found = hn::RebindMask(kI32, has_nan ? IsNan(values) : values == best);
+    const auto found = hn::RebindMask(kI32, has_nan ? IsNan(values) : exact::Equal(values, best));
     const VI32 here = lanes + hn::Set(kI32, static_cast<int32_t>(i));
     places = hn::Min(places, hn::IfThenElse(found, here, nowhere));
   });
@@ -136,11 +137,11 @@ void FindRowMaxima(const void* data, Index rows, Index stride, Index cols, float
       continue;
     }
     auto best = keys.At(x);
-    CoverChannels<kLanes>(
-        cols, [&](Index i, Index) CIRCLET_INLINE_LAMBDA { best = Larger(keys.At(x + i), best); });
-    maxima[row] = hn::AllFalse(keys.kTag, IsNan(best))
-                      ? static_cast<float>(hn::GetLane(hn::MaxOfLanes(keys.kTag, best)))
-                      : NAN;
+    CoverChannels<kLanes>(cols, [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
+      best = exact::Larger(keys.At(x + i), best);
+    });
+    maxima[row] =
+        hn::AllFalse(keys.kTag, IsNan(best)) ? static_cast<float>(exact::LargestLane(best)) : NAN;
   }
 }
 

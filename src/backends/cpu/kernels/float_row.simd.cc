@@ -33,17 +33,17 @@ struct PeakFinding {
 
 struct Maximizing {
   static constexpr float kIdentity = -INFINITY;
-  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return Larger(x, total); }
+  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return exact::Larger(x, total); }
   static HWY_INLINE float Join(VF32 totals) {
-    return HasNan(totals) ? NAN : hn::GetLane(hn::MaxOfLanes(kF32, totals));
+    return HasNan(totals) ? NAN : exact::LargestLane(totals);
   }
 };
 
 struct Minimizing {
   static constexpr float kIdentity = INFINITY;
-  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return Smaller(x, total); }
+  static HWY_INLINE VF32 Add(VF32 total, VF32 x) { return exact::Smaller(x, total); }
   static HWY_INLINE float Join(VF32 totals) {
-    return HasNan(totals) ? NAN : hn::GetLane(hn::MinOfLanes(kF32, totals));
+    return HasNan(totals) ? NAN : exact::SmallestLane(totals);
   }
 };
 
@@ -206,7 +206,7 @@ void NormalizeColumns(const RowBlock& block, Index stride, const NormParameters&
     const VF32 mean = sum(hn::Zero(kF32), false);
     const VF32 gamma = step != 0 ? At(parameters.gamma, i, count) : Splat(*parameters.gamma);
     const VF32 beta = step != 0 ? At(parameters.beta, i, count) : Splat(*parameters.beta);
-    const VF32 factor = gamma / ExactSqrt(sum(mean, true) + Splat(parameters.epsilon));
+    const VF32 factor = gamma / exact::Sqrt(sum(mean, true) + Splat(parameters.epsilon));
     for (Index row = 0; row < rows; ++row) {
       const VF32 x = At(block.input + row * stride, i, count);
       StoreUpTo(hn::MulAdd(x - mean, factor, beta), kF32, block.output + row * stride + i, count);

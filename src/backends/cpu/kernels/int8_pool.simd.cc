@@ -59,8 +59,7 @@ void Average(const PixelWindows& given, const ByteRange& range, uint8_t* out) {
     CoverChannels<kLanes>(windows.channels, [&](Index c, Index n) CIRCLET_INLINE_LAMBDA {
       const VF32 sum =
           hn::ConvertTo(kF32, SumLanes(windows, windows.data + w * windows.step + c, n));
-      const VI32 average =
-          TruncateToInt(ExactQuotient(sum + hn::CopySignToAbs(half, sum), divisor));
+      const VI32 average = TruncateToInt(exact::Over(sum + hn::CopySignToAbs(half, sum), divisor));
       StoreLanesAsBytes(hn::Min(hn::Max(average, min), max), out + c, n);
     });
   }

@@ -28,7 +28,7 @@ HWY_INLINE VI32 ClampLanes(VI32 v, VI32 min, VI32 max) { return hn::Min(hn::Max(
 
 // Rounds half away from zero, and stops beyond the span of int16. NaN gives 0.
 HWY_INLINE VI32 QuantizeLanes(VF32 values, VF32 scale) {
-  const VF32 steps = ExactQuotient(values, scale);
+  const VF32 steps = exact::Over(values, scale);
   const VF32 size = hn::Min(hn::IfThenElseZero(steps == steps, hn::Abs(steps)), Splat(0x1p17f));
   // The float just below one half rounds every tie up, and nothing else.
   return TruncateToInt(hn::CopySignToAbs(size + Splat(0x1.fffffep-2f), steps));

@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "backends/cpu/simd/exact.h"
-#include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 
@@ -13,7 +12,6 @@ CIRCLET_SIMD_BEGIN
 
 using general::MapCall;
 using general::MapKernel;
-using MF32 = hn::Mask<decltype(kF32)>;
 
 constexpr hn::FixedTag<uint8_t, kLanes> kLaneBytes;
 
@@ -100,32 +98,26 @@ void ToFloat(const MapCall& given) {
   }
 }
 
-HWY_INLINE VF32 Plus(VF32 a, VF32 b) { return a + b; }
-HWY_INLINE VF32 Minus(VF32 a, VF32 b) { return a - b; }
-HWY_INLINE VF32 Times(VF32 a, VF32 b) { return a * b; }
-HWY_INLINE VF32 SquaredDifference(VF32 a, VF32 b) { return (a - b) * (a - b); }
+HWY_INLINE VF32 Square(VF32 x) { return exact::Times(x, x); }
+HWY_INLINE VF32 SquaredDifference(VF32 a, VF32 b) { return Square(exact::Minus(a, b)); }
 HWY_INLINE VF32 Prelu(VF32 x, VF32 slope) {
-  return hn::IfThenElse(x >= hn::Zero(kF32), x, x * slope);
+  return hn::IfThenElse(exact::LessEqual(hn::Zero(kF32), x), x, exact::Times(x, slope));
 }
 
-HWY_INLINE MF32 Equal(VF32 a, VF32 b) { return a == b; }
-HWY_INLINE MF32 NotEqual(VF32 a, VF32 b) { return hn::Not(a == b); }
-HWY_INLINE MF32 Less(VF32 a, VF32 b) { return a < b; }
-HWY_INLINE MF32 LessEqual(VF32 a, VF32 b) { return a <= b; }
-HWY_INLINE MF32 Greater(VF32 a, VF32 b) { return a > b; }
-HWY_INLINE MF32 GreaterEqual(VF32 a, VF32 b) { return a >= b; }
+HWY_INLINE MF32 NotEqual(VF32 a, VF32 b) { return hn::Not(exact::Equal(a, b)); }
+HWY_INLINE MF32 Greater(VF32 a, VF32 b) { return exact::Less(b, a); }
+HWY_INLINE MF32 GreaterEqual(VF32 a, VF32 b) { return exact::LessEqual(b, a); }
 
 HWY_INLINE VF32 Magnitude(VF32 x) { return hn::Abs(x); }
 HWY_INLINE VF32 Negate(VF32 x) { return hn::Neg(x); }
-HWY_INLINE VF32 Square(VF32 x) { return x * x; }
 HWY_INLINE VF32 Cube(VF32 x) { return x * x * x; }
 HWY_INLINE VF32 Sign(VF32 x) {
-  return hn::IfThenElseZero(hn::Abs(x) > hn::Zero(kF32), hn::CopySign(Splat(1.0f), x));
+  return hn::IfThenElseZero(exact::Less(hn::Zero(kF32), hn::Abs(x)), hn::CopySign(Splat(1.0f), x));
 }
-HWY_INLINE VF32 Floor(VF32 x) { return hn::Floor(x); }
-HWY_INLINE VF32 Ceil(VF32 x) { return hn::Ceil(x); }
+HWY_INLINE VF32 Floor(VF32 x) { return hn::Floor(exact::WithoutSubnormals(x)); }
+HWY_INLINE VF32 Ceil(VF32 x) { return hn::Ceil(exact::WithoutSubnormals(x)); }
 HWY_INLINE VF32 Round(VF32 x) { return hn::Round(x); }
-HWY_INLINE VF32 Rsqrt(VF32 x) { return ExactQuotient(Splat(1.0f), ExactSqrt(x)); }
+HWY_INLINE VF32 Rsqrt(VF32 x) { return exact::Over(Splat(1.0f), exact::Sqrt(x)); }
 HWY_INLINE VF32 LeakyRelu(VF32 x, VF32 slope, VF32) {
   return hn::IfThenElse(x > hn::Zero(kF32), x, x * slope);
 }
@@ -141,19 +133,20 @@ HWY_INLINE VF32 Elu(VF32 x) {
 HWY_INLINE VF32 Log(VF32 x) {
   const VF32 zero = hn::Zero(kF32), one = Splat(1.0f), infinity = Splat(INFINITY);
   const MF32 subnormal = x < Splat(std::numeric_limits<float>::min());
-  const VI32 bits = hn::BitCast(kI32, hn::IfThenElse(subnormal, x * Splat(0x1p24f), x));
+  const VI32 bits =
+      hn::BitCast(kI32, hn::IfThenElse(subnormal, exact::Times(x, Splat(0x1p24f)), x));
   const VI32 exponent = hn::ShiftRight<23>(bits - hn::BitCast(kI32, Splat(0.707106781f)));
   const VF32 m = hn::BitCast(kF32, bits - hn::ShiftLeft<23>(exponent));
   const VF32 n = hn::ConvertTo(kF32, exponent) - hn::IfThenElseZero(subnormal, Splat(24.0f));
   const VF32 s = (m - one) / (m + one);
   const VF32 log = hn::MulAdd(n, Splat(0.693147181f),
                               s * Polynomial(s * s, 2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9));
-  const VF32 outside = hn::IfThenElse(x == zero, hn::Neg(infinity), Splat(NAN));
-  return hn::IfThenElse(x > zero, hn::IfThenElse(x == infinity, x, log), outside);
+  const VF32 outside = hn::IfThenElse(exact::Equal(x, zero), hn::Neg(infinity), Splat(NAN));
+  return hn::IfThenElse(exact::Less(zero, x), hn::IfThenElse(x == infinity, x, log), outside);
 }
 
 HWY_INLINE VF32 Power(VF32 x, VF32 exponent, VF32 offset) {
-  const VF32 base = hn::IfThenElse(x == Splat(-INFINITY), hn::Neg(x), x + offset);
+  const VF32 base = hn::IfThenElse(x == Splat(-INFINITY), hn::Neg(x), exact::Plus(x, offset));
   return Exp(exponent * Log(base));
 }
 
@@ -183,13 +176,13 @@ HWY_INLINE VF32 Sine(VF32 x) {
   return Clamp(sine ^ sign, Splat(-1.0f), Splat(1.0f));
 }
 
-constexpr general::MapKernels kKernels = {.add = Binary<Plus>,
-                                          .subtract = Binary<Minus>,
-                                          .multiply = Binary<Times>,
-                                          .divide = Binary<ExactQuotient>,
+constexpr general::MapKernels kKernels = {.add = Binary<exact::Plus>,
+                                          .subtract = Binary<exact::Minus>,
+                                          .multiply = Binary<exact::Times>,
+                                          .divide = Binary<exact::Over>,
                                           .squared_difference = Binary<SquaredDifference>,
-                                          .maximum = Binary<Larger>,
-                                          .minimum = Binary<Smaller>,
+                                          .maximum = Binary<exact::Larger>,
+                                          .minimum = Binary<exact::Smaller>,
                                           .prelu = Binary<Prelu>,
                                           .abs = Unary<Magnitude>,
                                           .negate = Unary<Negate>,
@@ -199,7 +192,7 @@ constexpr general::MapKernels kKernels = {.add = Binary<Plus>,
                                           .floor = Unary<Floor>,
                                           .ceil = Unary<Ceil>,
                                           .round = Unary<Round>,
-                                          .sqrt = Unary<ExactSqrt>,
+                                          .sqrt = Unary<exact::Sqrt>,
                                           .rsqrt = Unary<Rsqrt>,
                                           .exp = Unary<Exp>,
                                           .log = Unary<Log>,
@@ -213,12 +206,12 @@ constexpr general::MapKernels kKernels = {.add = Binary<Plus>,
                                           .sin = Unary<Sine<false>>,
                                           .cos = Unary<Sine<true>>,
                                           .power = Unary<Power>,
-                                          .clamp = Unary<Clamp>,
+                                          .clamp = Unary<exact::Clamp>,
                                           .leaky_relu = Unary<LeakyRelu>,
-                                          .equal = Compare<Equal>,
+                                          .equal = Compare<exact::Equal>,
                                           .not_equal = Compare<NotEqual>,
-                                          .less = Compare<Less>,
-                                          .less_equal = Compare<LessEqual>,
+                                          .less = Compare<exact::Less>,
+                                          .less_equal = Compare<exact::LessEqual>,
                                           .greater = Compare<Greater>,
                                           .greater_equal = Compare<GreaterEqual>,
                                           .select = Select,

@@ -14,8 +14,6 @@ HWY_INLINE VF32 Larger(VF32 a, VF32 b) { return hn::IfThenElse(a == a, AtLeast(b
 HWY_INLINE VF32 Smaller(VF32 a, VF32 b) { return hn::IfThenElse(a == a, AtMost(b, a), a); }
 #endif
 
-HWY_INLINE VI32 Larger(VI32 a, VI32 b) { return hn::Max(a, b); }
-
 HWY_INLINE bool HasNan(VF32 x) { return !hn::AllTrue(kF32, x == x); }
 
 CIRCLET_SIMD_END
