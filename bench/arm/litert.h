@@ -12,7 +12,7 @@ typedef struct {
   int layout[63];  // Only passed on, so larger than the real one.
 } LiteRtRankedTensorType;
 
-enum { kLiteRtStatusOk = 0, kLiteRtHwAcceleratorCpu = 1, kLiteRtElementTypeFloat32 = 1 };
+enum { kLiteRtStatusOk = 0, kLiteRtHwAcceleratorCpu = 1 };
 enum { kLiteRtTensorBufferLockModeRead = 0, kLiteRtTensorBufferLockModeWrite = 1 };
 
 int LiteRtCreateEnvironment(int option_count, const void* options, LiteRtEnvironment*);
