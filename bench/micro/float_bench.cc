@@ -106,7 +106,7 @@ BENCHMARK(FloatWinograd)
 
 void FloatDepthwise(benchmark::State& state) {
   const Geometry geometry = SquareImage(state);
-  Measure(state, *MakeDepthwiseStage(SelectIsa(), geometry, kRelu6),
+  Measure(state, *MakeDepthwiseStage({SelectIsa()}, geometry, kRelu6),
           FilterFloats(geometry) / geometry.input.channels);
 }
 BENCHMARK(FloatDepthwise)

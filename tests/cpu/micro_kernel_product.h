@@ -47,7 +47,8 @@ class MicroKernelProduct {
                   .a = {.data = As<float>(input_), .stride = gemm_->depth()},
                   .b = As<float>(packed_),
                   .c = results_.data(),
-                  .c_stride = columns_});
+                  .c_stride = gemm_->cols()});
+      if (gemm_->loops().halves) WidenResults();
       return results_;
     }
     const float one = 1;
@@ -93,6 +94,7 @@ class MicroKernelProduct {
 
   void PrepareFloats(cpu::Isa isa, const cpu::MicroKernel& kernel) {
     input_ = Encode(kernel.input, rows_ * depth_, Input);
+    if (kernel.floats().halves) return PrepareHalves(isa, kernel);
     const cpu::f32::Gemm& gemm =
         gemm_.emplace(isa, kernel, depth_ * ElementSize(kernel.input) / 4, columns_);
     packed_ = AlignedBytes::Zeroed(gemm.packed_floats() * sizeof(float));
@@ -100,6 +102,25 @@ class MicroKernelProduct {
     gemm.Pack(As<float>(weights), 1, gemm.words(), As<float>(packed_), gemm.panels());
     for (Index c = 0; gemm.scaled() && c < columns_; ++c)
       gemm.PackScale(c, 1, 0, As<float>(packed_));
+  }
+
+  // A word of the weights holds two columns.
+  void PrepareHalves(cpu::Isa isa, const cpu::MicroKernel& kernel) {
+    const cpu::f32::Gemm& gemm = gemm_.emplace(isa, kernel, depth_ / 2, cpu::DivideUp(columns_, 2));
+    std::vector<uint16_t> weights(2 * gemm.cols() * depth_);
+    for (Index i = 0; i < columns_ * depth_; ++i)
+      weights[i % depth_ * 2 * gemm.cols() + i / depth_] =
+          FloatToHalf(static_cast<float>(Weight(i)));
+    packed_ = AlignedBytes::Zeroed(gemm.packed_floats() * sizeof(float));
+    gemm.Pack(reinterpret_cast<const float*>(weights.data()), gemm.cols(), 1, As<float>(packed_),
+              gemm.panels());
+  }
+
+  void WidenResults() {
+    std::vector<uint16_t> halves(rows_ * 2 * gemm_->cols());
+    std::memcpy(halves.data(), results_.data(), halves.size() * sizeof(uint16_t));
+    for (Index i = 0; i < rows_ * columns_; ++i)
+      results_[i] = HalfToFloat(halves[i / columns_ * 2 * gemm_->cols() + i % columns_]);
   }
 
   void PrepareBytes(cpu::Isa isa, const cpu::MicroKernel& kernel) {

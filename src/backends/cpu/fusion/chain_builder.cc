@@ -6,7 +6,9 @@
 namespace circlet::cpu {
 namespace {
 
-const char* PrefixOf(DataType type) {
+const char* PrefixOf(const Layer& layer) {
+  const DataType type = layer.type();
+  if (layer.halves) return "f16_";
   return type == DataType::kFloat32 ? "f32_" : type == DataType::kInt16 ? "q16_" : "q8_";
 }
 
@@ -34,7 +36,7 @@ class ChainBuilder {
     Index stage_bytes = 0;
     for (int s = 0; s < shape.size(); ++s) {
       const Link& link = network_.links[shape.begin + s];
-      name.append(s == 0 ? PrefixOf(link.layer->type()) : "+").append(link.stage->traits().name);
+      name.append(s == 0 ? PrefixOf(*link.layer) : "+").append(link.stage->traits().name);
       if (link.main) nodes.insert(nodes.end(), link.layer->nodes.begin(), link.layer->nodes.end());
       stage_bytes = std::max(stage_bytes, link.stage->traits().scratch_bytes);
       AddMember(shape, s, chain);

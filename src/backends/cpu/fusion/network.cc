@@ -2,10 +2,12 @@
 
 #include <unordered_map>
 
+#include "backends/cpu/fusion/halves.h"
 #include "backends/cpu/fusion/rewrites.h"
 #include "backends/cpu/layers/copy_stage.h"
 #include "backends/cpu/layers/float_layer.h"
 #include "backends/cpu/layers/int8_layer.h"
+#include "circlet/options.h"
 #include "kernel_list.h"
 
 namespace circlet::cpu {
@@ -112,6 +114,12 @@ class NetworkBuilder {
 Network::Network(std::vector<Layer>& layers, Planner& planner) : isa(planner.isa()) {
   SkipUnreadPixels(layers);
   FlipInnerBytes(layers, isa);
+  if constexpr (f32::kArchitectureHasHalves) {
+    if (planner.builder().options().precision == Precision::kFast && MayUse(isa, Feature::kFp16)) {
+      ComputeInHalves(layers, isa, half_images,
+                      [&](const Layer& layer) { return MakeStages(layer, planner).cycles(); });
+    }
+  }
   NetworkBuilder builder(*this);
   for (Layer& layer : layers) builder.Add(layer, MakeStages(layer, planner));
 }

@@ -1,6 +1,7 @@
 // The stages of consecutive layers and the images that flow between them.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "backends/cpu/layers/layer.h"
@@ -56,6 +57,7 @@ struct Network {
   Isa isa;
   std::vector<Link> links;  // In a runnable order.
   std::vector<Value> values;
+  std::deque<Operand> half_images;  // See halves.h.
 };
 
 }  // namespace circlet::cpu

@@ -60,8 +60,9 @@ const MicroKernel& FloatFilter::kernel() const {
 }
 
 Gemm FloatFilter::MakeGemm() const {
-  return {static_cast<Isa>(isa), kernel(), y_taps * folded_taps() * inputs / (narrows() ? 2 : 1),
-          fold * outputs / groups};
+  const Index tap_words = narrows() || halves() ? DivideUp(inputs, 2) : inputs;
+  return {static_cast<Isa>(isa), kernel(), y_taps * folded_taps() * tap_words,
+          fold * outputs / groups / (halves() ? 2 : 1)};
 }
 
 uint64_t FloatFilter::bytes() const {
@@ -73,7 +74,8 @@ std::optional<Index> FloatFilter::FindTap(Index col, Index y, Index x) const {
   Index channel = col % outputs;
   x -= col / outputs * fold_step;
   if (x < 0 || x >= x_taps) return std::nullopt;
-  if (order != kPhases) return ((channel * y_taps + y) * x_taps + x) * inputs;
+  if (order == kInputMajor) return (y * x_taps + x) * inputs * outputs + channel;
+  if (order == kOutputMajor) return ((channel * y_taps + y) * x_taps + x) * inputs;
   const Index channels = outputs / (y_phases.stride * x_phases.stride);
   const Index phase = channel / channels;
   channel %= channels;
@@ -83,18 +85,41 @@ std::optional<Index> FloatFilter::FindTap(Index col, Index y, Index x) const {
   return ((channel * y_phases.size + y) * x_phases.size + x) * inputs;
 }
 
+// Each tap takes `tap_depth` rows of the panel, which are `width` apart.
+void FloatFilter::GatherPanel(const float* filter, Interval cols, Index width, Index tap_depth,
+                              float* panel) const {
+  const Index taps = y_taps * folded_taps(), step = input_step();
+  std::fill_n(panel, taps * tap_depth * width, 0.0f);
+  for (Index tap = 0; tap < taps; ++tap) {
+    float* to = panel + tap * tap_depth * width;
+    for (Index col = cols.begin; col < cols.end; ++col, ++to) {
+      const std::optional<Index> from = FindTap(col, tap / folded_taps(), tap % folded_taps());
+      for (Index i = 0; from && i < inputs; ++i) to[i * width] = filter[*from + i * step];
+    }
+  }
+}
+
 void FloatFilter::PackByTaps(const Gemm& gemm, const float* filter, float* panels) const {
-  std::fill_n(panels, gemm.packed_floats(), 0.0f);
   for (Index panel = 0; panel < gemm.panels().end; ++panel) {
     const Interval cols = gemm.PanelCols(panel);
-    const Index width = RoundUp(cols.size(), gemm.lanes());
-    for (Index tap = 0; tap < y_taps * folded_taps(); ++tap) {
-      float* to = panels + cols.begin * gemm.depth() + tap * inputs * width;
-      for (Index col = cols.begin; col < cols.end; ++col, ++to) {
-        const std::optional<Index> from = FindTap(col, tap / folded_taps(), tap % folded_taps());
-        for (Index i = 0; from && i < inputs; ++i) to[i * width] = filter[*from + i];
-      }
-    }
+    GatherPanel(filter, cols, RoundUp(cols.size(), gemm.lanes()), inputs,
+                panels + cols.begin * gemm.words());
+  }
+}
+
+// Each is a panel of floats that is twice as wide, rounded.
+void FloatFilter::PackHalves(const Gemm& gemm, const float* filter, Index group,
+                             float* panels) const {
+  const AlignedArray<float> floats(2 * RoundUp(gemm.PanelCols(0).size(), gemm.lanes()) *
+                                   gemm.words());
+  for (Index panel = 0; panel < gemm.panels().end; ++panel) {
+    const Interval pairs = gemm.PanelCols(panel);
+    const Index first = 2 * (group * gemm.cols() + pairs.begin);
+    const Index width = 2 * RoundUp(pairs.size(), gemm.lanes());
+    GatherPanel(filter, {first, first + 2 * pairs.size()}, width, RoundUp(inputs, 2),
+                floats.data());
+    NarrowToHalves(static_cast<Isa>(isa), floats.data(), width * gemm.words(),
+                   panels + pairs.begin * gemm.words());
   }
 }
 
@@ -103,11 +128,10 @@ void FloatFilter::PackNarrowed(const Gemm& gemm, const float* filter, float* pan
   const AlignedArray<float> words(gemm.words() * outputs), gathered(inputs);
   for (Index col = 0; col < outputs; ++col) {
     for (Index tap = 0; tap < y_taps * x_taps; ++tap) {
-      const float* from = gathered.data();
+      const float* from = filter + *FindTap(col, tap / x_taps, tap % x_taps);
       if (order == kInputMajor) {
-        for (Index i = 0; i < inputs; ++i) gathered[i] = filter[(tap * inputs + i) * outputs + col];
-      } else {
-        from = filter + *FindTap(col, tap / x_taps, tap % x_taps);
+        for (Index i = 0; i < inputs; ++i) gathered[i] = from[i * outputs];
+        from = gathered.data();
       }
       narrow(from, inputs, &words[col * gemm.words() + tap * inputs / 2]);
     }
@@ -134,7 +158,12 @@ float* FloatFilter::PackBias(const Gemm& gemm, const float* bias, Index group,
   packed += group * (gemm.padded_cols() + gemm.packed_floats());
   std::fill_n(packed, gemm.padded_cols(), 0.0f);
   for (Index col = 0; bias != nullptr && col < gemm.cols(); ++col) {
-    packed[col] = bias[(group * gemm.cols() + col) % biases];
+    const Index word = group * gemm.cols() + col;
+    if (halves()) {
+      NarrowToHalves(static_cast<Isa>(isa), bias + 2 * word % biases, 2, packed + col);
+    } else {
+      packed[col] = bias[word % biases];
+    }
   }
   return packed + gemm.padded_cols();
 }
@@ -143,7 +172,9 @@ void FloatFilter::Pack(const float* filter, const float* bias, float* packed) co
   const Gemm gemm = MakeGemm();
   for (Index group = 0; group < groups; ++group) {
     float* const panels = PackBias(gemm, bias, group, packed);
-    if (narrows()) {
+    if (halves()) {
+      PackHalves(gemm, filter, group, panels);
+    } else if (narrows()) {
       PackNarrowed(gemm, filter, panels);
     } else if (fold > 1 || order == kPhases) {
       PackByTaps(gemm, filter, panels);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/cpu/kernels/arithmetic.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "base/work_meter.h"
 
@@ -38,9 +39,9 @@ Gemm::Gemm(Isa isa, Index depth, Index cols, Index least_panels)
 Gemm::Gemm(Isa isa, const MicroKernel& kernel, Index depth, Index cols, Index least_panels)
     : loops_(&kernel.floats()),
       kernels_(&SimdKernels<GemmKernels>(isa)),
-      pixel_kernels_(&SimdKernels<PixelKernels>(isa)),
+      pixel_kernels_(&Arithmetic{isa, loops_->halves}.Kernels<PixelKernels>()),
       depth_(depth),
-      words_(depth / loops_->weights_per_word),
+      words_(WordsOf(depth)),
       cols_(cols),
       scaled_(loops_->weights_per_word > 2) {
   const Index vectors = DivideUp(cols, lanes());
@@ -63,6 +64,10 @@ Gemm::Gemm(Isa isa, const MicroKernel& kernel, Index depth, Index cols, Index le
     // Each block of rows decodes the weights again.
     block_rows_ = std::max(block_rows_, 4 * kMinBlockRows);
   }
+}
+
+Index Gemm::WordsOf(Index depth) const {
+  return loops_->halves ? 2 * depth : depth / loops_->weights_per_word;
 }
 
 Interval Gemm::PanelCols(Index panel) const {
@@ -167,8 +172,8 @@ void Gemm::RunDeepPanel(const PanelArgs& whole, Index rows) const {
   const Index width = RoundUp(whole.cols, lanes());
   const Index segments = whole.a.segment_count;
   const Index length = whole.segment_length;
-  const Index piece =
-      RoundUp(DivideUp(length, DivideUp(length, block_depth_)), loops_->narrow ? kTileWords : 1);
+  const Index piece = RoundUp(DivideUp(length, DivideUp(length, block_depth_)),
+                              loops_->narrow || loops_->halves ? kTileWords : 1);
   const Index group = std::max<Index>(1, block_depth_ / length);
   PanelArgs block = whole;
   for (Index segment = 0; segment < segments; segment += group) {
@@ -181,12 +186,11 @@ void Gemm::RunDeepPanel(const PanelArgs& whole, Index rows) const {
       block.clamp = last && whole.clamp;
       const Index first = segment * length + k;
       const Index count = block.a.segment_count * block.segment_length;
-      const Index per_word = loops_->weights_per_word;
-      block.b = whole.b + first / per_word * width;
-      block.upcoming = last ? whole.upcoming : whole.b + (first + count) / per_word * width;
-      block.upcoming_bytes = last ? whole.upcoming_bytes : count * width * kFloat / per_word;
+      block.b = whole.b + WordsOf(first) * width;
+      block.upcoming = last ? whole.upcoming : whole.b + WordsOf(first + count) * width;
+      block.upcoming_bytes = last ? whole.upcoming_bytes : WordsOf(count * width) * kFloat;
       if (loops_->decode != nullptr) {
-        DecodeAndMultiply(block, first % per_word, count, rows);
+        DecodeAndMultiply(block, first % loops_->weights_per_word, count, rows);
       } else {
         loops_->multiply(block, rows);
       }

@@ -67,6 +67,7 @@ class Gemm {
   void Run(const GemmArgs& args) const { Run(args, panels()); }
 
  private:
+  Index WordsOf(Index depth) const;  // In a packed column.
   void SelectPanel(const GemmArgs& args, Index row, Interval cols, PanelArgs& panel) const;
   void RunPanel(const GemmArgs& args, PanelArgs& panel, Index rows,
                 std::span<const float> next) const;

@@ -63,12 +63,16 @@ struct PanelArgs {
 //
 // A panel is made of 32-bit words, each with one or more consecutive weights of one column. Where
 // the input has 16 bits too, its words are pairs, and every depth and stride counts words.
+//
+// With `halves` the results, the bias and the addend are pairs too, and columns count words. A word
+// of a panel then holds one weight of two columns, so the panel has two rows for each of the input.
 struct FloatLoops {
   int lanes = 0;
   int panel_vectors = 0;      // The best width of a panel.
   int max_panel_vectors = 0;  // The widest.
   int weights_per_word = 1;   // For each word of the input.
   double speedup = 1;         // Roughly, over float32.
+  bool halves = false;
   Index max_block_depth = PTRDIFF_MAX;
   // If there is a `decode`, this takes the panel that it gives.
   void (*multiply)(const PanelArgs& args, Index rows) = nullptr;
@@ -77,7 +81,7 @@ struct FloatLoops {
   void (*multiply_vector)(const PanelArgs& args, bool prefetch) = nullptr;
   // Writes the floats that `words` words of each column of args.b stand for.
   void (*decode)(const PanelArgs& args, Index words, float* panel) = nullptr;
-  // For a 16-bit input: rounds an even number of floats to pairs.
+  // For a bfloat16 input: rounds an even number of floats to pairs.
   void (*narrow)(const float* from, Index count, float* words) = nullptr;
 };
 

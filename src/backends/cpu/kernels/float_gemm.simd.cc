@@ -60,17 +60,6 @@ void PackRows(const float* source, Index stride, Index depth, Index cols, float*
   }
 }
 
-#if HWY_ARCH_ARM_A64
-void NarrowToHalves(const float* from, Index count, float* words) {
-  constexpr hn::FixedTag<uint16_t, kLanes> kHalves;
-  ForEachVector<kLanes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
-    const auto halves =
-        hn::DemoteTo(hn::FixedTag<hwy::float16_t, kLanes>(), LoadUpTo(kF32, from + i, n));
-    StoreUpTo(hn::BitCast(kHalves, halves), kHalves, reinterpret_cast<uint16_t*>(words) + i, n);
-  });
-}
-#endif
-
 using enum DataType;
 
 constexpr MicroKernel Row(std::string_view name, Features features, DataType input,
@@ -110,12 +99,9 @@ constexpr MicroKernel kMicroKernels[] = {
          .multiply_vector = MultiplyVector<kBFloat16, kFloat32>,
          .narrow = NarrowToBFloat16}),
 #elif HWY_ARCH_ARM_A64
-    // Its sums have 11 bits, so they move to floats every so often.
+    // Its sums have 11 bits, so they start again from zero every so often.
     Row("f16", Feature::kFp16, kFloat16, kFloat16,
-        {.speedup = 1.6,
-         .max_block_depth = 128,
-         .multiply = Multiply<kFloat16>,
-         .narrow = NarrowToHalves}),
+        {.halves = true, .max_block_depth = 128, .multiply = Multiply<kFloat16>}),
 #endif
 };
 

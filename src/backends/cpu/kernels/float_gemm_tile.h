@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <type_traits>
 #include <utility>
 
+#include "backends/cpu/kernels/arm/float_lanes.h"
 #include "backends/cpu/kernels/float_gemm.h"
-#include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 #include "backends/cpu/simd/registers.h"
+#include "backends/cpu/simd/word_math.h"
 #include "circlet/data_type.h"
 
 CIRCLET_SIMD_BEGIN
@@ -23,29 +25,42 @@ constexpr int kMaxPanelVectors = kVectorRegisters == 32 ? 4 : 3;
 // issue only about as many instructions as the arithmetic needs.
 constexpr int kUnroll = kVectorBytes == 64 ? 2 : 4;
 
-// NEON multiplies by one lane of a vector, so a row's inputs for a whole turn take one load.
-constexpr bool MultipliesByLane(DataType input) {
-  return Has(kTargetIsa, Feature::kNeon) && input == DataType::kFloat32;
-}
+#if HWY_ARCH_ARM_A64
+template <DataType kInput>
+using MathOf = std::conditional_t<kInput == DataType::kFloat16, HalfPairs, Singles>;
+#else
+template <DataType>
+using MathOf = Singles;
+#endif
 
-// A tile takes a register for each sum, one for each vector of b, and one for a or for each row of
-// it. Each row also takes one of x86's general registers, of which 8 are free.
-constexpr int MaxTileRows(DataType input, int vectors) {
+// A tile takes a register for each sum, one for each vector of b, and one for a or on Arm for each
+// row of it. Each row also takes one of x86's general registers, of which 8 are free.
+constexpr int MaxTileRows(int vectors) {
   const int free = kVectorRegisters - vectors;
-  return std::min(8, MultipliesByLane(input) ? free / (vectors + 1) : (free - 1) / vectors);
+  return std::min(8, HWY_ARCH_ARM ? free / (vectors + 1) : (free - 1) / vectors);
 }
 
 template <int kRows, int kVectors>
 HWY_INLINE void StartTile(const float* bias, VF32 (&sums)[kRows][kVectors]) {
+#if HWY_ARCH_ARM_A64
+  // Copying a register would take the turn of a multiply-add, which a load does not.
+  static constexpr float kZeros[kVectors * kLanes] = {};
+  const float* const from = bias ? bias : kZeros;
+  CIRCLET_UNROLL
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    sums[i % kRows][i / kRows] = hn::BitCast(kF32, VI32(LoadInOrder(from + i / kRows * kLanes)));
+  }
+#else
   CIRCLET_UNROLL
   for (int v = 0; v < kVectors; ++v) {
     const VF32 start = bias ? hn::LoadU(kF32, bias + v * kLanes) : hn::Zero(kF32);
     CIRCLET_UNROLL
     for (int r = 0; r < kRows; ++r) sums[r][v] = start;
   }
+#endif
 }
 
-template <int kRows, int kVectors>
+template <typename Math, int kRows, int kVectors>
 HWY_INLINE void AddToTile(const PanelArgs& args, const float* addend,
                           VF32 (&sums)[kRows][kVectors]) {
   CIRCLET_UNROLL
@@ -56,12 +71,12 @@ HWY_INLINE void AddToTile(const PanelArgs& args, const float* addend,
     if (HWY_LIKELY(count >= kLanes)) {
       CIRCLET_UNROLL
       for (int r = 0; r < kRows; ++r, Advance(from, args.addend_stride)) {
-        sums[r][v] += hn::LoadU(kF32, from);
+        sums[r][v] = Math::Add(sums[r][v], hn::LoadU(kF32, from));
       }
     } else {
       CIRCLET_UNROLL
       for (int r = 0; r < kRows; ++r, Advance(from, args.addend_stride)) {
-        sums[r][v] += LoadFirst(kF32, from, count);
+        sums[r][v] = Math::Add(sums[r][v], LoadFirst(kF32, from, count));
       }
     }
   }
@@ -102,20 +117,21 @@ HWY_INLINE void StoreTile(const VF32 (&sums)[kRows][kVectors], Index cols, float
   StoreShortColumn(column, kRows, last_cols, c + kLast * kLanes, stride);
 }
 
-template <int kRows, int kVectors>
+template <typename Math = Singles, int kRows, int kVectors>
 HWY_INLINE void FinishTile(const PanelArgs& args, const float* addend, float* c,
                            VF32 (&sums)[kRows][kVectors]) {
-  if (addend) AddToTile(args, addend, sums);
+  if (addend) AddToTile<Math>(args, addend, sums);
   if (args.clamp) {
     CIRCLET_UNROLL
     for (int i = 0; i < kRows * kVectors; ++i) {
-      sums[i / kVectors][i % kVectors] = AtLeast(sums[i / kVectors][i % kVectors], Splat(args.low));
+      sums[i / kVectors][i % kVectors] =
+          Math::Raise(sums[i / kVectors][i % kVectors], Math::Broadcast(args.low));
     }
     if (args.high < INFINITY) {
       CIRCLET_UNROLL
       for (int i = 0; i < kRows * kVectors; ++i) {
         sums[i / kVectors][i % kVectors] =
-            AtMost(sums[i / kVectors][i % kVectors], Splat(args.high));
+            Math::Lower(sums[i / kVectors][i % kVectors], Math::Broadcast(args.high));
       }
     }
   }
@@ -152,22 +168,12 @@ HWY_INLINE void TakeRows(const f32::Rows& a, Cursor& cursor, const float* (&rows
   cursor.a = next;
 }
 
-// For 16-bit inputs, each lane of `a` and `b` is two steps of the depth. bfloat16 products go into
-// a float sum; float16 ones into two sums of their own type, which JoinHalves adds.
+// For bfloat16, each lane of `a` and `b` is two steps of the depth.
 template <DataType kInput>
 HWY_INLINE void AddProduct(VF32& sum, VF32 a, VF32 b) {
 #if HWY_TARGET == HWY_AVX3
   if constexpr (kInput == DataType::kBFloat16) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-    return;
-  }
-#elif HWY_ARCH_ARM_A64
-  if constexpr (kInput == DataType::kFloat16) {
-    float32x4_t raw = sum.raw;
-    asm volatile(".arch_extension fp16\n\tfmla %0.8h, %1.8h, %2.8h"
-                 : "+w"(raw)
-                 : "w"(a.raw), "w"(b.raw));
-    sum = VF32(raw);
     return;
   }
 #endif
@@ -196,81 +202,28 @@ HWY_INLINE void MultiplyStep(const float* const (&rows)[kRows], Index k, const f
   }
 }
 
-#if HWY_ARCH_ARM
-
-template <int kLane>
-HWY_INLINE VF32 MulAddLane(VF32 sum, VF32 b, VF32 a) {
-  float32x4_t raw = sum.raw;
-#if HWY_ARCH_ARM_A64
-  asm volatile("fmla %0.4s, %1.4s, %2.s[%c3]" : "+w"(raw) : "w"(b.raw), "w"(a.raw), "i"(kLane));
-#else
-  // Only the unfused instruction takes a lane, and only from the first eight registers.
-  asm volatile(
-      ".if %c3 < 2\n\tvmla.f32 %q0, %q1, %e2[%c4]\n\t.else\n\tvmla.f32 %q0, %q1, %f2[%c4]\n\t.endif"
-      : "+w"(raw)
-      : "w"(b.raw), "t"(a.raw), "i"(kLane), "i"(kLane % 2));
-#endif
-  return VF32(raw);
-}
-
-// The asm fixes the order, in which each vector of b is loaded a whole step before it is needed.
-template <int kLane, int kRows, int kVectors>
-HWY_INLINE void MultiplyLanes(const VF32 (&a)[kRows], VF32 (&weights)[kVectors], const float* b,
+template <DataType kInput, int kWords, int kRows, int kVectors>
+HWY_INLINE void MultiplyWords(const float* const (&rows)[kRows], Index k, const float* b,
                               VF32 (&sums)[kRows][kVectors]) {
-  CIRCLET_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    CIRCLET_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      sums[r][v] = MulAddLane<kLane>(sums[r][v], weights[v], a[r]);
-    }
-    if (kLane + 1 < kLanes) weights[v] = hn::Load(kF32, b + ((kLane + 1) * kVectors + v) * kLanes);
-  }
-  if constexpr (kLane + 1 < kLanes) MultiplyLanes<kLane + 1>(a, weights, b, sums);
-}
-
-template <int kRows, int kVectors>
-HWY_INLINE void JoinHalves(const float* bias, VF32 (&sums)[kRows][kVectors]) {
-  CIRCLET_UNROLL
-  for (int i = 0; i < kRows * kVectors; ++i) {
-    VF32& sum = sums[i / kVectors][i % kVectors];
-    const float16x8_t halves = vreinterpretq_f16_f32(sum.raw);
-    sum = VF32(vpaddq_f32(vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)));
-    if (bias) sum += hn::LoadU(kF32, bias + i % kVectors * kLanes);
-  }
-}
-
-#endif
-
-// kUnroll steps.
-template <DataType kInput, int kRows, int kVectors>
-HWY_INLINE void MultiplyTurn(const float* const (&rows)[kRows], Index k, const float* b,
-                             VF32 (&sums)[kRows][kVectors]) {
-  if constexpr (MultipliesByLane(kInput)) {
-    VF32 a[kRows], weights[kVectors];
-    CIRCLET_UNROLL
-    for (int r = 0; r < kRows; ++r) a[r] = hn::LoadU(kF32, rows[r] + k);
-    CIRCLET_UNROLL
-    for (int v = 0; v < kVectors; ++v) weights[v] = hn::Load(kF32, b + v * kLanes);
 #if HWY_ARCH_ARM
-    MultiplyLanes<0>(a, weights, b, sums);
+  MultiplyByLanes<MathOf<kInput>, kWords>(rows, k, b, sums);
+#else
+  CIRCLET_UNROLL
+  for (int i = 0; i < kWords; ++i)
+    MultiplyStep<kInput>(rows, k + i, b + i * kVectors * kLanes, sums);
 #endif
-  } else {
-    CIRCLET_UNROLL
-    for (int i = 0; i < kUnroll; ++i)
-      MultiplyStep<kInput>(rows, k + i, b + i * kVectors * kLanes, sums);
-  }
 }
 
 template <DataType kInput, int kRows, int kVectors>
 void MultiplyTiles(const PanelArgs& args, Cursor& cursor, Index tiles) {
-  constexpr int kWidth = kVectors * kLanes;
+  constexpr int kWidth = MathOf<kInput>::kPerWord * kVectors * kLanes;  // Of b, for each word.
   const char* prefetch = cursor.prefetch;
   const Index prefetch_step = cursor.prefetch_step;
   for (; tiles > 0; --tiles) {
     const float* rows[kRows];
     TakeRows(args.a, cursor, rows);
     VF32 sums[kRows][kVectors];
-    StartTile(kInput == DataType::kFloat16 ? nullptr : args.bias, sums);
+    StartTile(args.bias, sums);
     const float* b = cursor.b;
     Index segment = 0;
     do {
@@ -279,14 +232,11 @@ void MultiplyTiles(const PanelArgs& args, Cursor& cursor, Index tiles) {
       for (; k <= end - kUnroll; k += kUnroll, Advance(b, kUnroll * kWidth)) {
         __builtin_prefetch(prefetch, 0, 2);
         Advance(prefetch, prefetch_step);
-        MultiplyTurn<kInput>(rows, k, b, sums);
+        MultiplyWords<kInput, kUnroll>(rows, k, b, sums);
       }
-      for (; k != end; ++k, Advance(b, kWidth)) MultiplyStep<kInput>(rows, k, b, sums);
+      for (; k != end; ++k, Advance(b, kWidth)) MultiplyWords<kInput, 1>(rows, k, b, sums);
     } while (++segment != args.a.segment_count);
-#if HWY_ARCH_ARM_A64
-    if constexpr (kInput == DataType::kFloat16) JoinHalves(args.bias, sums);
-#endif
-    FinishTile(args, cursor.addend, cursor.c, sums);
+    FinishTile<MathOf<kInput>>(args, cursor.addend, cursor.c, sums);
     Advance(cursor.c, kRows * args.c_stride);
     if (cursor.addend) Advance(cursor.addend, kRows * args.addend_stride);
   }
@@ -331,8 +281,8 @@ template <DataType kInput>
 void Multiply(const PanelArgs& args, Index rows) {
   WithVectors(args.cols, [&](auto vectors) {
     constexpr int kVectors = decltype(vectors)::value;
-    MultiplyPanel<kInput, kVectors>(
-        args, rows, std::make_integer_sequence<int, MaxTileRows(kInput, kVectors)>());
+    MultiplyPanel<kInput, kVectors>(args, rows,
+                                    std::make_integer_sequence<int, MaxTileRows(kVectors)>());
   });
 }
 

@@ -33,16 +33,25 @@ struct Blend {
 struct PixelKernels {
   void (*map)(const MapArgs& args);
   // Adds each channel's sum over the pixels to `sums`.
-  void (*sum)(const float* input, Index stride, Index pixels, Index channels, float* sums);
+  void (*sum)(const float* input, Index stride, Index pixels, Index channels,
+              float* sums) = nullptr;
   // Each pixel's sum of squares.
-  void (*energies)(const float* input, Index stride, Index pixels, Index channels, float* sums);
+  void (*energies)(const float* input, Index stride, Index pixels, Index channels,
+                   float* sums) = nullptr;
   // Each channel's sum over the pixels, which have a factor each.
   void (*weigh)(const float* factors, const float* input, Index stride, Index pixels,
-                Index channels, float* sums);
-  bool (*all_finite)(const float* values, Index count);
+                Index channels, float* sums) = nullptr;
+  bool (*all_finite)(const float* values, Index count) = nullptr;
   // Makes a pixel for each blend.
   void (*blend)(std::span<const Blend> blends, Index channels, const float* input,
                 Index input_stride, float* output, Index output_stride);
+
+  // The kernels for images of float16 pairs. They have `map`, `blend` and the two below.
+  const PixelKernels* halves = nullptr;
+  // These only convert, and count `channels` as floats. An odd last one is paired with a zero by
+  // `narrow`; `widen` takes an even number.
+  void (*narrow)(const MapArgs& args) = nullptr;
+  void (*widen)(const MapArgs& args) = nullptr;
 };
 
 // Applies the function of `activation`, if it has one, to a block that starts at `first_channel`.

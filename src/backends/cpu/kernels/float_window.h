@@ -44,6 +44,7 @@ struct WindowKernels {
   WindowKernel (*choose_depthwise)(const WindowArgs& args);
   WindowKernel max_pool;
   WindowKernel average_pool;
+  const WindowKernels* halves;  // The same for images of float16 pairs.
 };
 
 }  // namespace circlet::cpu::f32

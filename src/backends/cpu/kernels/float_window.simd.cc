@@ -3,10 +3,9 @@
 #include <limits>
 
 #include "backends/cpu/kernels/float_window.h"
-#include "backends/cpu/simd/extremes.h"
-#include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
 #include "backends/cpu/simd/registers.h"
+#include "backends/cpu/simd/word_math.h"
 
 CIRCLET_SIMD_BEGIN
 
@@ -24,7 +23,7 @@ constexpr int kMinTile = 3;
 constexpr bool kMasked = kVectorBytes == 64;
 
 // Only half a window can overhang the image: `before` columns on the left, `after` on the right.
-template <int kWindow, int kStep, int kTile>
+template <typename Math, int kWindow, int kStep, int kTile>
 HWY_INLINE void AddTileRow(const float* in, Index stride, Index before, Index after, Index count,
                            const float* weights, VF32 (&sums)[kTile]) {
   constexpr int kColumns = (kTile - 1) * kStep + kWindow;
@@ -42,15 +41,16 @@ HWY_INLINE void AddTileRow(const float* in, Index stride, Index before, Index af
     for (int t = 0; t < kWindow; ++t) {
       const int from = i - t;
       if (from < 0 || from % kStep != 0 || from / kStep >= kTile) continue;
-      sums[from / kStep] = hn::MulAdd(x, taps[t], sums[from / kStep]);
+      sums[from / kStep] = Math::MulAdd(x, taps[t], sums[from / kStep]);
     }
   }
 }
 
-template <int kWindow, int kStep, int kTile>
+template <typename Math, int kWindow, int kStep, int kTile>
 void DepthwiseTiles(const WindowArgs& original, Interval columns) {
   const WindowArgs args = original;
   const Index block = (1 + args.window_rows * kWindow) * kLanes;
+  const VF32 low = Math::Broadcast(args.low), high = Math::Broadcast(args.high);
   for (Index x = columns.begin; x < columns.end; x += kTile) {
     const Index first = x * kStep - args.pad;
     const Index after = first + (kTile - 1) * kStep + kWindow - args.input_width;
@@ -65,11 +65,11 @@ void DepthwiseTiles(const WindowArgs& original, Interval columns) {
       for (Index r = 0; r < args.row_count; ++r, taps += kWindow * kLanes) {
         const float* in = args.rows[r];
         Advance(in, first * args.input_stride + c);
-        AddTileRow<kWindow, kStep>(in, args.input_stride, -first, after, count, taps, sums);
+        AddTileRow<Math, kWindow, kStep>(in, args.input_stride, -first, after, count, taps, sums);
       }
       if (args.clamp) {
         CIRCLET_UNROLL
-        for (int i = 0; i < kTile; ++i) sums[i] = Clamp(sums[i], Splat(args.low), Splat(args.high));
+        for (int i = 0; i < kTile; ++i) sums[i] = ClampWords<Math>(sums[i], low, high);
       }
       float* out = args.output + x * args.output_stride + c;
       CIRCLET_UNROLL
@@ -80,12 +80,12 @@ void DepthwiseTiles(const WindowArgs& original, Interval columns) {
   }
 }
 
-template <int kWindow, int kStep>
+template <typename Math, int kWindow, int kStep>
 void DepthwiseTiled(const WindowArgs& args) {
   static constexpr std::array kByWidth = {
-      DepthwiseTiles<kWindow, kStep, 3>, DepthwiseTiles<kWindow, kStep, 4>,
-      DepthwiseTiles<kWindow, kStep, 5>, DepthwiseTiles<kWindow, kStep, 6>,
-      DepthwiseTiles<kWindow, kStep, 7>, DepthwiseTiles<kWindow, kStep, 8>};
+      DepthwiseTiles<Math, kWindow, kStep, 3>, DepthwiseTiles<Math, kWindow, kStep, 4>,
+      DepthwiseTiles<Math, kWindow, kStep, 5>, DepthwiseTiles<Math, kWindow, kStep, 6>,
+      DepthwiseTiles<Math, kWindow, kStep, 7>, DepthwiseTiles<Math, kWindow, kStep, 8>};
   const Index tiles = DivideUp(args.output_width, kMaxTile);
   const Index wide = DivideUp(args.output_width, tiles);
   const Index split = args.output_width - (tiles * wide - args.output_width) * (wide - 1);
@@ -110,7 +110,7 @@ HWY_INLINE Interval InsideTaps(const WindowArgs& args, Index x) {
 
 // kPixels outputs from column `x` on, which all have the same `taps`, and kVectors vectors of
 // `count` channels from `c` on.
-template <Reduction kReduction, int kPixels, int kVectors>
+template <typename Math, Reduction kReduction, int kPixels, int kVectors>
 HWY_INLINE void ReduceTile(const WindowArgs& args, Index x, Interval taps, Index c, Index count) {
   constexpr bool kWeighted = kReduction == Reduction::kWeightedSum;
   constexpr int kResults = kPixels * kVectors;
@@ -123,8 +123,9 @@ HWY_INLINE void ReduceTile(const WindowArgs& args, Index x, Interval taps, Index
   VF32 results[kResults];
   CIRCLET_UNROLL
   for (int i = 0; i < kResults; ++i) {
-    results[i] = kWeighted ? hn::Load(kF32, weights + i % kVectors * block)
-                           : Splat(from_zero ? 0 : -std::numeric_limits<float>::infinity());
+    results[i] = kWeighted
+                     ? hn::Load(kF32, weights + i % kVectors * block)
+                     : Math::Broadcast(from_zero ? 0 : -std::numeric_limits<float>::infinity());
   }
   for (Index r = 0; r < args.row_count; ++r) {
     for (Index t = taps.begin; t < taps.end; ++t) {
@@ -137,11 +138,11 @@ HWY_INLINE void ReduceTile(const WindowArgs& args, Index x, Interval taps, Index
         const VF32 value = LoadUpTo(kF32, in + v * kLanes, count);
         if (v == kVectors - 1) Advance(in, pixel_step);
         if constexpr (kWeighted) {
-          results[i] = hn::MulAdd(value, hn::Load(kF32, weights + v * block + tap), results[i]);
+          results[i] = Math::MulAdd(value, hn::Load(kF32, weights + v * block + tap), results[i]);
         } else if constexpr (kReduction == Reduction::kMax) {
-          results[i] = Larger(value, results[i]);
+          results[i] = Math::Max(value, results[i]);
         } else {
-          results[i] += value;
+          results[i] = Math::Add(results[i], value);
         }
       }
     }
@@ -150,37 +151,38 @@ HWY_INLINE void ReduceTile(const WindowArgs& args, Index x, Interval taps, Index
   CIRCLET_UNROLL
   for (int i = 0; i < kResults; ++i) {
     if constexpr (kReduction == Reduction::kAverage) {
-      results[i] *= Splat(1.0f / static_cast<float>(args.pad_counts ? whole : inside));
+      const float factor = 1.0f / static_cast<float>(args.pad_counts ? whole : inside);
+      results[i] = Math::Mul(results[i], Math::Broadcast(factor));
     }
-    StoreUpTo(Clamp(results[i], Splat(args.low), Splat(args.high)), kF32,
-              out + i % kVectors * kLanes, count);
+    StoreUpTo(ClampWords<Math>(results[i], Math::Broadcast(args.low), Math::Broadcast(args.high)),
+              kF32, out + i % kVectors * kLanes, count);
     if (i % kVectors == kVectors - 1) Advance(out, args.output_stride);
   }
 }
 
 // The last vector of channels, if it is not whole.
-template <Reduction kReduction, int kPixels>
+template <typename Math, Reduction kReduction, int kPixels>
 HWY_NOINLINE void ReduceShort(const WindowArgs& args, Index x, Interval taps, Index c) {
-  ReduceTile<kReduction, kPixels, 1>(args, x, taps, c, args.channels - c);
+  ReduceTile<Math, kReduction, kPixels, 1>(args, x, taps, c, args.channels - c);
 }
 
-template <Reduction kReduction, int kPixels, int kVectors>
+template <typename Math, Reduction kReduction, int kPixels, int kVectors>
 HWY_INLINE void ReducePixels(const WindowArgs& args, const WindowArgs& original, Index x,
                              Interval taps) {
   const Index end = args.channels;
   Index c = 0;
   for (; kVectors > 1 && c + kVectors * kLanes <= end; c += kVectors * kLanes)
-    ReduceTile<kReduction, kPixels, kVectors>(args, x, taps, c, kLanes);
+    ReduceTile<Math, kReduction, kPixels, kVectors>(args, x, taps, c, kLanes);
   for (; c < end; c += kLanes) {
     if (kMasked ? end - c < kLanes : end < kLanes) {
-      ReduceShort<kReduction, kPixels>(original, x, taps, c);
+      ReduceShort<Math, kReduction, kPixels>(original, x, taps, c);
     } else {
-      ReduceTile<kReduction, kPixels, 1>(args, x, taps, std::min(c, end - kLanes), kLanes);
+      ReduceTile<Math, kReduction, kPixels, 1>(args, x, taps, std::min(c, end - kLanes), kLanes);
     }
   }
 }
 
-template <Reduction kReduction>
+template <typename Math, Reduction kReduction>
 void Reduce(const WindowArgs& original) {
   constexpr int kPixels = 8, kVectors = 4;
   const WindowArgs args = original;
@@ -190,33 +192,45 @@ void Reduce(const WindowArgs& original) {
     const Interval taps = InsideTaps(args, x);
     if (few_channels && x + kPixels <= args.output_width && taps.size() == args.window &&
         InsideTaps(args, x + kPixels - 1).size() == args.window) {
-      ReducePixels<kReduction, kPixels, 1>(args, original, x, taps);
+      ReducePixels<Math, kReduction, kPixels, 1>(args, original, x, taps);
       x += kPixels;
     } else {
-      ReducePixels<kReduction, 1, kVectors>(args, original, x++, taps);
+      ReducePixels<Math, kReduction, 1, kVectors>(args, original, x++, taps);
     }
   }
 }
 
+template <typename Math>
 WindowKernel ChooseDepthwise(const WindowArgs& args) {
   const Index overhang =
       (args.output_width - 1) * args.step + args.window - args.pad - args.input_width;
   if ((kMasked || args.channels >= kLanes) && args.dilation == 1 && args.output_width >= kMinTile &&
       std::max(args.pad, overhang) <= args.window / 2) {
-    if (args.window == 3 && args.step == 1) return DepthwiseTiled<3, 1>;
-    if (args.window == 3 && args.step == 2) return DepthwiseTiled<3, 2>;
-    if (args.window == 5 && args.step == 1) return DepthwiseTiled<5, 1>;
-    if (args.window == 5 && args.step == 2) return DepthwiseTiled<5, 2>;
-    if (args.window == 7 && args.step == 1) return DepthwiseTiled<7, 1>;
+    if (args.window == 3 && args.step == 1) return DepthwiseTiled<Math, 3, 1>;
+    if (args.window == 3 && args.step == 2) return DepthwiseTiled<Math, 3, 2>;
+    if (args.window == 5 && args.step == 1) return DepthwiseTiled<Math, 5, 1>;
+    if (args.window == 5 && args.step == 2) return DepthwiseTiled<Math, 5, 2>;
+    if (args.window == 7 && args.step == 1) return DepthwiseTiled<Math, 7, 1>;
   }
-  return Reduce<Reduction::kWeightedSum>;
+  return Reduce<Math, Reduction::kWeightedSum>;
 }
 
-constexpr f32::WindowKernels kKernels = {.lanes = kLanes,
-                                         .overlaps = !kMasked,
-                                         .choose_depthwise = ChooseDepthwise,
-                                         .max_pool = Reduce<Reduction::kMax>,
-                                         .average_pool = Reduce<Reduction::kAverage>};
+template <typename Math>
+constexpr f32::WindowKernels KernelsOf(const f32::WindowKernels* halves) {
+  return {.lanes = kLanes,
+          .overlaps = !kMasked,
+          .choose_depthwise = ChooseDepthwise<Math>,
+          .max_pool = Reduce<Math, Reduction::kMax>,
+          .average_pool = Reduce<Math, Reduction::kAverage>,
+          .halves = halves};
+}
+
+#if HWY_ARCH_ARM_A64
+constexpr f32::WindowKernels kHalfKernels = KernelsOf<HalfPairs>(nullptr);
+constexpr f32::WindowKernels kKernels = KernelsOf<Singles>(&kHalfKernels);
+#else
+constexpr f32::WindowKernels kKernels = KernelsOf<Singles>(nullptr);
+#endif
 
 CIRCLET_SIMD_END
 CIRCLET_EXPORT_KERNELS(f32::WindowKernels, kKernels)

@@ -7,6 +7,7 @@
 #include "backends/cpu/simd/exact.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/partial.h"
+#include "backends/cpu/simd/word_math.h"
 
 CIRCLET_SIMD_BEGIN
 
@@ -200,7 +201,7 @@ constexpr general::MapKernels kKernels = {.add = Binary<exact::Plus>,
                                           .elu = Unary<Elu>,
                                           .logistic = Unary<Sigmoid>,
                                           .tanh = Unary<Tanh>,
-                                          .hard_swish = Unary<HardSwish>,
+                                          .hard_swish = Unary<HardSwish<>>,
                                           .gelu = Unary<Gelu>,
                                           .gelu_tanh = Unary<GeluTanh>,
                                           .sin = Unary<Sine<false>>,

@@ -19,7 +19,7 @@ Index ChooseFold(const Geometry& geometry, const FilterLayout& layout, Index lan
   const Slide& x = geometry.x;
   const Index channels = geometry.output.channels;
   if (layout.order == FloatFilter::kInputMajor || layout.groups != 1 || x.dilation != 1 ||
-      x.stride >= x.size || channels > 2 * lanes)
+      x.stride >= x.size || channels > 2 * lanes || layout.halves)
     return 1;
   const auto cycles = [&](Index fold) {
     const Index vectors = DivideUp(fold * channels, lanes);
@@ -117,7 +117,7 @@ ConvStage::ConvStage(Isa isa, const Geometry& geometry, const FilterLayout& layo
   constexpr double kTileOverhead = 4;  // In steps of the depth.
   const Index vectors = layout.groups * gemm_.padded_cols() / gemm_.lanes();
   const MicroKernel& kernel = filter_.kernel();
-  const double steps = gemm_.depth() * (narrow_ ? 2 : 1) / kernel.floats().speedup;
+  const double steps = gemm_.depth() * (narrow_ || layout.halves ? 2 : 1) / kernel.floats().speedup;
   traits_ = {.name = narrow_     ? (one_pixel ? "fast_gemm" : "fast_conv")
                      : one_pixel ? "gemm"
                      : fold_ > 1 ? "folded_conv"
@@ -370,18 +370,24 @@ void ConvStage::Compute(const FloatCall& whole) const {
 
 FloatFilter ConvFilterOf(Isa isa, const Geometry& geometry, const FilterLayout& layout) {
   const Index fold = ChooseFold(geometry, layout, VectorBytes(isa) / kFloatBytes);
-  FloatFilter filter = {.isa = static_cast<Index>(isa),
-                        .order = layout.order,
-                        .groups = layout.groups,
-                        .inputs = geometry.input.channels / layout.groups,
-                        .outputs = geometry.output.channels,
-                        .y_taps = geometry.y.size,
-                        .x_taps = geometry.x.size,
-                        .fold = fold,
-                        .fold_step = fold > 1 ? geometry.x.stride : 0,
-                        .y_phases = {layout.y.size, layout.y.stride},
-                        .x_phases = {layout.x.size, layout.x.stride}};
-  if (layout.constant != nullptr) filter.ChooseKernel(*layout.constant, layout.fast);
+  const Index per_word = layout.halves ? 2 : 1;
+  FloatFilter filter = {
+      .isa = static_cast<Index>(isa),
+      .order = layout.order,
+      .groups = layout.groups,
+      .inputs = per_word * geometry.input.channels / layout.groups - layout.odd_input,
+      .outputs = per_word * geometry.output.channels,
+      .y_taps = geometry.y.size,
+      .x_taps = geometry.x.size,
+      .fold = fold,
+      .fold_step = fold > 1 ? geometry.x.stride : 0,
+      .y_phases = {layout.y.size, layout.y.stride},
+      .x_phases = {layout.x.size, layout.x.stride}};
+  if (layout.halves) {
+    filter.kernel_input = filter.kernel_weights = static_cast<Index>(DataType::kFloat16);
+  } else if (layout.constant != nullptr) {
+    filter.ChooseKernel(*layout.constant, layout.fast);
+  }
   return filter;
 }
 

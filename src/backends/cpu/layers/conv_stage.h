@@ -14,6 +14,9 @@ struct FilterLayout {
   Slide x = {};
   const TensorType* constant = nullptr;  // The type of constant weights, which may stay encoded.
   bool fast = false;                     // Whether those and the input may be rounded to 16 bits.
+  // Whether both images are float16, with channels that count pairs. The weights are constant.
+  bool halves = false;
+  bool odd_input = false;  // Then: whether the filter lacks the input's very last channel.
 };
 
 // How the stage below packs its weights.

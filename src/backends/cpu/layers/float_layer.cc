@@ -24,6 +24,8 @@ StagePtr ProductStage(const Layer& layer, const Geometry& geometry, FilterLayout
                                  layer.tail);
   }
   if (layer.has_constant_weights()) layout.constant = layer.filter;
+  layout.halves = layer.halves;
+  layout.odd_input = layer.odd_input;
   layout.fast = planner.builder().options().precision == Precision::kFast;
   return MakeConvStage(isa, geometry, layout, layer.tail);
 }
@@ -37,7 +39,8 @@ Stages ConvStages(const Layer& layer, Planner& planner) {
       .groups = layer.groups};
   StagePtr best = ProductStage(layer, geometry, layout, planner);
   if constexpr (IsBuilt("CONV_2D")) {
-    if (layer.groups != 1 || layer.input_major || layer.quantizes_input) return {std::move(best)};
+    if (layer.groups != 1 || layer.input_major || layer.quantizes_input || layer.halves)
+      return {std::move(best)};
     constexpr double kMargin = 0.8;  // A direct convolution can join a chain, and is more precise.
     double least = kMargin * best->traits().cycles;
     const auto consider = [&](StagePtr stage) {
@@ -57,7 +60,8 @@ Stages DepthwiseStages(Isa isa, const Layer& layer) {
   StagePtr repeat =
       multiplier > 1 ? MakeRepeatStage(isa, kFloatBytes, geometry.input, multiplier) : nullptr;
   geometry.input.channels = geometry.output.channels;
-  return {.main = MakeDepthwiseStage(isa, geometry, layer.tail), .before = std::move(repeat)};
+  return {.main = MakeDepthwiseStage({isa, layer.halves}, geometry, layer.tail),
+          .before = std::move(repeat)};
 }
 
 Stages TransposeConvStages(const Layer& layer, Planner& planner) {
@@ -74,14 +78,16 @@ Stages SpatialStages(Isa isa, const Layer& layer) {
   geometry.input.channels = geometry.output.channels;
   Stages stages;
   if (layer.filter)
-    stages.before = MakeConvStage(isa, {layer.geometry.input, geometry.input}, {}, {});
+    stages.before =
+        MakeConvStage(isa, {layer.geometry.input, geometry.input}, {.halves = layer.halves}, {});
   if constexpr (IsBuilt(ResizeBilinear::kName)) {
     if (const auto* op = layer.nodes.front()->As<ResizeBilinear>())
-      stages.main = MakeResizeStage(isa, geometry, *op, layer.tail);
+      stages.main = MakeResizeStage({isa, layer.halves}, geometry, *op, layer.tail);
   }
   if constexpr (IsBuilt("MAX_POOL_2D") || IsBuilt("AVERAGE_POOL_2D")) {
     const auto make = layer.kind == Layer::kMaxPool ? MakeMaxPoolStage : MakeAveragePoolStage;
-    if (!stages.main) stages.main = make(isa, geometry, layer.pad_counts, layer.tail);
+    if (!stages.main)
+      stages.main = make({isa, layer.halves}, geometry, layer.pad_counts, layer.tail);
   }
   return stages;
 }
@@ -96,7 +102,12 @@ Stages MakeStages(const Layer& layer, Planner& planner) {
   if (layer.kind == Layer::kConv) return ConvStages(layer, planner);
   if (layer.kind == Layer::kTransposeConv) return TransposeConvStages(layer, planner);
   if (layer.kind == Layer::kMean) return {MakeMeanStage(isa, layer.geometry.input)};
-  if (layer.kind == Layer::kMap) return {MakeMapStage(isa, layer.geometry.input, layer.tail)};
+  if (layer.kind == Layer::kMap)
+    return {MakeMapStage({isa, layer.halves}, layer.geometry.input, layer.tail)};
+  if constexpr (kArchitectureHasHalves) {
+    if (layer.kind == Layer::kConversion)
+      return {MakeConversionStage(isa, layer.geometry, layer.tail)};
+  }
   return SpatialStages(isa, layer);
 }
 

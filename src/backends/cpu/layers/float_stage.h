@@ -1,6 +1,7 @@
 // What the stages of float32 layers share.
 #pragma once
 
+#include "backends/cpu/kernels/arithmetic.h"
 #include "backends/cpu/kernels/float_pixel.h"
 #include "backends/cpu/layers/stage.h"
 

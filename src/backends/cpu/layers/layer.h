@@ -23,7 +23,8 @@ struct Layer {
     kNearest,
     kSlice,
     kMean,
-    kMap
+    kMap,
+    kConversion  // To or from float16.
   };
 
   // An average pool or a resize that has a filter applies that first, to each pixel.
@@ -56,6 +57,10 @@ struct Layer {
   // Set by SkipUnreadPixels: from the addend to those of its pixels that are still needed.
   std::optional<Geometry> addend_sampling = {};
 
+  // Set by ComputeInHalves: its images are float16, and all numbers of channels count pairs.
+  bool halves = false;
+  bool odd_input = false;  // The last pair of the input ends with a zero that the filter lacks.
+
   // Which of its 8-bit tensors are stored with their top bits inverted.
   bool flipped_input = false;
   bool flipped_output = false;
@@ -71,6 +76,11 @@ struct Stages {
   StagePtr main = nullptr;
   StagePtr before = nullptr;
   StagePtr after = nullptr;
+
+  double cycles() const {
+    return main->traits().cycles + (before ? before->traits().cycles : 0) +
+           (after ? after->traits().cycles : 0);
+  }
 };
 
 // Kernels work on a padded copy, or on every phase of a stride, so both must stay in proportion.

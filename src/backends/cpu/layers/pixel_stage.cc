@@ -10,26 +10,78 @@ double Vectors(Isa isa, const Extent& extent) {
   return 1.0 * extent.pixels() * DivideUp(extent.channels, VectorBytes(isa) / kFloatBytes);
 }
 
-class MapStage final : public FloatStage {
+// A stage that takes its pixels a run of rows at a time.
+class PixelStage : public FloatStage {
  public:
-  MapStage(Isa isa, const Extent& extent, const Tail& tail)
-      : FloatStage({extent, extent}), kernels_(SimdKernels<PixelKernels>(isa)), tail_(tail) {
-    traits_ = {.name = "map", .cycles = 2 * Vectors(isa, extent), .in_place = true};
-  }
+  using FloatStage::FloatStage;
 
-  void Compute(const FloatCall& call) const override {
+ protected:
+  // Calls map(args) with each run, whose args apply `tail`.
+  template <typename Map>
+  void ForEachRun(const FloatCall& call, const Tail& tail, Index channels, const Map& map) const {
     const Interval rows = call.Share(call.rows);
     for (Index y = rows.begin, end = 0; y < rows.end; y = end) {
       end =
           std::min({rows.end, call.input.RunEnd(y), call.addend.RunEnd(y), call.output.RunEnd(y)});
-      kernels_.map(FinishPixels(call, tail_, y, 0, (end - y) * geometry_.output.width,
-                                geometry_.output.channels, call.input.Row(y),
-                                call.input.pixel_stride));
+      map(FinishPixels(call, tail, y, 0, (end - y) * geometry_.output.width, channels,
+                       call.input.Row(y), call.input.pixel_stride));
     }
+  }
+};
+
+class MapStage final : public PixelStage {
+ public:
+  MapStage(Arithmetic arithmetic, const Extent& extent, const Tail& tail)
+      : PixelStage({extent, extent}),
+        arithmetic_(arithmetic),
+        kernels_(arithmetic.Kernels<PixelKernels>()),
+        tail_(tail) {
+    traits_ = {.name = "map",
+               .cycles = 2 * Vectors(arithmetic.isa, extent),
+               .scratch_bytes = arithmetic.halves ? extent.channels * kFloatBytes : 0,
+               .in_place = true};
+  }
+
+  void Compute(const FloatCall& given) const override {
+    const Index channels = geometry_.output.channels;
+    FloatCall call = given;
+    if (arithmetic_.halves && call.scale != nullptr) {
+      NarrowToHalves(arithmetic_.isa, call.scale, 2 * channels, call.scratch);
+      call.scale = call.scratch;
+    }
+    ForEachRun(call, tail_, channels, kernels_.map);
   }
 
  private:
+  const Arithmetic arithmetic_;
   const PixelKernels& kernels_;
+  const Tail tail_;
+};
+
+class ConversionStage final : public PixelStage {
+ public:
+  ConversionStage(Isa isa, const Geometry& geometry, const Tail& tail)
+      : PixelStage(geometry),
+        kernels_(SimdKernels<PixelKernels>(isa)),
+        narrows_(geometry.output.channels < geometry.input.channels),
+        tail_(tail) {
+    traits_ = {.name = narrows_ ? "to_half" : "from_half", .cycles = Vectors(isa, floats())};
+  }
+
+  void Compute(const FloatCall& call) const override {
+    ForEachRun(call, tail_, floats().channels, [&](MapArgs args) {
+      (narrows_ ? kernels_.halves->narrow : kernels_.halves->widen)(args);
+      args.input = args.output;
+      args.input_stride = args.output_stride;
+      if (!tail_.empty()) kernels_.map(args);
+    });
+  }
+
+ private:
+  const Extent& floats() const { return narrows_ ? geometry_.input : geometry_.output; }
+
+  const PixelKernels& kernels_;
+  const bool narrows_;
   const Tail tail_;
 };
 
@@ -66,8 +118,12 @@ class MeanStage final : public FloatStage {
 
 }  // namespace
 
-FloatStagePtr MakeMapStage(Isa isa, const Extent& extent, const Tail& tail) {
-  return std::make_unique<MapStage>(isa, extent, tail);
+FloatStagePtr MakeMapStage(Arithmetic arithmetic, const Extent& extent, const Tail& tail) {
+  return std::make_unique<MapStage>(arithmetic, extent, tail);
+}
+
+FloatStagePtr MakeConversionStage(Isa isa, const Geometry& geometry, const Tail& tail) {
+  return std::make_unique<ConversionStage>(isa, geometry, tail);
 }
 
 FloatStagePtr MakeMeanStage(Isa isa, const Extent& input) {

@@ -6,7 +6,10 @@
 namespace circlet::cpu::f32 {
 
 // activation(input * scale + addend), each part optional.
-FloatStagePtr MakeMapStage(Isa isa, const Extent& extent, const Tail& tail);
+FloatStagePtr MakeMapStage(Arithmetic arithmetic, const Extent& extent, const Tail& tail);
+
+// Between floats and float16 pairs, which are the side with fewer channels. Floats may have a tail.
+FloatStagePtr MakeConversionStage(Isa isa, const Geometry& geometry, const Tail& tail);
 
 // Each channel's mean over the image.
 FloatStagePtr MakeMeanStage(Isa isa, const Extent& input);

@@ -1,6 +1,5 @@
 #include "backends/cpu/layers/resize_stage.h"
 
-#include "backends/cpu/machine/dispatch.h"
 #include "base/memory.h"
 
 namespace circlet::cpu::f32 {
@@ -18,13 +17,15 @@ AlignedArray<Blend> BlendsOf(const ResizeBilinear& op, Index inputs, Index outpu
 // Blends two input rows, and then stretches the result.
 class ResizeStage final : public FloatStage {
  public:
-  ResizeStage(Isa isa, const Geometry& geometry, const ResizeBilinear& op, const Tail& tail)
+  ResizeStage(Arithmetic arithmetic, const Geometry& geometry, const ResizeBilinear& op,
+              const Tail& tail)
       : FloatStage(geometry),
-        kernels_(SimdKernels<PixelKernels>(isa)),
+        kernels_(arithmetic.Kernels<PixelKernels>()),
         tail_(tail),
         rows_(BlendsOf(op, geometry.input.height, geometry.output.height)),
         columns_(BlendsOf(op, geometry.input.width, geometry.output.width)) {
-    const Index vectors = DivideUp(geometry.input.channels, VectorBytes(isa) / kFloatBytes);
+    const Index vectors =
+        DivideUp(geometry.input.channels, VectorBytes(arithmetic.isa) / kFloatBytes);
     traits_ = {.name = "resize",
                .cycles = 2.0 * geometry.output.height *
                          (geometry.input.width + geometry.output.width) * vectors,
@@ -61,9 +62,9 @@ class ResizeStage final : public FloatStage {
 
 }  // namespace
 
-FloatStagePtr MakeResizeStage(Isa isa, const Geometry& geometry, const ResizeBilinear& op,
-                              const Tail& tail) {
-  return std::make_unique<ResizeStage>(isa, geometry, op, tail);
+FloatStagePtr MakeResizeStage(Arithmetic arithmetic, const Geometry& geometry,
+                              const ResizeBilinear& op, const Tail& tail) {
+  return std::make_unique<ResizeStage>(arithmetic, geometry, op, tail);
 }
 
 }  // namespace circlet::cpu::f32

@@ -5,7 +5,7 @@
 
 namespace circlet::cpu::f32 {
 
-FloatStagePtr MakeResizeStage(Isa isa, const Geometry& geometry, const ResizeBilinear& op,
-                              const Tail& tail);
+FloatStagePtr MakeResizeStage(Arithmetic arithmetic, const Geometry& geometry,
+                              const ResizeBilinear& op, const Tail& tail);
 
 }  // namespace circlet::cpu::f32

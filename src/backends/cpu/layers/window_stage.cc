@@ -3,7 +3,6 @@
 #include "backends/cpu/kernels/float_pixel.h"
 #include "backends/cpu/kernels/float_window.h"
 #include "backends/cpu/layers/packing_stage.h"
-#include "backends/cpu/machine/dispatch.h"
 #include "base/work_meter.h"
 
 namespace circlet::cpu::f32 {
@@ -11,11 +10,11 @@ namespace {
 
 class WindowStage : public FloatStage {
  public:
-  WindowStage(Isa isa, const Geometry& geometry, const Tail& tail, std::string_view name,
-              bool pad_counts, WindowKernel kernel)
+  WindowStage(Arithmetic arithmetic, const Geometry& geometry, const Tail& tail,
+              std::string_view name, bool pad_counts, WindowKernel kernel)
       : FloatStage(geometry),
         kernel_(kernel),
-        pixel_kernels_(SimdKernels<PixelKernels>(isa)),
+        pixel_kernels_(arithmetic.Kernels<PixelKernels>()),
         rest_(tail) {
     // The clamp follows the addend, so with one it is left to the second pass.
     const Activation clamp = tail.addend_channels > 0 ? Activation() : tail.activation;
@@ -35,7 +34,8 @@ class WindowStage : public FloatStage {
              .high = clamp.high,
              .pad_counts = pad_counts};
     constexpr double kCyclesPerTap = 0.9;
-    const Index vectors = DivideUp(geometry.output.channels, VectorBytes(isa) / kFloatBytes);
+    const Index vectors =
+        DivideUp(geometry.output.channels, VectorBytes(arithmetic.isa) / kFloatBytes);
     traits_ = {
         .name = name,
         .cycles =
@@ -87,16 +87,26 @@ class WindowStage : public FloatStage {
 // For each vector of channels, its bias and then its taps.
 struct DepthwiseFilter {
   static constexpr std::string_view kName = "float_depthwise";
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;
   Index channels, taps, lanes, overlaps;
+  Index halves_isa;  // Isa::kNone, or else the channels are float16 pairs.
 
-  static DepthwiseFilter Of(const WindowKernels& kernels, const Geometry& geometry) {
+  static DepthwiseFilter Of(Arithmetic arithmetic, const Geometry& geometry) {
+    const WindowKernels& kernels = arithmetic.Kernels<WindowKernels>();
     return {geometry.output.channels, geometry.y.size * geometry.x.size, kernels.lanes,
-            kernels.overlaps};
+            kernels.overlaps, static_cast<Index>(arithmetic.halves ? arithmetic.isa : Isa::kNone)};
   }
   uint64_t bytes() const { return kFloatBytes * RoundUp(channels, lanes) * (1 + taps); }
   void Fill(PackingSources sources, std::byte* packed) const {
     FillFromFloats(*this, sources, packed);
+  }
+
+  void CopyWords(const float* values, Index first, Index count, float* to) const {
+    if (const auto isa = static_cast<Isa>(halves_isa); isa != Isa::kNone) {
+      NarrowToHalves(isa, values + 2 * first, 2 * count, to);
+    } else {
+      std::copy_n(values + first, count, to);
+    }
   }
 
   void Pack(const float* filter, const float* bias, float* packed) const {
@@ -104,10 +114,10 @@ struct DepthwiseFilter {
     for (Index next = 0; next < channels; next += lanes) {
       const Index first = overlaps != 0 ? std::clamp<Index>(channels - lanes, 0, next) : next;
       const Index count = std::min(lanes, channels - first);
-      if (bias != nullptr) std::copy_n(bias + first, count, packed);
+      if (bias != nullptr) CopyWords(bias, first, count, packed);
       packed += lanes;
       for (Index tap = 0; tap < taps; ++tap, packed += lanes) {
-        std::copy_n(filter + tap * channels + first, count, packed);
+        CopyWords(filter, tap * channels + first, count, packed);
       }
     }
   }
@@ -115,10 +125,10 @@ struct DepthwiseFilter {
 
 class DepthwiseStage final : public PackingStage<DepthwiseFilter, WindowStage> {
  public:
-  DepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail)
-      : PackingStage(DepthwiseFilter::Of(SimdKernels<WindowKernels>(isa), geometry), isa, geometry,
-                     tail, "depthwise", true, nullptr) {
-    kernel_ = SimdKernels<WindowKernels>(isa).choose_depthwise(args_);
+  DepthwiseStage(Arithmetic arithmetic, const Geometry& geometry, const Tail& tail)
+      : PackingStage(DepthwiseFilter::Of(arithmetic, geometry), arithmetic, geometry, tail,
+                     "depthwise", true, nullptr) {
+    kernel_ = arithmetic.Kernels<WindowKernels>().choose_depthwise(args_);
     traits_.weight_bytes = static_cast<Index>(filter_.bytes());
     traits_.packs = true;
   }
@@ -126,20 +136,21 @@ class DepthwiseStage final : public PackingStage<DepthwiseFilter, WindowStage> {
 
 }  // namespace
 
-FloatStagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail) {
-  return std::make_unique<DepthwiseStage>(isa, geometry, tail);
+FloatStagePtr MakeDepthwiseStage(Arithmetic arithmetic, const Geometry& geometry,
+                                 const Tail& tail) {
+  return std::make_unique<DepthwiseStage>(arithmetic, geometry, tail);
 }
 
-FloatStagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+FloatStagePtr MakeMaxPoolStage(Arithmetic arithmetic, const Geometry& geometry, bool pad_counts,
                                const Tail& tail) {
-  return std::make_unique<WindowStage>(isa, geometry, tail, "max_pool", pad_counts,
-                                       SimdKernels<WindowKernels>(isa).max_pool);
+  return std::make_unique<WindowStage>(arithmetic, geometry, tail, "max_pool", pad_counts,
+                                       arithmetic.Kernels<WindowKernels>().max_pool);
 }
 
-FloatStagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+FloatStagePtr MakeAveragePoolStage(Arithmetic arithmetic, const Geometry& geometry, bool pad_counts,
                                    const Tail& tail) {
-  return std::make_unique<WindowStage>(isa, geometry, tail, "average_pool", pad_counts,
-                                       SimdKernels<WindowKernels>(isa).average_pool);
+  return std::make_unique<WindowStage>(arithmetic, geometry, tail, "average_pool", pad_counts,
+                                       arithmetic.Kernels<WindowKernels>().average_pool);
 }
 
 }  // namespace circlet::cpu::f32

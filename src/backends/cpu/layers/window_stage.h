@@ -6,12 +6,12 @@
 namespace circlet::cpu::f32 {
 
 // The filter is [y][x][channel].
-FloatStagePtr MakeDepthwiseStage(Isa isa, const Geometry& geometry, const Tail& tail);
+FloatStagePtr MakeDepthwiseStage(Arithmetic arithmetic, const Geometry& geometry, const Tail& tail);
 
 // With `pad_counts` the padding is zeros; without, it is left out of the window.
-FloatStagePtr MakeMaxPoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+FloatStagePtr MakeMaxPoolStage(Arithmetic arithmetic, const Geometry& geometry, bool pad_counts,
                                const Tail& tail);
-FloatStagePtr MakeAveragePoolStage(Isa isa, const Geometry& geometry, bool pad_counts,
+FloatStagePtr MakeAveragePoolStage(Arithmetic arithmetic, const Geometry& geometry, bool pad_counts,
                                    const Tail& tail);
 
 }  // namespace circlet::cpu::f32

@@ -127,12 +127,7 @@ HWY_INLINE VF32 GeluTanh(VF32 x) {
   return x / SigmoidDenominator(x * Polynomial(x * x, 1.59576912f, 1.59576912f * 0.044715f));
 }
 
-// The activations below are x times a gate, so like their formulas they give NaN at -infinity.
-
+// Like its formula, it gives NaN at -infinity.
 HWY_INLINE VF32 Swish(VF32 x) { return x / SigmoidDenominator(x); }
-
-HWY_INLINE VF32 HardSwish(VF32 x) {
-  return x * Clamp(hn::MulAdd(x, Splat(1.0f / 6), Splat(0.5f)), hn::Zero(kF32), Splat(1.0f));
-}
 
 CIRCLET_SIMD_END
