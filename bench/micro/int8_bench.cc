@@ -104,7 +104,7 @@ void Int8Depthwise(benchmark::State& state) {
   const ImageWindow window = SquareWindow(state);
   const Index count = window.y.size * window.x.size * window.channels;
   const std::vector multipliers(window.channels, QuantizeMultiplier(1e-2));
-  const DepthwiseWeights weights(SelectIsa(), window, Filled(count).data(), kWeights,
+  const DepthwiseWeights weights({SelectIsa(), window}, window, Filled(count).data(), kWeights,
                                  Arithmetic(multipliers));
   Measure(state, ByteDepthwiseStage(SelectIsa(), GeometryOf(window, window.channels), weights, {}),
           count);

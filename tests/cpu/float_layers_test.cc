@@ -474,6 +474,43 @@ TEST(FloatLayers, RandomNetworksMatch) {
   });
 }
 
+// Each of up to nine layers rounds its operands, and on Arm its sums too.
+TEST(FastPrecision, RandomNetworksStayNearFloat32) {
+  int in_halves = 0;
+  ForSeeds(60, [&](FloatGraph& graph, Rng& rng) {
+    graph.Output(RandomNetwork(graph).Grow());
+    const Model model = graph.Build();
+    const std::vector<Value> inputs = RandomInputs(model, rng);
+    CompileOptions options = On("cpu", static_cast<int>(rng.Int(1, 3)));
+    const std::vector<Value> expected = RunModel(model, inputs, options);
+    options.precision = Precision::kFast;
+    const std::vector<Value> actual = RunModel(model, inputs, options);
+    for (size_t i = 0; i < expected.size(); ++i)
+      EXPECT_EQ(Difference(actual[i], expected[i], 0x1p-6), "") << i;
+    in_halves += testing::Matches(Contains(HasSubstr("to_half")))(StepsOf(model, options));
+  });
+  EXPECT_EQ(in_halves > 30, cpu::MayUse(cpu::SelectIsa(), cpu::Feature::kFp16)) << in_halves;
+}
+
+TEST(FastPrecision, InnerImagesStayInFloat16) {
+  if (!cpu::MayUse(cpu::SelectIsa(), cpu::Feature::kFp16))
+    GTEST_SKIP() << "this processor has no float16 arithmetic";
+  FloatGraph graph(1);
+  const TensorId first =
+      graph.Conv(graph.Image({1, 24, 24, 3}), 3, 3, 16, {{Padding::kSame, 2, 2}});
+  const TensorId inner = graph.Depthwise(graph.Conv(first, 1, 1, 48), 3, 3);
+  const TensorId sum = graph.Add(Add{}, {graph.Conv(inner, 1, 1, 16), first});
+  graph.Output(graph.Conv(graph.Conv(sum, 1, 1, 64, {}, 2), 1, 1, 32));
+  const Model model = graph.Build();
+  CompileOptions options = On("cpu");
+  options.precision = Precision::kFast;
+  EXPECT_THAT(StepsOf(model, options),
+              ElementsAre("cpu:f32_to_half+conv+gemm+depthwise+gemm+gemm+gemm+from_half"));
+  const std::vector<Value> inputs = RandomInputs(model, graph.rng);
+  EXPECT_EQ(Difference(RunModel(model, inputs, options)[0], RunModel(model, inputs)[0], 0x1p-8),
+            "");
+}
+
 TEST(MaxIsa, CapsTheInstructionSet) {
   for (const cpu::Isa isa : cpu::MachineIsas()) {
     const IsaCap cap(isa);

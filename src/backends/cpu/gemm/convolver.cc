@@ -158,7 +158,21 @@ void Convolver::Pad(uint8_t padding, uint8_t* to, Index bytes) const {
   }
 }
 
-// Leaves the padding at the sides alone: Run has filled that in.
+// The end of one staged row and the start of the next are one gap.
+void Convolver::PadSides(const ConvolverCall& call, Index rows) const {
+  constexpr Index kLeastSkippedBytes = 256;  // Fewer are written sooner than another call is made.
+  const Slide& x = window_.x;
+  const Index pixel_bytes = window_.channels * filter_.layout.element_bytes();
+  const Index body = x.Inputs({0, x.output}).size() * pixel_bytes, end = rows * row_pitch_;
+  auto* const staged = reinterpret_cast<uint8_t*>(call.scratch);
+  if (body < kLeastSkippedBytes) return Pad(call.padding, staged, end);
+  for (Index from = 0, to = x.pad_before * pixel_bytes; from < end; to += row_pitch_) {
+    Pad(call.padding, staged + from, std::min(to, end) - from);
+    from = to + body;
+  }
+}
+
+// Leaves the padding at the sides alone.
 void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
   const auto& [y, x, channels] = window_;
   const Index pixel_bytes = channels * filter_.layout.element_bytes();
@@ -197,7 +211,7 @@ WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int 
   const int8_t* data = call.weights + panel * filter_.panel_bytes();
   WeightPanel prepared = {
       .data = data,
-      .vectors = static_cast<int>(columns) / layout.lanes,
+      .vectors = static_cast<int>(ShiftDown(columns, layout.lanes)),
       .widened = filter_.widened,
       .zero_point = filter_.zero_point,
       .upcoming = data + filter_.panel_bytes(),
@@ -294,10 +308,16 @@ void Convolver::MultiplyPixel(const ConvolverCall& call, const Block& block, Sto
   for (Index first = call.panels.begin * width; first < end; first += most) {
     const Index columns = std::min(most, end - first);
     CountWork(columns * filter_.column_bytes());
-    WeightPanel panel = PreparePanel(call, first / width, 1);
-    for (Index at = 0; at < columns; at += width, panel.data += panel_bytes) {
+    WeightPanel panel = PreparePanel(call, ShiftDown(first, width), 1);
+    const Index whole = loops_.multiply_row != nullptr ? ShiftDown(columns, width) : 0;
+    if (whole > 0) {
+      loops_.multiply_row({block.patches, panel, call.column_terms + first, block.row_terms}, whole,
+                          sums);
+      panel.data += whole * panel_bytes;
+    }
+    for (Index at = whole * width; at < columns; at += width, panel.data += panel_bytes) {
       if (columns - at < width)
-        panel.vectors = static_cast<int>(DivideUp(columns - at, layout.lanes));
+        panel.vectors = static_cast<int>(ShiftUp(columns - at, layout.lanes));
       loops_.multiply({block.patches, panel, call.column_terms + first + at, block.row_terms},
                       sums + at);
       if (block.excess_runs != nullptr)
@@ -335,12 +355,10 @@ void Convolver::Run(const ConvolverCall& call, const ByteOutput& output) const {
 }
 
 void Convolver::Run(const ConvolverCall& call, Store store, const ByteOutput* output) const {
-  const Index blocks = DivideUp(call.rows.size(), block_rows_);
+  const Index blocks = call.rows.Parts(block_rows_);
   const bool prepared = call.same_rows && blocks == 1;
-  if (window_.x.padded() && !prepared) {
-    Pad(call.padding, reinterpret_cast<uint8_t*>(call.scratch),
-        StagedRows(DivideUp(call.rows.size(), blocks)) * row_pitch_);
-  }
+  if (window_.x.padded() && !prepared)
+    PadSides(call, StagedRows(DivideUp(call.rows.size(), blocks)));
   if (filter_.layout.tiles) loops_.tiles->configure();
   for (Index b = 0; b < blocks; ++b) {
     Block& block = *reinterpret_cast<Block*>(call.scratch + scratch_.block);

@@ -66,6 +66,7 @@ class Convolver {
   Index RowStep() const { return (StagedRows(2) - StagedRows(1)) * row_pitch_; }
   Index PixelStep() const;
   void Pad(uint8_t padding, uint8_t* to, Index bytes) const;
+  void PadSides(const ConvolverCall& call, Index rows) const;
   void StageRows(const ConvolverCall& call, Interval rows) const;
   void ClipBlock(Block& block, Index output_rows, std::byte* scratch) const;
   Block PrepareBlock(const ConvolverCall& call, Interval rows) const;

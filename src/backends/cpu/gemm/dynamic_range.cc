@@ -228,7 +228,7 @@ void DynamicRangeGemm::Multiply(const DynamicRangeCall& call, Interval rows, boo
 }
 
 void DynamicRangeGemm::Run(const DynamicRangeCall& call) const {
-  const Index chunks = DivideUp(call.rows.size(), chunk_rows_);
+  const Index chunks = call.rows.Parts(chunk_rows_);
   for (Index y = call.rows.begin, chunk = 0; y < call.rows.end; ++chunk) {
     const Interval rows = has_bands()
                               ? Interval{y, std::min(RoundUp(y + 1, band_rows_), call.rows.end)}

@@ -71,8 +71,9 @@ class GroupedFilter {
   template <typename Work>
   void ForEachGroup(Interval columns, const Work& work) const {
     const Index block = block_columns();
+    if (groups() == 1)
+      return work(0, {ShiftDown(columns.begin, block), ShiftUp(columns.end, block)});
     const Interval blocks = {columns.begin / block, DivideUp(columns.end, block)};
-    if (groups() == 1) return work(0, blocks);
     for (Index group = blocks.begin; group < blocks.end; ++group) work(group, {0, shape_.panels()});
   }
 

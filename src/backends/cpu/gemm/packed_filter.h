@@ -38,8 +38,8 @@ struct FilterShape {
   FilterShape(Isa isa, const FilterSource& source);
   FilterShape(const MicroKernel& kernel, const FilterSource& source);
 
-  Index panels() const { return DivideUp(columns, layout.panel_columns()); }
-  Index padded_columns() const { return RoundUp(columns, layout.lanes); }
+  Index panels() const { return ShiftUp(columns, layout.panel_columns()); }
+  Index padded_columns() const { return ShiftUp(columns, layout.lanes) * layout.lanes; }
   Index column_bytes() const { return column_groups * (widened ? 4 : layout.group); }
   // From one stored panel to the next.
   Index panel_bytes() const {

@@ -20,31 +20,42 @@ HWY_INLINE VU8 LookUpBits(const uint8_t* table, VU8 low_bits, const hn::Mask<dec
   }
 }
 
+#if HWY_ARCH_ARM_A64
+// Each instruction takes a quarter of the table, and gives zero for the other indices.
+class ShuffledTable {
+ public:
+  HWY_INLINE explicit ShuffledTable(const uint8_t* table)
+      : first_(vld1q_u8_x4(table)),
+        second_(vld1q_u8_x4(table + 64)),
+        third_(vld1q_u8_x4(table + 128)),
+        fourth_(vld1q_u8_x4(table + 192)) {}
+
+  HWY_INLINE VU8 operator()(VU8 index) const {
+    const uint8x16_t at = index.raw;
+    return VU8((vqtbl4q_u8(first_, at) | vqtbl4q_u8(second_, at ^ 64)) |
+               (vqtbl4q_u8(third_, at ^ 128) | vqtbl4q_u8(fourth_, at ^ 192)));
+  }
+
+ private:
+  uint8x16x4_t first_, second_, third_, fourth_;
+};
+#else
 class ShuffledTable {
  public:
   HWY_INLINE explicit ShuffledTable(const uint8_t* table) : table_(table) {}
 
   HWY_INLINE VU8 operator()(VU8 index) const {
-#if defined(__aarch64__)
-    // Each instruction takes a quarter of the table, and leaves the other indices' lanes alone.
-    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table_), index.raw);
-    CIRCLET_UNROLL for (int first = 64; first < 256; first += 64) {
-      found =
-          vqtbx4q_u8(found, vld1q_u8_x4(table_ + first), vsubq_u8(index.raw, vdupq_n_u8(first)));
-    }
-    return VU8(found);
-#else
     hn::Mask<decltype(kU8)> set[4];
     CIRCLET_UNROLL for (int bit = 0; bit < 4; ++bit) {
       set[bit] = hn::TestBit(index, hn::Set(kU8, static_cast<uint8_t>(16 << bit)));
     }
     return LookUpBits<8>(table_, index & hn::Set(kU8, 15), set);
-#endif
   }
 
  private:
   const uint8_t* table_;
 };
+#endif
 
 #if HWY_TARGET == HWY_AVX3
 // VBMI looks up half of the table in one instruction. It is written in assembly so that the

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/cpu/simd/target.h"
+#include "backends/cpu/simd/loops.h"
 
 CIRCLET_SIMD_BEGIN
 
@@ -102,6 +102,22 @@ HWY_NOINLINE void TransposeTiles(const Plane& plane, const std::byte* source, st
   }
 }
 
+// A transpose with two columns, as in a shuffle of channels. They are at least 16 bytes long.
+template <typename T>
+HWY_NOINLINE void ZipColumns(const Plane& plane, const std::byte* source, std::byte* target) {
+  const hn::FixedTag<T, 16 / sizeof(T)> d;
+  const hn::FixedTag<uint8_t, 16> bytes;
+  const auto* first = reinterpret_cast<const uint8_t*>(source);
+  const uint8_t* second = first + plane.cols.source;
+  auto* to = reinterpret_cast<uint8_t*>(target);
+  CoverChannels<16>(plane.rows.count * sizeof(T), [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
+    const auto a = hn::BitCast(d, hn::LoadU(bytes, first + i));
+    const auto b = hn::BitCast(d, hn::LoadU(bytes, second + i));
+    hn::StoreU(hn::BitCast(bytes, hn::InterleaveLower(d, a, b)), bytes, to + 2 * i);
+    hn::StoreU(hn::BitCast(bytes, hn::InterleaveUpper(d, a, b)), bytes, to + 2 * i + 16);
+  });
+}
+
 template <typename T>
 void CopyScalars(const Plane& plane, const std::byte* source, std::byte* target) {
   constexpr Index kSize = sizeof(T);
@@ -112,6 +128,10 @@ void CopyScalars(const Plane& plane, const std::byte* source, std::byte* target)
   if (cols.target == kSize && rows.source == kSize &&
       std::min(rows.count, cols.count) * kSize >= 16) {
     return TransposeTiles<T>(plane, source, target);
+  }
+  if (cols.target == kSize && rows.source == kSize && cols.count == 2 && rows.target == 2 * kSize &&
+      rows.count * kSize >= 16) {
+    return ZipColumns<T>(plane, source, target);
   }
   constexpr Index kShortLoop = 8;
   if (cols.count < kShortLoop && rows.count > cols.count) {

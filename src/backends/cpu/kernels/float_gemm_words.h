@@ -40,7 +40,7 @@ template <>
 struct Word<DataType::kFloat16> : FloatWord<2> {
   template <int kIndex>
   static HWY_INLINE VF32 At(VI32 words, VI32 /*zero_points*/) {
-    return WidenLowHalves(hn::ShiftRight<16 * kIndex>(words) & hn::Set(kI32, 0xFFFF));
+    return WidenLowHalves(hn::ShiftRight<16 * kIndex>(words));
   }
 };
 
@@ -82,7 +82,8 @@ class WordReader {
   // The processor's own prefetcher stops at every page.
   template <int kRows>
   HWY_INLINE void PrefetchAhead(Index word) const {
-    constexpr int kAhead = 4096, kLine = 64;
+    // Arm has few slots for loads, and its prefetcher fills in the lines between.
+    constexpr int kAhead = 4096, kLine = HWY_ARCH_ARM ? 256 : 64;
     const char* ahead = reinterpret_cast<const char*>(panel_ + word * kVectors * kLanes);
     Advance(ahead, kAhead);
     CIRCLET_UNROLL
@@ -113,6 +114,15 @@ void Decode(const PanelArgs& args, Index words, float* panel) {
   });
 }
 
+// Of floats that fill whole blocks of 16 bytes. Arm multiplies by a lane, so a block is one load.
+HWY_INLINE VF32 SplatFrom(const float* floats, int index) {
+#if HWY_ARCH_ARM_A64
+  return Splat(hn::LoadU(kF32, floats + (index & -kLanes)).raw[index % kLanes]);
+#else
+  return Splat(floats[index]);
+#endif
+}
+
 template <DataType kInput, typename W, int kVectors>
 void MultiplyVectorBy(const PanelArgs& args, bool prefetch) {
   // Independent sums, to cover the latency of a multiply-add. Decoding covers some of it too.
@@ -123,20 +133,24 @@ void MultiplyVectorBy(const PanelArgs& args, bool prefetch) {
   VF32 ways[kWays][kVectors];
   StartTile(args.bias, sums);
   StartTile(nullptr, ways);
-  const auto step = [&](Index word, int way) CIRCLET_INLINE_LAMBDA {
-    const float* a = args.a.data + word * W::kWeights;
-    reader.ForEach(word, [&](int i, int v, VF32 weights) CIRCLET_INLINE_LAMBDA {
-      AddProduct<kInput>(ways[(way + i) % kWays][v], Splat(a[i]), weights);
-    });
-  };
   const Index words = args.segment_length / W::kWeights;
   Index word = 0;
   for (; word + kTurn <= words; word += kTurn) {
     if (prefetch) reader.template PrefetchAhead<kTurn>(word);
     CIRCLET_UNROLL
-    for (int i = 0; i < kTurn; ++i) step(word + i, i * W::kWeights);
+    for (int w = 0; w < kTurn; ++w) {
+      reader.ForEach(word + w, [&](int i, int v, VF32 weights) CIRCLET_INLINE_LAMBDA {
+        const int at = w * W::kWeights + i;
+        AddProduct<kInput>(ways[at % kWays][v], SplatFrom(args.a.data + word * W::kWeights, at),
+                           weights);
+      });
+    }
   }
-  for (; word < words; ++word) step(word, 0);
+  for (; word < words; ++word) {
+    reader.ForEach(word, [&](int i, int v, VF32 weights) CIRCLET_INLINE_LAMBDA {
+      AddProduct<kInput>(ways[i % kWays][v], Splat(args.a.data[word * W::kWeights + i]), weights);
+    });
+  }
   CIRCLET_UNROLL
   for (int v = 0; v < kVectors; ++v) {
     VF32 sum = ways[0][v] + ways[1][v];

@@ -27,11 +27,21 @@ HWY_INLINE VF32 Apply(VF32 x, const float* slopes, Index channel, Index count) {
 
 template <typename Math, Function kFunction>
 void MapFunction(const MapArgs args) {
+  // Arm's cores look too few instructions ahead to overlap the turns of a loop by themselves.
+  constexpr int kWays = HWY_ARCH_ARM_A64 ? 4 / Math::kPerWord : 1;
   const float* const slopes = args.activation.slopes;
   for (Index p = 0; p < args.pixels; ++p) {
     const float* in = args.input + p * args.input_stride;
     float* out = args.output + p * args.output_stride;
     Index c = 0;
+    for (; kWays > 1 && c + kWays * kLanes <= args.channels; c += kWays * kLanes) {
+      VF32 y[kWays];
+      CIRCLET_UNROLL for (int i = 0; i < kWays; ++i) {
+        const Index at = c + i * kLanes;
+        y[i] = Apply<Math, kFunction>(hn::LoadU(kF32, in + at), slopes, at, kLanes);
+      }
+      CIRCLET_UNROLL for (int i = 0; i < kWays; ++i) hn::StoreU(y[i], kF32, out + c + i * kLanes);
+    }
     for (; c + kLanes <= args.channels; c += kLanes) {
       const VF32 x = hn::LoadU(kF32, in + c);
       hn::StoreU(Apply<Math, kFunction>(x, slopes, c, kLanes), kF32, out + c);

@@ -4,10 +4,13 @@
 #include <array>
 
 #include "backends/cpu/kernels/arm/int8_depthwise.h"
+#include "backends/cpu/kernels/arm/int8_depthwise_direct.h"
 #include "backends/cpu/kernels/scaling.h"
 #include "backends/cpu/simd/registers.h"
 
 CIRCLET_SIMD_BEGIN
+
+#if !defined(CIRCLET_ISA_NEON)
 
 // For each row, the byte shuffle that spreads its kLanes elements to their places in the lanes.
 constexpr auto kSpreads = [] {
@@ -90,7 +93,8 @@ HWY_NOINLINE void InterleaveRuns(const RowsToInterleave& from, int32_t* to, size
   }
 }
 
-void Interleave(const RowsToInterleave& from, int32_t* to, size_t to_stride) {
+void Interleave(const RowsToInterleave& from, void* lanes, size_t to_stride) {
+  auto* const to = static_cast<int32_t*>(lanes);
   if (from.count < kLanes) return InterleaveShort(from, to, to_stride);
 #if HWY_ARCH_ARM
   if (from.count >= kVectorBytes)
@@ -115,9 +119,10 @@ HWY_NOINLINE void ConvolveSites(const DepthwisePass& pass, const ChannelScales& 
   const S scaling(scales, channel);
   const typename S::Narrow narrow(scales.range);
   const VI32 bias = hn::LoadU(kI32, pass.bias + channel);
-  const int32_t* const weights = pass.weights + ptrdiff_t{channel} * taps;
+  const int32_t* const weights =
+      static_cast<const int32_t*>(pass.weights) + ptrdiff_t{channel} * taps;
   const int32_t* const tap_offsets = pass.tap_offsets;
-  const int32_t* const input = pass.input + offset;
+  const int32_t* const input = static_cast<const int32_t*>(pass.input) + offset;
   uint8_t* const out = pass.output + channel;
   // The last four sites may overlap those before them.
   const DepthwiseSite* const last = pass.sites + pass.site_count - 4;
@@ -172,7 +177,16 @@ void Convolve(const DepthwisePass& pass, const ChannelScales& scales) {
   }
 }
 
-constexpr DepthwiseKernels kKernels = {.interleave = Interleave, .convolve = Convolve};
+#endif
+
+constexpr DepthwiseKernels kKernels = {
+#if !defined(CIRCLET_ISA_NEON)
+    .by_dots = {Interleave, Convolve},
+#endif
+#if HWY_ARCH_ARM
+    .direct = {CopyRuns, ConvolveDirectly},
+#endif
+};
 
 CIRCLET_SIMD_END
 

@@ -8,6 +8,12 @@
 
 namespace circlet::cpu {
 
+// Wide images are done a cache line of channels at a time, so that the bands stay in L1.
+inline constexpr int kDepthwiseBlock = 64;
+
+// For the direct loops, a band is one row, a lane is one byte, and a vector has so many lanes.
+inline constexpr int kDirectLanes = 8;
+
 // DotLayout::group input rows, to be merged so that one 32-bit lane holds an element of each.
 struct RowsToInterleave {
   const uint8_t* rows[4];
@@ -28,7 +34,7 @@ struct DepthwiseSite {
 
 // Output pixels that share their weights, for a run of channels.
 struct DepthwisePass {
-  const int32_t* input;
+  const void* input;
   uint8_t* output;
   const DepthwiseSite* sites;
   int site_count;
@@ -36,17 +42,23 @@ struct DepthwisePass {
   const int32_t* tap_offsets;
   int taps;
   // These are indexed by channel; `weights` holds `taps` vectors for each vector of channels.
-  const int32_t* weights;
+  const void* weights;
   const int32_t* bias;
   int first_channel;
   int channels;
 };
 
-struct DepthwiseKernels {
+struct DepthwiseLoops {
   // Writes the runs `to_stride` lanes apart.
-  void (*interleave)(const RowsToInterleave& from, int32_t* to, size_t to_stride);
+  void (*interleave)(const RowsToInterleave& from, void* to, size_t to_stride);
   // Reads whole vectors, so up to a vector past the last channel of `input`.
   void (*convolve)(const DepthwisePass& pass, const ChannelScales& scales);
+};
+
+// Plain NEON lacks the first, and x86 the second.
+struct DepthwiseKernels {
+  DepthwiseLoops by_dots = {};
+  DepthwiseLoops direct = {};
 };
 
 }  // namespace circlet::cpu

@@ -125,6 +125,8 @@ struct Int8Loops {
   void (*multiply)(const PanelProduct& product, int32_t* sums);
   // Requantizes in registers. Returns how many rows it did, from the first on: perhaps none.
   int (*multiply_to_bytes)(const PanelProduct& product, const ByteOutput& output, Interval columns);
+  // One row by `panels` whole panels of bytes that lie end to end.
+  void (*multiply_row)(const PanelProduct& product, Index panels, int32_t* sums);
   const TileKernels* tiles;  // In place of `multiply`.
   const ClippingKernels* clipping;
 };

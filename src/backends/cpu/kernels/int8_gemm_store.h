@@ -6,6 +6,7 @@
 
 #include "backends/cpu/kernels/int8_gemm.h"
 #include "backends/cpu/kernels/scaling.h"
+#include "backends/cpu/simd/loops.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/registers.h"
 
@@ -73,16 +74,17 @@ HWY_NOINLINE void StoreColumns(const SumTile& tile, int column, const ChannelSca
 template <typename S>
 HWY_NOINLINE void StoreRow(const SumTile& tile, const ChannelScales& scales, uint8_t* out) {
   const typename S::Narrow narrow(scales.range);
-  const int last = SumStride(tile) - kLanes;
-  for (int column = 0; column < tile.columns; column += kVectorBytes) {
+  const ChannelScales held = scales;
+  const int32_t* const sums = tile.sums;
+  const int first = tile.first_column;
+  ForEachVector<kVectorBytes>(tile.columns, [&](size_t column, size_t count) CIRCLET_INLINE_LAMBDA {
     VI32 results[4];
-    CIRCLET_UNROLL for (int v = 0; v < 4; ++v) {
-      const int at = std::min(column + v * kLanes, last);
-      results[v] = S(scales, tile.first_column + at).Apply(hn::Load(kI32, tile.sums + at));
+    CIRCLET_UNROLL for (size_t v = 0; v < 4; ++v) {
+      const size_t at = column + std::min(v * kLanes, (count - 1) & -kLanes);
+      results[v] = S(held, first + static_cast<int>(at)).Apply(hn::Load(kI32, sums + at));
     }
-    StoreUpTo(S::Quarters(narrow, results), kU8, out + tile.first_column + column,
-              tile.columns - column);
-  }
+    StoreUpTo(S::Quarters(narrow, results), kU8, out + first + column, count);
+  });
 }
 
 template <typename S>
@@ -127,26 +129,43 @@ HWY_NOINLINE void StoreFloatColumns(const SumTile& tile, int column, const Float
   const float* row_scale = scales.row_scales + tile.first_row / rows_per_scale;
   const int32_t* zero_point = scales.row_zero_points + tile.first_row / rows_per_scale;
   out += column;
+  const auto store_row = [&](const VF32(&centered)[kVectors],
+                             const VF32(&factors)[kVectors]) CIRCLET_INLINE_LAMBDA {
+    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+      VF32 result = hn::MulAdd(centered[v], factors[v], bias[v]);
+      if constexpr (kClamps) result = Clamp(result, min, max);
+      StoreUpTo(result, kF32, out + v * kLanes, v + 1 < kVectors ? kLanes : last_count);
+    }
+    Advance(sums, sum_stride), Advance(out, stride);
+  };
+  VF32 centered[kVectors], factors[kVectors];
+  if (HWY_ARCH_ARM && rows_per_scale == 1) {
+    // Arm multiplies floats four times as fast as integers, and exactly as far as 2^24.
+    for (int left = tile.rows; left > 0; --left) {
+      const VF32 zero = Splat(static_cast<float>(*zero_point++)), scale = Splat(*row_scale++);
+      CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+        centered[v] = hn::NegMulAdd(hn::ConvertTo(kF32, weight_sums[v]), zero,
+                                    hn::ConvertTo(kF32, hn::Load(kI32, sums + v * kLanes)));
+        factors[v] = column_scales[v] * scale;
+      }
+      store_row(centered, factors);
+    }
+    return;
+  }
   for (int left = tile.rows, run = rows_per_scale - tile.first_row % rows_per_scale; left > 0;
        run = rows_per_scale) {
     VI32 offsets[kVectors];
-    VF32 factors[kVectors];
     CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
       offsets[v] = weight_sums[v] * hn::Set(kI32, *zero_point);
       factors[v] = column_scales[v] * Splat(*row_scale);
     }
     ++row_scale, ++zero_point;
     run = std::min(run, left);
-    for (left -= run; run > 0; --run, Advance(sums, sum_stride), Advance(out, stride)) {
-      VF32 results[kVectors];
+    for (left -= run; run > 0; --run) {
       CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const VF32 sum = hn::ConvertTo(kF32, hn::Load(kI32, sums + v * kLanes) - offsets[v]);
-        results[v] = hn::MulAdd(sum, factors[v], bias[v]);
-        if constexpr (kClamps) results[v] = Clamp(results[v], min, max);
+        centered[v] = hn::ConvertTo(kF32, hn::Load(kI32, sums + v * kLanes) - offsets[v]);
       }
-      CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-        StoreUpTo(results[v], kF32, out + v * kLanes, v + 1 < kVectors ? kLanes : last_count);
-      }
+      store_row(centered, factors);
     }
   }
 }

@@ -20,11 +20,14 @@ struct Factor {
 // inputs taken as int8. The offset puts the estimate above the true value, by less than
 // kEstimateSlack, so the result is right unless the bits shifted out are below kEstimateSlack.
 struct SumEstimate {
-  std::array<int32_t, 2> weights;  // Less than 2^23 in magnitude.
+  std::array<int32_t, 2> weights;
   int32_t offset;
   int bits;  // With 0, no estimate is ever trusted.
 };
 inline constexpr int32_t kEstimateSlack = 512;
+// The magnitudes that an estimate's weights and its sums stay below.
+inline constexpr double kEstimateWeightLimit = IsNative(Isa::kNeon) ? 127 << 14 : (1 << 23) - 1;
+inline constexpr double kEstimateSumLimit = IsNative(Isa::kNeon) ? 0x1p29 : 0x1p31;
 
 // The constants of ADD, SUB, SQUARED_DIFFERENCE or MUL. The last uses only `inputs`,
 // `output_factor` and `range`.

@@ -102,82 +102,150 @@ void SquareDifference(const BinaryConstants& constants, const uint8_t* a, const 
   });
 }
 
-// offset + a * weights[0] + b * weights[1], where each weight is split into its low byte and the
-// rest.
-HWY_INLINE void Estimate(VU8 a, VU8 b, VI16 high_weights, VI16 low_weights, VI32 offset,
-                         VI32 (&estimates)[4]) {
+// The bits of an estimate that are all zero where it is in doubt.
+HWY_INLINE int32_t FractionMask(const SumEstimate& estimate) {
+  return ((1 << estimate.bits) - 1) & -kEstimateSlack;
+}
+
 #if HWY_ARCH_ARM
-  const int16x4_t low = vget_low_s16(low_weights.raw), high = vget_low_s16(high_weights.raw);
+
+// Takes the weights seven bits at a time, so that all its sums have 16 bits.
+class SumEstimator {
+ public:
+  HWY_INLINE explicit SumEstimator(const BinaryConstants& constants)
+      : narrowing_(constants.range),
+        shift_(vdupq_n_s16(static_cast<int16_t>(2 * kBits - constants.estimate.bits))),
+        fraction_(vdupq_n_s16(static_cast<int16_t>(FractionMask(constants.estimate) >> kBits))) {
+    int32_t rest[] = {constants.estimate.weights[0], constants.estimate.weights[1],
+                      constants.estimate.offset};
+    CIRCLET_UNROLL for (int limb = 0; limb < kLimbs; ++limb) {
+      int32_t parts[3];
+      CIRCLET_UNROLL for (int i = 0; i < 3; ++i) {
+        const int32_t higher = limb + 1 < kLimbs ? (rest[i] + (1 << (kBits - 1))) >> kBits : 0;
+        parts[i] = rest[i] - higher * (1 << kBits);
+        rest[i] = higher;
+      }
+      a_[limb] = vdupq_n_s8(static_cast<int8_t>(parts[0]));
+      b_[limb] = vdupq_n_s8(static_cast<int8_t>(parts[1]));
+      offsets_[limb] = vdupq_n_s16(static_cast<int16_t>(parts[2]));
+    }
+  }
+
+  // Returns whether `result` can be trusted.
+  HWY_INLINE bool operator()(VU8 first, VU8 second, VU8& result) const {
+    const int8x16_t a = vreinterpretq_s8_u8(first.raw), b = vreinterpretq_s8_u8(second.raw);
+    int16x8_t whole[2];
+    uint16x8_t trusted[2];
+    CIRCLET_UNROLL for (int half = 0; half < 2; ++half) {
+      int16x8_t sums[kLimbs];
+      CIRCLET_UNROLL for (int i = 0; i < kLimbs; ++i) {
+        const int16x8_t start = i == 0 ? offsets_[0] : vsraq_n_s16(offsets_[i], sums[i - 1], kBits);
+        sums[i] = half == 0 ? vmlal_s8(vmlal_s8(start, vget_low_s8(a), vget_low_s8(a_[i])),
+                                       vget_low_s8(b), vget_low_s8(b_[i]))
+                            : vmlal_high_s8(vmlal_high_s8(start, a, a_[i]), b, b_[i]);
+      }
+      whole[half] = vshlq_s16(sums[2], shift_);
+      trusted[half] = vtstq_s16(vsliq_n_s16(sums[1], sums[2], kBits), fraction_);
+    }
+    result = narrowing_.Blocks(VI16(whole[0]), VI16(whole[1]));
+    return vget_lane_u64(vreinterpret_u64_u8(vmovn_u16(trusted[0] & trusted[1])), 0) ==
+           ~uint64_t{0};
+  }
+
+ private:
+  static constexpr int kBits = 7, kLimbs = 3;
+
+  Narrowing<true> narrowing_;
+  int16x8_t shift_, fraction_, offsets_[kLimbs];
+  int8x16_t a_[kLimbs], b_[kLimbs];
+};
+
+#else
+
+// Splits each weight into its low byte and the rest.
+class SumEstimator {
+ public:
+  HWY_INLINE explicit SumEstimator(const BinaryConstants& constants)
+      : narrowing_(constants.range),
+        high_weights_(Pair(constants.estimate.weights[0] >> 8, constants.estimate.weights[1] >> 8)),
+        low_weights_(
+            Pair(constants.estimate.weights[0] & 0xFF, constants.estimate.weights[1] & 0xFF)),
+        offset_(hn::Set(kI32, constants.estimate.offset)),
+        shift_(hn::Set(kI32, constants.estimate.bits)),
+        fraction_(hn::Set(kI32, FractionMask(constants.estimate))) {}
+
+  // Returns whether `result` can be trusted.
+  HWY_INLINE bool operator()(VU8 a, VU8 b, VU8& result) const {
+    const Pairs pairs(a, b);
+    VI32 results[4], margin;
+    CIRCLET_UNROLL for (int j = 0; j < 4; ++j) {
+      const VI32 estimate = MultiplyPairs(pairs.at[j], high_weights_) + offset_ +
+                            MultiplyPairs(hn::ShiftRight<8>(pairs.at[j]), low_weights_);
+      margin = j == 0 ? estimate & fraction_ : hn::Min(margin, estimate & fraction_);
+      results[j] = ShiftRightAll(estimate, shift_);
+    }
+    result = narrowing_.Blocks(results);
+    return hn::AllFalse(kI32, margin == hn::Zero(kI32));
+  }
+
+ private:
+  Narrowing<true> narrowing_;
+  VI16 high_weights_, low_weights_;
+  VI32 offset_, shift_, fraction_;
+};
+
+#endif
+
+// Uses the estimate, which includes the distance from the range's start to its zero point. For the
+// rare vector where that is too near a step, it uses the exact formula.
+void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
+         const BinaryRuns& runs) {
+  const SumEstimator estimate(constants);
+  const VU8 a_flip = SignedFlip(constants.inputs[0]);
+  const VU8 b_flip = SignedFlip(constants.inputs[1]);
+  CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
+    x ^= a_flip;
+    y ^= b_flip;
+    VU8 result;
+    return HWY_LIKELY(estimate(x, y, result)) ? result : AddExactly(constants, x, y);
+  });
+}
+
+// The products of int8 values less their zero points, in the order that Narrowing::Blocks undoes.
+HWY_INLINE void CenteredProducts(VU8 a, VU8 b, int a_zero, int b_zero, VI32 (&products)[4]) {
+#if HWY_ARCH_ARM
+  const int8x16_t x = vreinterpretq_s8_u8(a.raw), y = vreinterpretq_s8_u8(b.raw);
   CIRCLET_UNROLL for (int half = 0; half < 2; ++half) {
-    int32x4_t lower = offset.raw, upper = offset.raw;
-    const auto add = [&]<int kOperand>(VU8 operand) CIRCLET_INLINE_LAMBDA {
-      const int8x16_t bytes = vreinterpretq_s8_u8(operand.raw);
-      const int16x8_t words = half == 0 ? vmovl_s8(vget_low_s8(bytes)) : vmovl_high_s8(bytes);
-      const int16x8_t raised = vshlq_n_s16(words, 8);
-      lower = vmlal_lane_s16(lower, vget_low_s16(words), low, kOperand);
-      upper = vmlal_lane_s16(upper, vget_high_s16(words), low, kOperand);
-      lower = vmlal_lane_s16(lower, vget_low_s16(raised), high, kOperand);
-      upper = vmlal_lane_s16(upper, vget_high_s16(raised), high, kOperand);
+    const auto center = [&](int8x16_t v, int zero) CIRCLET_INLINE_LAMBDA {
+      const int8x16_t zeros = vdupq_n_s8(static_cast<int8_t>(zero));
+      return half == 0 ? vsubl_s8(vget_low_s8(v), vget_low_s8(zeros)) : vsubl_high_s8(v, zeros);
     };
-    add.template operator()<0>(a);
-    add.template operator()<1>(b);
-    estimates[2 * half] = VI32(lower);
-    estimates[2 * half + 1] = VI32(upper);
+    const int16x8_t p = center(x, a_zero), q = center(y, b_zero);
+    products[2 * half] = VI32(vmull_s16(vget_low_s16(p), vget_low_s16(q)));
+    products[2 * half + 1] = VI32(vmull_high_s16(p, q));
   }
 #else
   const Pairs pairs(a, b);
   CIRCLET_UNROLL for (int j = 0; j < 4; ++j) {
-    estimates[j] = MultiplyPairs(pairs.at[j], high_weights) + offset +
-                   MultiplyPairs(hn::ShiftRight<8>(pairs.at[j]), low_weights);
+    const VI16 centered = hn::ShiftRight<8>(pairs.at[j]) - Pair(a_zero, b_zero);
+    const VI16 second = hn::BitCast(kI16, hn::ShiftRight<16>(hn::BitCast(kU32, centered)));
+    products[j] = MultiplyPairs(centered, second);
   }
 #endif
 }
 
-// Uses the estimate, and for the rare vector where that is too near a step, the exact formula.
-void Add(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
-         const BinaryRuns& runs) {
-  const auto& [weights, offset_value, bits] = constants.estimate;
-  const VI16 high_weights = Pair(weights[0] >> 8, weights[1] >> 8);
-  const VI16 low_weights = Pair(weights[0] & 0xFF, weights[1] & 0xFF);
-  const VI32 offset = hn::Set(kI32, offset_value);
-  const VI32 shift = hn::Set(kI32, bits);
-  const VI32 fraction = hn::Set(kI32, ((1 << bits) - 1) & -kEstimateSlack);
-  const VU8 a_flip = SignedFlip(constants.inputs[0]);
-  const VU8 b_flip = SignedFlip(constants.inputs[1]);
-  // The estimate includes the distance from the range's start to its zero point.
-  const Narrowing<true> narrowing(constants.range);
-  CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
-    x ^= a_flip;
-    y ^= b_flip;
-    VI32 results[4];
-    Estimate(x, y, high_weights, low_weights, offset, results);
-    VI32 margin;
-    CIRCLET_UNROLL for (int j = 0; j < 4; ++j) {
-      const VI32 estimate = results[j];
-      margin = j == 0 ? estimate & fraction : hn::Min(margin, estimate & fraction);
-      results[j] = ShiftRightAll(estimate, shift);
-    }
-    return HWY_LIKELY(hn::AllFalse(kI32, margin == hn::Zero(kI32))) ? narrowing.Blocks(results)
-                                                                    : AddExactly(constants, x, y);
-  });
-}
-
 void Multiply(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
               const BinaryRuns& runs) {
-  const VI16 zero_points =
-      Pair(SignedZeroPoint(constants.inputs[0]), SignedZeroPoint(constants.inputs[1]));
+  const int a_zero = SignedZeroPoint(constants.inputs[0]);
+  const int b_zero = SignedZeroPoint(constants.inputs[1]);
   const VU8 a_flip = SignedFlip(constants.inputs[0]);
   const VU8 b_flip = SignedFlip(constants.inputs[1]);
   const UniformScaling scaling(constants.output_factor);
   const Narrowing<false> narrowing(constants.range);
   CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
-    const Pairs pairs(x ^ a_flip, y ^ b_flip);
     VI32 results[4];
-    CIRCLET_UNROLL for (int j = 0; j < 4; ++j) {
-      const VI16 centered = hn::ShiftRight<8>(pairs.at[j]) - zero_points;
-      const VI16 second = hn::BitCast(kI16, hn::ShiftRight<16>(hn::BitCast(kU32, centered)));
-      results[j] = scaling.Apply(MultiplyPairs(centered, second));
-    }
+    CenteredProducts(x ^ a_flip, y ^ b_flip, a_zero, b_zero, results);
+    CIRCLET_UNROLL for (VI32& result : results) result = scaling.Apply(result);
     return SwapMiddleBytes(narrowing.Blocks(results));
   });
 }
@@ -208,7 +276,6 @@ void Dequantize(const uint8_t* in, ByteFormat format, float scale, float* out, s
 constexpr PointwiseKernels kKernels = {.add = Add,
                                        .multiply = Multiply,
                                        .squared_difference = SquareDifference,
-
                                        .quantize = Quantize,
                                        .dequantize = Dequantize};
 

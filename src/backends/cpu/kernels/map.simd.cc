@@ -140,8 +140,8 @@ HWY_INLINE VF32 Log(VF32 x) {
   const VF32 m = hn::BitCast(kF32, bits - hn::ShiftLeft<23>(exponent));
   const VF32 n = hn::ConvertTo(kF32, exponent) - hn::IfThenElseZero(subnormal, Splat(24.0f));
   const VF32 s = (m - one) / (m + one);
-  const VF32 log = hn::MulAdd(n, Splat(0.693147181f),
-                              s * Polynomial(s * s, 2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9));
+  static constexpr Polynomial kSeries(2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9);
+  const VF32 log = hn::MulAdd(n, Splat(0.693147181f), s * kSeries(s * s));
   const VF32 outside = hn::IfThenElse(exact::Equal(x, zero), hn::Neg(infinity), Splat(NAN));
   return hn::IfThenElse(exact::Less(zero, x), hn::IfThenElse(x == infinity, x, log), outside);
 }
@@ -171,8 +171,9 @@ HWY_INLINE VF32 Sine(VF32 x) {
   CIRCLET_UNROLL for (const double part : kPi) {
     r = hn::NegMulAdd(turns - shift, Splat(static_cast<float>(part)), r);
   }
-  const VF32 sine = r * Polynomial(r * r, 1.0f, -1 / 6.0f, 1 / 120.0f, -1 / 5040.0f, 1 / 362880.0f,
-                                   -1 / 39916800.0f, 1 / 6227020800.0f);
+  static constexpr Polynomial kSeries(1.0f, -1 / 6.0f, 1 / 120.0f, -1 / 5040.0f, 1 / 362880.0f,
+                                      -1 / 39916800.0f, 1 / 6227020800.0f);
+  const VF32 sine = r * kSeries(r * r);
   const VF32 sign = hn::BitCast(kF32, hn::ShiftLeft<31>(hn::ConvertTo(kI32, turns)));
   return Clamp(sine ^ sign, Splat(-1.0f), Splat(1.0f));
 }

@@ -37,7 +37,8 @@ SumEstimate EstimateSum(const BinaryConstants& constants) {
   // With fewer bits, most vectors would have a doubtful element.
   for (int bits = 23; bits >= 16; --bits) {
     const double one = std::ldexp(1, bits);
-    if (largest_weight * one >= 0x1p23 - 1 || largest_sum * one >= 0x1p31) continue;
+    if (largest_weight * one >= kEstimateWeightLimit || largest_sum * one >= kEstimateSumLimit)
+      continue;
     if (3 * unit * one + 128 + 1 >= kEstimateSlack / 2.0) continue;
     const auto fixed = [&](double x) { return static_cast<int32_t>(std::lround(x * one)); };
     return {{fixed(weights[0]), fixed(weights[1])}, fixed(offset) + kEstimateSlack / 2, bits};

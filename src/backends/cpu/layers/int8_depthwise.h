@@ -4,9 +4,13 @@
 // consecutive rows; such a "band" starts at every second row. One dot product then covers a column
 // of the window. A window that starts on an odd row uses the same bands with its weights moved
 // down by one, so there are two sets of weights.
+//
+// On Arm, where dot products are missing or would not repay the interleaving, the convolution is
+// direct: a band is a plain copy of one row, or the row itself if it needs no padding.
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <vector>
 
 #include "backends/cpu/gemm/channel_constants.h"
@@ -15,14 +19,25 @@
 
 namespace circlet::cpu {
 
-// How many adjacent output pixels to treat as one, so that their channels fill whole vectors.
-Index DepthwiseMerging(Isa isa, const ImageWindow& window);
+// All that the packing of the weights takes from the sizes of the images.
+struct DepthwiseLayout {
+  DepthwiseLayout(Isa isa, const ImageWindow& window);
+
+  Index band_step() const { return direct ? 1 : 2; }  // In rows.
+  Index lane_bytes() const { return direct ? 1 : 4; }
+  uint64_t Key() const { return (merging * 2 + (sets - 1)) * 2 + direct; }
+
+  bool direct;
+  DotLayout dot;
+  // How many adjacent output pixels to treat as one, so that their channels fill whole vectors.
+  Index merging = 1;
+  Index sets;  // Of weights.
+};
 
 struct DepthwiseWeights {
-  // `data` has the shape [y taps, x taps, channels]. Of the window's sizes, only
-  // DepthwiseMerging matters.
-  DepthwiseWeights(Isa isa, const ImageWindow& window, const uint8_t* data, ByteFormat format,
-                   const LayerArithmetic& arithmetic);
+  // `data` has the shape [y taps, x taps, channels].
+  DepthwiseWeights(const DepthwiseLayout& layout, const ImageWindow& window, const uint8_t* data,
+                   ByteFormat format, const LayerArithmetic& arithmetic);
 
   struct Tap {
     Index band;
@@ -33,7 +48,6 @@ struct DepthwiseWeights {
     AlignedArray<int32_t> lanes;  // As DepthwisePass::weights.
   };
 
-  Index merging;
   ByteFormat input;
   ChannelConstants constants;
   std::array<Set, 2> sets;  // For windows that start on an even and on an odd row.
@@ -49,15 +63,17 @@ class ByteDepthwiseStage final : public ByteStage {
   const Image& Compute(const StageCall& call, const Tile& tile) const override;
   Index Bands(Index output_rows) const;
   void ListSites();
-  void PadSides(int32_t* bands, Index count) const;
+  void PadSides(uint8_t* bands, Index count) const;
   void Interleave(const StageCall& call, Interval rows, Interval channels) const;
   void Convolve(const StageCall& call, Interval rows, Interval channels) const;
 
-  const DepthwiseKernels& kernels_;
-  DotLayout layout_;
   ImageWindow window_;
+  DepthwiseLayout layout_;
+  const DepthwiseLoops& kernels_;
   const DepthwiseWeights& weights_;
   Index block_channels_;
+  bool in_place_;  // Whether the bands are the rows of the input.
+  Index pixel_lanes_;
   Index band_lanes_;
   Index tile_rows_;
   AlignedArray<uint8_t> padding_row_;

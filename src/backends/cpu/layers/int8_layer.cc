@@ -37,11 +37,11 @@ Stages DepthwiseStages(const Layer& layer, Planner& planner) {
   StagePtr repeat = multiplier > 1 ? MakeRepeatStage(isa, 1, geometry.input, multiplier) : nullptr;
   geometry.input.channels = geometry.output.channels;
   const ImageWindow window = {geometry.y, geometry.x, geometry.output.channels};
-  const auto& weights =
-      PackLayer(layer, planner, DepthwiseMerging(isa, window) * 2 + window.y.stride % 2,
-                [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
-                  return DepthwiseWeights(isa, window, data, FormatOf(*layer.filter), arithmetic);
-                });
+  const DepthwiseLayout layout(isa, window);
+  const auto& weights = PackLayer(
+      layer, planner, layout.Key(), [&](const uint8_t* data, const LayerArithmetic& arithmetic) {
+        return DepthwiseWeights(layout, window, data, FormatOf(*layer.filter), arithmetic);
+      });
   return {.main = std::make_unique<ByteDepthwiseStage>(isa, geometry, weights, layer.byte_tail),
           .before = std::move(repeat)};
 }

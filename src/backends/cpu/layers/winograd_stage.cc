@@ -142,7 +142,7 @@ WinogradStage::WinogradStage(Isa isa, const Geometry& geometry, const WinogradVa
 double WinogradStage::Cycles(Split split) const {
   // For one vector at one point. Transformed filters pass through L2, at so many bytes a cycle.
   constexpr double kMultiply = 0.55, kImageTransform = 5;
-  const double filter_transform = gemm_.lanes() * kFloatBytes / 16.0;
+  const double filter_transform = std::max(gemm_.lanes() * kFloatBytes / 16.0, 2.0);
   const Index panels = gemm_.panels().size();
   const double tiles = DivideUp(tiles_, split.row_parts);
   const double blocks = DivideUp(DivideUp(tiles_, split.row_parts), block_tiles_);
@@ -168,14 +168,17 @@ void WinogradStage::TransformInputs(const FloatImage& input, Interval tiles,
   for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
     const Index top = RowsOf(tile).begin - geometry_.y.pad_before;
     const Index left = ColumnsOf(tile).begin - geometry_.x.pad_before;
+    const Index across = variant_.horizontal.points();
+    const Interval inside = {std::max<Index>(left, 0),
+                             std::min(left + across, geometry_.input.width)};
     const float* pixels[WinogradVariant::kMaxPoints];
     const float** pixel = pixels;
     for (Index y = top; y < top + variant_.vertical.points(); ++y) {
-      for (Index x = left; x < left + variant_.horizontal.points(); ++x) {
-        const bool inside =
-            y >= 0 && y < geometry_.input.height && x >= 0 && x < geometry_.input.width;
-        *pixel++ = inside ? input.Row(y) + x * input.pixel_stride : scratch.zeros;
-      }
+      pixel = std::fill_n(pixel, across, scratch.zeros);
+      if (y < 0 || y >= geometry_.input.height) continue;
+      const float* const row = input.Row(y);
+      for (Index x = inside.begin; x < inside.end; ++x)
+        pixel[x - left - across] = row + x * input.pixel_stride;
     }
     const TileEnergy energy = variant_.transform_input(
         pixels, inputs(), scratch.inputs + (tile - tiles.begin) * tile_stride_, input_stride_);
@@ -271,6 +274,7 @@ void WinogradStage::TransformOutputs(const FloatCall& call, Interval tiles, Inte
   const Tail rest = adds ? tail_
                          : Tail{.activation = {.function = tail_.activation.function,
                                                .slopes = tail_.activation.slopes}};
+  Index unfinished = ColumnsOf(tiles.begin).begin;  // The tail takes a row of tiles at a time.
   for (Index tile = tiles.begin; tile < tiles.end; ++tile, products += width) {
     const Index top = RowsOf(tile).begin;
     const Index left = ColumnsOf(tile).begin;
@@ -285,13 +289,15 @@ void WinogradStage::TransformOutputs(const FloatCall& call, Interval tiles, Inte
         .low = in_transform.low,
         .high = in_transform.high};
     variant_.transform_output(products, product_stride_, output);
-    if (rest.empty()) continue;
+    const Index right = left + output.columns;
+    if (rest.empty() || (right < geometry_.output.width && tile + 1 < tiles.end)) continue;
     for (Index y = top; y < top + output.rows; ++y) {
       pixel_kernels_.map(OnlyChannels(
-          FinishPixels(call, rest, y, left, output.columns, geometry_.output.channels,
-                       call.output.Row(y) + left * output.pixel_stride, output.pixel_stride),
+          FinishPixels(call, rest, y, unfinished, right - unfinished, geometry_.output.channels,
+                       call.output.Row(y) + unfinished * output.pixel_stride, output.pixel_stride),
           cols));
     }
+    unfinished = 0;
   }
 }
 

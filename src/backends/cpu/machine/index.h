@@ -1,6 +1,7 @@
 // The integer type of sizes, strides and loop counters in kernels, and arithmetic on it.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -15,6 +16,12 @@ inline constexpr Index kFloatBytes = sizeof(float);
 constexpr Index DivideUp(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index RoundUp(Index a, Index b) { return DivideUp(a, b) * b; }
 
+// For a `b` that is a power of two. A division takes as long as a small layer's arithmetic.
+constexpr Index ShiftDown(Index a, Index b) {
+  return a >> std::countr_zero(static_cast<size_t>(b));
+}
+constexpr Index ShiftUp(Index a, Index b) { return ShiftDown(a + b - 1, b); }
+
 // The indices [begin, end).
 struct Interval {
   Index begin = 0;
@@ -22,6 +29,11 @@ struct Interval {
 
   constexpr Index size() const { return end - begin; }
   constexpr bool empty() const { return end <= begin; }
+
+  // How many parts of at most `most` it takes.
+  constexpr Index Parts(Index most) const {
+    return size() <= most ? Index{!empty()} : DivideUp(size(), most);
+  }
 
   // One of `parts` consecutive pieces whose sizes differ by at most one.
   constexpr Interval Part(Index part, Index parts) const {

@@ -11,6 +11,15 @@
 namespace circlet::cpu {
 
 CIRCLET_INTRINSIC int16x8_t vmovl_high_s8(int8x16_t a) { return vmovl_s8(vget_high_s8(a)); }
+CIRCLET_INTRINSIC int16x8_t vsubl_high_s8(int8x16_t a, int8x16_t b) {
+  return vsubl_s8(vget_high_s8(a), vget_high_s8(b));
+}
+CIRCLET_INTRINSIC int32x4_t vaddw_high_s16(int32x4_t sum, int16x8_t a) {
+  return vaddw_s16(sum, vget_high_s16(a));
+}
+CIRCLET_INTRINSIC uint8x16_t vqrshrun_high_n_s16(uint8x8_t low, int16x8_t a, int bits) {
+  return vcombine_u8(low, vqrshrun_n_s16(a, bits));
+}
 CIRCLET_INTRINSIC int16x8_t vmull_high_s8(int8x16_t a, int8x16_t b) {
   return vmull_s8(vget_high_s8(a), vget_high_s8(b));
 }

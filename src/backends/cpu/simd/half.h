@@ -8,7 +8,7 @@
 
 CIRCLET_SIMD_BEGIN
 
-// Of the low 16 bits of each lane. The others are zero.
+// Of the low 16 bits of each lane.
 HWY_INLINE VF32 WidenLowHalves(VI32 bits) {
 #if HWY_TARGET == HWY_SSE4
   const VI32 magnitude = bits & hn::Set(kI32, 0x7FFF);

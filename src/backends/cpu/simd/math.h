@@ -17,14 +17,53 @@ HWY_INLINE VF32 AtMost(VF32 x, VF32 high) { return hn::Min(high, x); }
 
 HWY_INLINE VF32 Clamp(VF32 x, VF32 low, VF32 high) { return AtMost(AtLeast(x, low), high); }
 
-// c0 + c1 x + c2 x^2 + ...
-template <typename... Rest>
-HWY_INLINE VF32 Polynomial([[maybe_unused]] VF32 x, float c0, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return Splat(c0);
-  } else {
-    return hn::MulAdd(Polynomial(x, rest...), x, Splat(c0));
+// c0 + c1 x + c2 x^2 + ... An object must be static.
+template <size_t kCount>
+class Polynomial {
+ public:
+  template <typename... Floats>
+  constexpr explicit Polynomial(Floats... given) {
+    const float coefficients[] = {given...};
+    for (size_t i = 0; i < kCount * kCopies; ++i)
+      copies_[i / kCopies][i % kCopies] = coefficients[i / kCopies];
   }
+
+  HWY_INLINE VF32 operator()(VF32 x) const {
+    VF32 sum = Splat(copies_[kCount - 1][0]);
+    CIRCLET_UNROLL
+    for (int i = kCount - 2; i >= 0; --i) sum = hn::MulAdd(sum, x, Term(i, sum));
+    return sum;
+  }
+
+ private:
+  // Arm's multiply-add overwrites the term that it adds. A copy of a register would take the turn
+  // of a multiply-add, which a load does not. The operand `sum` keeps that load in its place.
+  HWY_INLINE VF32 Term(int i, [[maybe_unused]] VF32 sum) const {
+#if HWY_ARCH_ARM_A64
+    float32x4_t term;
+    asm("ldr %q0, %1" : "=w"(term) : "m"(copies_[i]), "w"(sum.raw));
+    return VF32(term);
+#else
+    return Splat(copies_[i][0]);
+#endif
+  }
+
+  static constexpr size_t kCopies = HWY_ARCH_ARM_A64 ? kLanes : 1;
+  alignas(kCopies * sizeof(float)) float copies_[kCount][kCopies] = {};
+};
+
+template <typename... Floats>
+Polynomial(Floats...) -> Polynomial<sizeof...(Floats)>;
+
+// a / b within two units in the last place, for b >= 1. Arm's cores take long to divide.
+HWY_INLINE VF32 Quotient(VF32 a, VF32 b) {
+#if HWY_ARCH_ARM
+  float32x4_t inverse = vrecpeq_f32(b.raw);
+  inverse = vmulq_f32(inverse, vrecpsq_f32(b.raw, inverse));
+  return VF32(vmulq_f32(vmulq_f32(a.raw, inverse), vrecpsq_f32(b.raw, inverse)));
+#else
+  return a / b;
+#endif
 }
 
 // e^x = 2^n (1 + fraction), with n in the low bits of `exponent`, already biased by 127.
@@ -40,8 +79,9 @@ HWY_INLINE ExpParts SplitExp(VF32 x) {
   // ln 2 in two parts, the first short enough that its product with n is exact.
   const VF32 r = hn::MulAdd(n, Splat(2.12194440e-4f), hn::MulAdd(n, Splat(-0.693359375f), x));
   // A Chebyshev fit of (e^r - 1) / r for |r| <= ln(2) / 2.
-  return {hn::BitCast(kI32, biased), r * Polynomial(r, 1.0f, 0.500000005f, 0.166665411f,
-                                                    0.0416663528f, 0.00836676592f, 0.00139411189f)};
+  static constexpr Polynomial kFit(1.0f, 0.500000005f, 0.166665411f, 0.0416663528f, 0.00836676592f,
+                                   0.00139411189f);
+  return {hn::BitCast(kI32, biased), r * kFit(r)};
 }
 
 HWY_INLINE VF32 PowerOfTwo(VI32 biased) { return hn::BitCast(kF32, hn::ShiftLeft<23>(biased)); }
@@ -74,9 +114,9 @@ HWY_INLINE Exp2Parts SplitExp2(VF32 x, VF32 factor) {
   const VF32 biased = hn::MulAdd(x, factor, rounder);
   const VF32 fraction = hn::MulAdd(x, factor, rounder - biased);
   // A Chebyshev fit of 2^f for |f| <= 1/2.
-  return {Polynomial(fraction, 1.0f, 0.693146856f, 0.24022238f, 0.0555089295f, 0.00967169794f,
-                     0.00132186725f),
-          PowerOfTwo(hn::BitCast(kI32, biased))};
+  static constexpr Polynomial kFit(1.0f, 0.693146856f, 0.24022238f, 0.0555089295f, 0.00967169794f,
+                                   0.00132186725f);
+  return {kFit(fraction), PowerOfTwo(hn::BitCast(kI32, biased))};
 }
 
 // 1 + e^-x, within 2e-7 + |x| * 2e-8 relatively.
@@ -85,26 +125,28 @@ HWY_INLINE VF32 SigmoidDenominator(VF32 x) {
   return hn::MulAdd(parts.power, parts.scale, Splat(1.0f));
 }
 
-HWY_INLINE VF32 Sigmoid(VF32 x) { return Splat(1.0f) / SigmoidDenominator(x); }
+HWY_INLINE VF32 Sigmoid(VF32 x) { return Quotient(Splat(1.0f), SigmoidDenominator(x)); }
 
 HWY_INLINE VF32 Tanh(VF32 x) {
   const ExpParts parts = SplitExp(AtLeast(hn::Abs(x) * Splat(-2.0f), Splat(-20.0f)));
   const VF32 scale = PowerOfTwo(parts.exponent);
   const VF32 expm1 = hn::MulAdd(parts.fraction, scale, scale - Splat(1.0f));
-  return hn::CopySign(expm1 / (expm1 + Splat(2.0f)), x);
+  return hn::CopySign(Quotient(expm1, expm1 + Splat(2.0f)), x);
 }
 
 // 1 - erf(x) for x >= 0, within 5e-7 (Abramowitz and Stegun, 7.1.26).
 HWY_INLINE VF32 ErfcOfPositive(VF32 x) {
-  const VF32 t = Splat(1.0f) / hn::MulAdd(x, Splat(0.3275911f), Splat(1.0f));
-  return t * Polynomial(t, 0.254829592f, -0.284496736f, 1.421413741f, -1.453152027f, 1.061405429f) *
-         ExpOfNegative(hn::Neg(x) * x);
+  const VF32 t = Quotient(Splat(1.0f), hn::MulAdd(x, Splat(0.3275911f), Splat(1.0f)));
+  static constexpr Polynomial kFit(0.254829592f, -0.284496736f, 1.421413741f, -1.453152027f,
+                                   1.061405429f);
+  return t * kFit(t) * ExpOfNegative(hn::Neg(x) * x);
 }
 
 HWY_INLINE VF32 Erf(VF32 x) {
   const VF32 magnitude = hn::Abs(x);
-  const VF32 taylor = x * Polynomial(x * x, 1.12837917f, -0.376126389f, 0.112837917f,
-                                     -0.0268661706f, 0.00522397763f, -0.000854832702f);
+  static constexpr Polynomial kTaylor(1.12837917f, -0.376126389f, 0.112837917f, -0.0268661706f,
+                                      0.00522397763f, -0.000854832702f);
+  const VF32 taylor = x * kTaylor(x * x);
   return hn::IfThenElse(magnitude < Splat(0.5f), taylor,
                         hn::CopySign(Splat(1.0f) - ErfcOfPositive(magnitude), x));
 }
@@ -114,20 +156,22 @@ HWY_INLINE VF32 Gelu(VF32 x) {
   constexpr float kRange = 5.4f;
   const VF32 t = AtMost(x, Splat(kRange));
   const VF32 square = t * t;
-  const VF32 ratio = Polynomial(square, 0.398942232f, 0.0333724394f, 0.00465086289f, 0.00016432369f,
-                                6.36001732e-06f, 2.3386459e-08f) /
-                     Polynomial(square, 1.0f, 0.250318378f, 0.0283788051f, 0.00185899273f,
-                                7.24007405e-05f, 1.21658275e-06f);
+  static constexpr Polynomial kNumerator(0.398942232f, 0.0333724394f, 0.00465086289f,
+                                         0.00016432369f, 6.36001732e-06f, 2.3386459e-08f);
+  static constexpr Polynomial kDenominator(1.0f, 0.250318378f, 0.0283788051f, 0.00185899273f,
+                                           7.24007405e-05f, 1.21658275e-06f);
+  const VF32 ratio = Quotient(kNumerator(square), kDenominator(square));
   return hn::IfThenZeroElse(x < Splat(-kRange), x * hn::MulAdd(t, ratio, Splat(0.5f)));
 }
 
 // GELU's tanh approximation, by (1 + tanh(u)) / 2 = sigmoid(2u).
 HWY_INLINE VF32 GeluTanh(VF32 x) {
   x = AtLeast(x, Splat(-20.0f));  // The gate is 0 long before, and infinity times 0 is NaN.
-  return x / SigmoidDenominator(x * Polynomial(x * x, 1.59576912f, 1.59576912f * 0.044715f));
+  static constexpr Polynomial kCubic(1.59576912f, 1.59576912f * 0.044715f);
+  return Quotient(x, SigmoidDenominator(x * kCubic(x * x)));
 }
 
 // Like its formula, it gives NaN at -infinity.
-HWY_INLINE VF32 Swish(VF32 x) { return x / SigmoidDenominator(x); }
+HWY_INLINE VF32 Swish(VF32 x) { return Quotient(x, SigmoidDenominator(x)); }
 
 CIRCLET_SIMD_END

@@ -1,4 +1,4 @@
-// The 8-bit depthwise loops for Arm, on more channels at a time than one vector of sums holds.
+// The 8-bit depthwise loops for sdot, on more channels at a time than one vector of sums holds.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 #include "backends/cpu/kernels/scaling.h"
 #include "backends/cpu/simd/registers.h"
 
-#if HWY_ARCH_ARM
+#if HWY_ARCH_ARM && !defined(CIRCLET_ISA_NEON)
 
 #include "backends/cpu/kernels/arm/instructions.h"
 
@@ -40,47 +40,6 @@ HWY_NOINLINE void ZipRuns(const RowsToInterleave& from, int32_t* to, size_t to_s
   }
 }
 
-// Four vectors of sums, to which taps are added one or two at a time.
-struct WindowSums {
-#if defined(CIRCLET_ISA_NEON)
-  // No weight is -128, so two products fit 16 bits. Each channel has two sums until the end.
-  template <bool kFirst, int kTaps>
-  HWY_INLINE void Add(const int8x16_t (&inputs)[kTaps][4], const int8x16_t (&weights)[kTaps][2]) {
-    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) {
-      int16x8_t low = vmull_s8(vget_low_s8(inputs[0][i]), vget_low_s8(weights[0][i % 2]));
-      int16x8_t high = vmull_high_s8(inputs[0][i], weights[0][i % 2]);
-      if constexpr (kTaps == 2) {
-        low = vmlal_s8(low, vget_low_s8(inputs[1][i]), vget_low_s8(weights[1][i % 2]));
-        high = vmlal_high_s8(high, inputs[1][i], weights[1][i % 2]);
-      }
-      halves[i][0] = kFirst ? vpaddlq_s16(low) : vpadalq_s16(halves[i][0], low);
-      halves[i][1] = kFirst ? vpaddlq_s16(high) : vpadalq_s16(halves[i][1], high);
-    }
-  }
-  HWY_INLINE VI32 Total(int i) const {
-    return VI32(
-        vaddq_s32(vpaddq_s32(halves[i][0], halves[i][1]), vld1q_s32(bias + i % 2 * kLanes)));
-  }
-
-  const int32_t* bias;
-  int32x4_t halves[4][2];
-#else
-  template <bool kFirst, int kTaps>
-  HWY_INLINE void Add(const int8x16_t (&inputs)[kTaps][4], const int8x16_t (&weights)[kTaps][2]) {
-    // A load costs less than copying a register.
-    CIRCLET_UNROLL for (int i = 0; kFirst && i < 4; ++i) sums[i] =
-        LoadInOrder(bias + i % 2 * kLanes);
-    CIRCLET_UNROLL for (int i = 0; i < 4 * kTaps; ++i) {
-      sums[i % 4] = vdotq_s32(sums[i % 4], inputs[i / 4][i % 4], weights[i / 4][i % 2]);
-    }
-  }
-  HWY_INLINE VI32 Total(int i) const { return VI32(sums[i]); }
-
-  const int32_t* bias;
-  int32x4_t sums[4];
-#endif
-};
-
 // Two vectors of channels for two sites at a time, which fill one vector of bytes. kTaps is 0 for
 // any number of taps.
 template <typename S, int kTaps>
@@ -90,9 +49,10 @@ HWY_NOINLINE void ConvolveSitePairs(const DepthwisePass& pass, const ChannelScal
   const int channel = pass.first_channel + offset;
   const S scalings[2] = {S(scales, channel), S(scales, channel + kLanes)};
   const typename S::Narrow narrow(scales.range);
-  const int32_t* const all_weights = pass.weights + ptrdiff_t{channel} * taps;
+  const int32_t* const all_weights =
+      static_cast<const int32_t*>(pass.weights) + ptrdiff_t{channel} * taps;
   const int32_t* const bias = pass.bias + channel;
-  const int32_t* const input = pass.input + offset;
+  const int32_t* const input = static_cast<const int32_t*>(pass.input) + offset;
   uint8_t* const out = pass.output + channel;
   const auto load = [](const int32_t* from)
                         CIRCLET_INLINE_LAMBDA { return vreinterpretq_s8_s32(vld1q_s32(from)); };
@@ -108,30 +68,24 @@ HWY_NOINLINE void ConvolveSitePairs(const DepthwisePass& pass, const ChannelScal
   const DepthwiseSite* const last = pass.sites + pass.site_count - 2;
   for (const DepthwiseSite* sites = pass.sites;; sites = std::min(sites + 2, last)) {
     const DepthwiseSite both[2] = {sites[0], sites[1]};
-    WindowSums sums;
-    sums.bias = bias;
-    const auto add = [&]<bool kFirst, int kCount>(int first) CIRCLET_INLINE_LAMBDA {
-      int8x16_t inputs[kCount][4], weights[kCount][2];
-      CIRCLET_UNROLL for (int t = 0; t < kCount; ++t) {
-        const int tap = first + t;
-        CIRCLET_UNROLL for (int i = 0; i < 2; ++i) {
-          const int32_t* at =
-              (kTaps != 0 ? held_inputs[tap] : input + tap_offsets[tap]) + both[i].input;
-          asm("" : "+r"(at));
-          inputs[t][2 * i] = load(at);
-          inputs[t][2 * i + 1] = load(at + kLanes);
-          weights[t][i] =
-              kTaps != 0 ? held_weights[tap][i] : load(all_weights + (i * taps + tap) * kLanes);
+    int32x4_t sums[4];
+    // A load costs less than copying a register.
+    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) sums[i] = LoadInOrder(bias + i % 2 * kLanes);
+#pragma GCC unroll 3
+    for (int tap = 0; tap < taps; ++tap) {
+      CIRCLET_UNROLL for (int site = 0; site < 2; ++site) {
+        const int32_t* at =
+            (kTaps != 0 ? held_inputs[tap] : input + tap_offsets[tap]) + both[site].input;
+        asm("" : "+r"(at));
+        CIRCLET_UNROLL for (int v = 0; v < 2; ++v) {
+          const int8x16_t weights =
+              kTaps != 0 ? held_weights[tap][v] : load(all_weights + (v * taps + tap) * kLanes);
+          sums[2 * site + v] = vdotq_s32(sums[2 * site + v], load(at + v * kLanes), weights);
         }
       }
-      sums.Add<kFirst>(inputs, weights);
-    };
-    add.template operator()<true, 1>(0);
-    int tap = 1;
-    for (; tap + 2 <= taps; tap += 2) add.template operator()<false, 2>(tap);
-    if (tap < taps) add.template operator()<false, 1>(tap);
+    }
     VI32 results[4];
-    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) results[i] = scalings[i % 2].Apply(sums.Total(i));
+    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) results[i] = scalings[i % 2].Apply(VI32(sums[i]));
     const uint8x16_t bytes = S::Quarters(narrow, results).raw;
     vst1_u8(out + both[0].output, vget_low_u8(bytes));
     vst1_u8(out + both[1].output, vget_high_u8(bytes));

@@ -42,6 +42,16 @@ struct ByColumn {
   alignas(16) int32_t lanes[kCount * kLanes];
 };
 
+template <typename Tile>
+HWY_INLINE void AddSegments(const PatchRows& patches, const uint8_t* const* inputs,
+                            const int8_t*& panel, Tile& tile) {
+  const ptrdiff_t bytes = ptrdiff_t{patches.segment_groups} * 4;
+  const int32_t* segment = patches.segment_offsets;
+  do {
+    tile.Add(inputs, *segment, *segment + bytes, panel);
+  } while (++segment != patches.segment_offsets + patches.segments);
+}
+
 // Multiplies `rows`, of which there are at least Tile::kRows. The last tile may overlap the one
 // before it. finish(tile, first row) takes the sums.
 template <typename Tile, typename Finish>
@@ -49,8 +59,6 @@ HWY_INLINE void WalkRows(const PanelProduct& product, Interval rows, const Finis
   const PatchRows patches = product.rows;
   const int32_t* const row_terms = product.row_terms;
   const int8_t* const weights = product.panel.data;
-  const ptrdiff_t segment_bytes = patches.segment_groups * 4;
-  const int32_t* const end_segment = patches.segment_offsets + patches.segments;
   const ByColumn<Tile> terms(product.column_terms);
   const Index last = rows.end - Tile::kRows;
   for (Index row = rows.begin;; row = std::min(row + Tile::kRows, last)) {
@@ -61,10 +69,7 @@ HWY_INLINE void WalkRows(const PanelProduct& product, Interval rows, const Finis
     Tile tile;
     tile.Start(terms.lanes, row_terms ? row_terms + row : nullptr);
     const int8_t* panel = weights;
-    const int32_t* segment = patches.segment_offsets;
-    do {
-      tile.Add(inputs, *segment, *segment + segment_bytes, panel);
-    } while (++segment != end_segment);
+    AddSegments(patches, inputs, panel, tile);
     finish(tile, row);
     if (row == last) break;
   }
@@ -102,6 +107,8 @@ void MultiplyPanel(const PanelProduct& product, int32_t* sums) {
   }
 }
 
+constexpr bool kNeverWraps = !DotLayoutOf(kTargetIsa).joins_products;  // Only NEON has two loops.
+
 // Whether a panel needs the slower of a layout's two loops.
 HWY_INLINE bool Wraps(const WeightPanel& panel) {
   return DotLayoutOf(kTargetIsa).joins_products && panel.has_minimum;
@@ -113,10 +120,29 @@ constexpr auto ByWidth(std::integer_sequence<int, kIndex...>) {
 }
 
 void Multiply(const PanelProduct& product, int32_t* sums) {
-  constexpr bool kSlow = !DotLayoutOf(kTargetIsa).joins_products;  // Only NEON has two loops.
   static constexpr auto kWidths = std::make_integer_sequence<int, kWidestPanel>();
-  static constexpr std::array kByWidth = {ByWidth<true>(kWidths), ByWidth<kSlow>(kWidths)};
+  static constexpr std::array kByWidth = {ByWidth<true>(kWidths), ByWidth<kNeverWraps>(kWidths)};
   kByWidth[Wraps(product.panel)][product.panel.vectors - 1](product, sums);
+}
+
+template <bool kJoins>
+void MultiplyRowBy(const PanelProduct& product, Index panels, int32_t* sums) {
+  const PatchRows patches = product.rows;
+  const uint8_t* const input = patches.data + *patches.row_offsets;
+  const int32_t* const row_terms = product.row_terms;
+  const int32_t* terms = product.column_terms;
+  const int8_t* weights = product.panel.data;
+  for (; panels > 0; --panels, terms += kWidestPanel * kLanes, sums += kWidestPanel * kLanes) {
+    TileOf<1, kWidestPanel, kJoins> tile;
+    tile.Start(terms, row_terms);
+    AddSegments(patches, &input, weights, tile);
+    CIRCLET_UNROLL for (int v = 0; v < kWidestPanel; ++v)
+        vst1q_s32(sums + v * kLanes, tile.Row(0, v));
+  }
+}
+
+void MultiplyRow(const PanelProduct& product, Index panels, int32_t* sums) {
+  (Wraps(product.panel) ? MultiplyRowBy<kNeverWraps> : MultiplyRowBy<true>)(product, panels, sums);
 }
 
 // Stores rows of 16 columns, or pairs of rows of 8.
@@ -201,7 +227,8 @@ constexpr MicroKernel ArmRow(std::string_view name, int groups_per_step,
                              .arrange = arrange,
                              .stage = Stage<4>,
                              .multiply = Multiply,
-                             .multiply_to_bytes = MultiplyToBytes}};
+                             .multiply_to_bytes = MultiplyToBytes,
+                             .multiply_row = MultiplyRow}};
 }
 
 #if defined(CIRCLET_ISA_NEON)

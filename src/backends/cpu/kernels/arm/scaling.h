@@ -77,8 +77,13 @@ class HalvingScaling {
       words[i] = vuzp2q_s16(vreinterpretq_s16_s32(shifted[2 * i].raw),
                             vreinterpretq_s16_s32(shifted[2 * i + 1].raw));
     }
-    CIRCLET_UNROLL for (int16x8_t& word : words) word = vrhaddq_s16(word, narrow.twice_above_min);
-    const uint8x16_t bytes = vqmovun_high_s16(vqmovun_s16(words[0]), words[1]);
+    uint8x16_t bytes;
+    if constexpr (kRectified) {  // There is nothing to add.
+      bytes = vqrshrun_high_n_s16(vqrshrun_n_s16(words[0], 1), words[1], 1);
+    } else {
+      CIRCLET_UNROLL for (int16x8_t& word : words) word = vrhaddq_s16(word, narrow.twice_above_min);
+      bytes = vqmovun_high_s16(vqmovun_s16(words[0]), words[1]);
+    }
     return VU8(vaddq_u8(vminq_u8(bytes, narrow.span), narrow.min));
   }
 
