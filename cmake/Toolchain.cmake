@@ -34,7 +34,7 @@ if(CMAKE_SIZEOF_VOID_P EQUAL 4)
   # Else stat fails on a large file, a large inode number, or a date after 2038.
   add_compile_definitions(_FILE_OFFSET_BITS=64 _TIME_BITS=64)
   # For 64-bit atomics on Armv6, which Raspberry Pi OS compiles for.
-  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -latomic")
+  link_libraries(atomic)
 endif()
 
 # Code that is not on a run's path is built small, which is also quicker.

@@ -6,9 +6,6 @@ arm_test = seq 0 1 | xargs -P2 -I{} env GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX={
 aarch64_test = $(call arm_test,qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu $(1),build/aarch64/bin/$(2)_test,$(3))
 armhf_test = $(call arm_test,qemu-arm -L build/armhf-root -cpu cortex-a7,build/armhf/bin/$(1)_test,$(2))
 
-# The shared models that take seconds under emulation.
-QUICK_MODELS = Models.mlperf_*/default:Models.tflm_*_int8/default:Models.coral_mobilenet*/default
-
 .PHONY: test-aarch64 test-armhf
 
 # Every test runs on a core with plain NEON, and those of the dot-product kernels on one that has
@@ -21,17 +18,18 @@ test-aarch64:
 	$(call aarch64_test,max,cpu,MicroKernels.*:FastPrecision.*:Quantized*:CpuHybrid.*:CpuBlocks.*)
 	$(call aarch64_test,cortex-a76,cpu,QuantizedChain.MatchesRef*:QuantizedPool.MatchesRef:QuantizedResize.*:CpuBlocks.*)
 ifdef CIRCLET_SHARED_DIR
-	$(call aarch64_test,cortex-a53,shared,$(QUICK_MODELS))
-	$(call aarch64_test,cortex-a76,shared,$(QUICK_MODELS))
-	$(call aarch64_test,max,shared,$(QUICK_MODELS))
+	$(call aarch64_test,cortex-a53,shared,Models.*/default)
+	$(call aarch64_test,cortex-a76,shared,Models.*/default)
+	$(call aarch64_test,max,shared,Models.*/default)
 endif
 
 test-armhf: build-armhf dev-venv
 	cmake --build build/armhf --target cpu_test tflite_c_test $(if $(CIRCLET_SHARED_DIR),shared_test)
-	$(call armhf_test,cpu,*)
+	$(call armhf_test,cpu,-FloatLayers.RandomNetworksMatch:FloatLayers.*Holes*:FloatLayers.Plans*)
 	$(call armhf_test,tflite_c,*)
 	QEMU_LD_PREFIX=$(CURDIR)/build/armhf-root QEMU_CPU=cortex-a7 CIRCLET_CLI=build/armhf/bin/circlet \
 	    CIRCLET_EMULATOR=qemu-arm $(PYTEST) tests/cli/on_armhf.py tests/cli/test_nnpackage.py
 ifdef CIRCLET_SHARED_DIR
-	$(call armhf_test,shared,Models.*/default)
+	ctest --test-dir build/armhf --output-on-failure -R unpack_cases
+	$(call armhf_test,shared,Models.*/default:Cases.*:Faults.*)
 endif

@@ -172,7 +172,7 @@ Array ReadPicture(std::span<const std::byte> file, const TensorInfo& input,
     scalings.push_back(ScalingFor(input, normalization, channel, picture.white()));
   }
   const size_t element_size = ElementSize(input.type);
-  array.bytes.resize(array.shape.elements() * element_size);
+  array.bytes.resize(ByteSize(input.type, array.shape.elements()));
   const auto strides = array.shape.Strides();
   const auto coordinate = [&](int64_t index, int axis) {
     return axis < 0 ? 0 : index / strides[axis] % array.shape[axis];

@@ -11,7 +11,7 @@ namespace circlet {
 namespace {
 
 // Real weights hardly compress, so only an archive made to exhaust memory comes near this.
-constexpr size_t kMaxExpansion = 64;
+constexpr uint64_t kMaxExpansion = 64;
 constexpr size_t kBaseAllowanceMib = 256;
 constexpr size_t kLargestRead = size_t{1} << 30;
 constexpr uint64_t kStored = 0;

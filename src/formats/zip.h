@@ -48,7 +48,7 @@ class ZipArchive {
   const Entry& Open(const std::string& name);
 
   std::unique_ptr<Reader> reader_;
-  size_t allowance_;  // Bytes that may still be extracted.
+  uint64_t allowance_;  // Bytes that may still be extracted.
   std::vector<std::string> names_;
   std::map<std::string, Entry> entries_;
 };

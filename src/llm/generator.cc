@@ -60,7 +60,7 @@ void Generator::Logits(std::span<const Token> tokens, std::span<float> rows,
                        const RunOptions& run) {
   AtBoundary([&] {
     impl_->Begin(tokens);
-    const size_t size = tokens.size() * impl_->model->network->vocabulary_size();
+    const uint64_t size = uint64_t{tokens.size()} * impl_->model->network->vocabulary_size();
     RequireArgument(rows.size() == size, "there is room for {} logits, but {} tokens have {}",
                     rows.size(), tokens.size(), size);
     impl_->decoder->Evaluate(tokens, tokens.size(), rows, run);

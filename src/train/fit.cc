@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "api/cpp/boundary.h"
+#include "base/memory.h"
 #include "base/stopwatch.h"
 #include "circlet/train.h"
 #include "graph/tensor_type.h"
@@ -27,7 +28,7 @@ class Scorer {
     const std::vector<TensorView> batch = Gather(indices);
     const Shape output = trainer_.outputs()[0].shape;
     const bool classifies = trainer_.options().loss != Loss::kMeanSquaredError;
-    scores_.resize(classifies ? indices.size() * output.elements() : 0);
+    scores_.resize(classifies ? Addressable(indices.size() * output.elements()) : 0);
     const std::span<float> outputs[] = {scores_};
     const double loss = update ? trainer_.Step(batch, outputs) : trainer_.Evaluate(batch, outputs);
     loss_ += trainer_.options().sum_losses ? loss : loss * static_cast<double>(indices.size());

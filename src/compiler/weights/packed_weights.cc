@@ -47,7 +47,8 @@ Digest PackedWeights::Identify(ThreadPool& pool) {
   for (const CompiledBackend& backend : compilation_.backends()) {
     if (backend.built_in) key.AddList(backend.context->device());
   }
-  return key.Add(compilation_.options().precision).digest();
+  // A 32-bit and a 64-bit program may share a folder, and pack for different tiles.
+  return key.Add(compilation_.options().precision).Add(sizeof(void*)).digest();
 }
 
 // Remembered, because blockwise scales run to megabytes and each new shape asks again.

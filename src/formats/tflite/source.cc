@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kMebibyte = 1 << 20;
 // A tensor takes as little as 12 bytes in a file and about 200 in a graph.
-constexpr size_t kExpansion = 64;
+constexpr uint64_t kExpansion = 64;
 constexpr size_t kBaseAllowance = 16 * kMebibyte;
 constexpr size_t kBaseDenseAllowance = 256 * kMebibyte;
 
@@ -50,14 +50,14 @@ void Source::RequireIntact(bool verified) const {
           circle_ ? "Circle" : "TFLite", bytes_.size());
 }
 
-void Source::Charge(size_t bytes) {
+void Source::Charge(uint64_t bytes) {
   RequireSupported(bytes <= allowance_,
                    "the file repeats its parts so often that they exceed {} times its size",
                    kExpansion);
   allowance_ -= bytes;
 }
 
-void Source::ChargeDense(size_t bytes) {
+void Source::ChargeDense(uint64_t bytes) {
   RequireSupported(bytes <= dense_allowance_,
                    "sparse tensors expand past the limit of {} MiB plus {} times the file's size",
                    kBaseDenseAllowance / kMebibyte, kExpansion);

@@ -37,15 +37,15 @@ class Source {
   bool circle() const { return circle_; }
   flatbuffers::Verifier& verifier() { return verifier_; }
 
-  void Charge(size_t bytes);
+  void Charge(uint64_t bytes);
   // The dense forms of sparse tensors have an allowance of their own.
-  void ChargeDense(size_t bytes);
+  void ChargeDense(uint64_t bytes);
 
   std::string Text(const flatbuffers::String* text);
 
   template <typename To, typename From>
   std::vector<To> List(const flatbuffers::Vector<From>* vector) {
-    Charge(Count(vector) * sizeof(To));
+    Charge(Count(vector) * uint64_t{sizeof(To)});
     std::vector<To> values(Count(vector));
     for (size_t i = 0; i < values.size(); ++i) {
       From value;  // The verifier does not check the alignment of 8-byte elements.
@@ -75,8 +75,8 @@ class Source {
   Bytes bytes_;
   bool circle_;
   flatbuffers::Verifier verifier_;
-  size_t allowance_;
-  size_t dense_allowance_;
+  uint64_t allowance_;
+  uint64_t dense_allowance_;
 };
 
 }  // namespace circlet::tflite

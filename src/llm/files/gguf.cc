@@ -142,7 +142,8 @@ Gguf::Gguf(Bytes file) {
 
   const auto alignment = static_cast<uint64_t>(Integer("general.alignment").value_or(32));
   Require(std::has_single_bit(alignment), "its alignment {} is not a power of two", alignment);
-  const Bytes data = file.subspan(std::min(RoundUp(reader.offset(), alignment), file.size()));
+  const Bytes data =
+      file.subspan(std::min<uint64_t>(RoundUp(uint64_t{reader.offset()}, alignment), file.size()));
   std::ranges::sort(records, {}, &Record::offset);
   uint64_t end = 0;
   for (const auto& [name, type, offset] : records) {

@@ -44,7 +44,7 @@ Weights ReadSafetensors(Bytes file) {
   const Json header = Json::Parse(AsText(reader.Take(header_bytes)));
   const Bytes data = reader.Take(reader.left());
   Weights weights;
-  size_t total = 0;
+  uint64_t total = 0;
   header.ForEachMember([&](const std::string& name, const Json& entry) {
     if (name == "__metadata__") return;
     try {

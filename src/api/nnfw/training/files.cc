@@ -17,14 +17,14 @@ constexpr uint32_t kCheckpointMark = 429 | 1 << 16;  // The magic number, then t
 constexpr uint32_t kRangesMark = 0x4F4D4D44;
 constexpr size_t kWord = sizeof(uint32_t);
 
-uint32_t WordAt(Bytes file, size_t offset) {
+uint32_t WordAt(Bytes file, uint64_t offset) {
   RequireArgument(offset + kWord <= file.size(), "the file is truncated");
   uint32_t word = 0;
   std::memcpy(&word, &file[offset], kWord);
   return word;
 }
 
-void Append(std::string& file, size_t word) {
+void Append(std::string& file, uint64_t word) {
   RequireSupported(word <= UINT32_MAX, "ONE's format cannot hold over 4 GB");
   file.append(reinterpret_cast<const char*>(&word), kWord);
 }
@@ -45,19 +45,19 @@ Keys Copied(const Keys& keys, const Keep& keep) {
 Checkpoint ParseCheckpoint(Bytes file) {
   RequireArgument((WordAt(file, 0) & 0xffffff) == kCheckpointMark,
                   "it is not a checkpoint of ONE's version 1");
-  const size_t first_moments = WordAt(file, kWord);
-  const size_t second_moments = WordAt(file, 2 * kWord);
-  const size_t footer = WordAt(file, 3 * kWord);
-  const size_t count = WordAt(file, 4 * kWord);
+  const uint64_t first_moments = WordAt(file, kWord);
+  const uint64_t second_moments = WordAt(file, 2 * kWord);
+  const uint64_t footer = WordAt(file, 3 * kWord);
+  const uint64_t count = WordAt(file, 4 * kWord);
   RequireArgument(footer + 2 * kWord == file.size(), "the checkpoint is truncated or damaged");
-  std::vector<size_t> bounds = {5 * kWord, footer};
+  std::vector<uint64_t> bounds = {5 * kWord, footer};
   if (first_moments != 0 && second_moments != 0)
     bounds = {5 * kWord, first_moments, second_moments, footer};
   Checkpoint checkpoint{.steps = WordAt(file, footer)};
   for (size_t block = 0; block + 1 < bounds.size(); ++block) {
     std::vector<Bytes>& tensors = checkpoint.blocks.emplace_back();
-    for (size_t i = 0, start = bounds[block] + count * kWord; i < count; ++i) {
-      const size_t end =
+    for (uint64_t i = 0, start = bounds[block] + count * kWord; i < count; ++i) {
+      const uint64_t end =
           i + 1 < count ? WordAt(file, bounds[block] + (i + 1) * kWord) : bounds[block + 1];
       RequireArgument(
           WordAt(file, bounds[block] + i * kWord) == start && start <= end && end <= footer,
@@ -124,7 +124,7 @@ std::vector<RecordedRun> ParseRanges(Bytes file) {
   std::vector<RecordedRun> runs;
   size_t at = 3 * kWord;
   for (uint32_t left = WordAt(file, 2 * kWord); left > 0; --left) {
-    const size_t counts[] = {WordAt(file, at), WordAt(file, at + kWord)};
+    const uint64_t counts[] = {WordAt(file, at), WordAt(file, at + kWord)};
     at += 2 * kWord;
     RequireArgument((counts[0] + counts[1]) * sizeof(RangeRecord) <= file.size() - at,
                     "the file is truncated");
