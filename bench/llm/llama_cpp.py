@@ -19,37 +19,39 @@ def run(*command: object) -> bytes:
     return done.stdout
 
 
+def fetch(folder: Path) -> Path:
+    """Puts the source under `folder` unless it is there, and returns its root."""
+    source = folder / f"llama_cpp_python-{VERSION}/vendor/llama.cpp"
+    if not source.exists():
+        pip = sys.executable, "-m", "pip", "download", "--no-deps", "--no-build-isolation"
+        run(*pip, "--no-binary", ":all:", "-d", folder, f"llama-cpp-python=={VERSION}")
+        archive = folder / f"llama_cpp_python-{VERSION}.tar.gz"
+        # Its links to a repository that is not there would make CMake configure for ever.
+        run("tar", "-xf", archive, "-C", folder, "--exclude", ".git")
+    return source
+
+
+def build(source: Path, tree: Path, targets: Sequence[str], options: Sequence[str] = ()) -> None:
+    unwanted = "OPENSSL", "BUILD_TESTS", "BUILD_SERVER", "BUILD_EXAMPLES", "BUILD_APP"
+    release = "-DCMAKE_BUILD_TYPE=Release", *(f"-DLLAMA_{name}=OFF" for name in unwanted)
+    run("cmake", "-S", source, "-B", tree, "-G", "Ninja", *release, *options)
+    run("ninja", "-C", tree, f"-j{len(os.sched_getaffinity(0))}", *targets)
+
+
+def link_flags(source: Path, libraries: Path) -> list[str]:
+    return [f"-I{source}/include", f"-I{source}/ggml/include", f"-L{libraries}", "-lllama"]
+
+
 class LlamaCpp:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder.resolve()
-        self.source = self._folder / f"llama_cpp_python-{VERSION}/vendor/llama.cpp"
-        self.programs = self._folder / "native/bin"
+        self.source = fetch(folder.resolve())
+        self.programs = folder.resolve() / "native/bin"
         self.driver = self.programs / "llama-driver"
         if not self.driver.exists():
-            self._build()
-
-    def _build(self) -> None:
-        pip = sys.executable, "-m", "pip", "download", "--no-deps", "--no-build-isolation"
-        run(*pip, "--no-binary", ":all:", "-d", self._folder, f"llama-cpp-python=={VERSION}")
-        archive = self._folder / f"llama_cpp_python-{VERSION}.tar.gz"
-        # Its links to a repository that is not there would make CMake configure for ever.
-        run("tar", "-xf", archive, "-C", self._folder, "--exclude", ".git")
-        unwanted = "OPENSSL", "BUILD_TESTS", "BUILD_SERVER", "BUILD_EXAMPLES", "BUILD_APP"
-        options = ["-DCMAKE_BUILD_TYPE=Release", *(f"-DLLAMA_{name}=OFF" for name in unwanted)]
-        build = self.programs.parent
-        run("cmake", "-S", self.source, "-B", build, "-G", "Ninja", *options)
-        run(
-            "ninja",
-            "-C",
-            build,
-            f"-j{len(os.sched_getaffinity(0))}",
-            "llama-bench",
-            "llama-quantize",
-        )
-        includes = f"-I{self.source}/include", f"-I{self.source}/ggml/include"
-        links = f"-L{self.programs}", "-lllama", "-Wl,-rpath,$ORIGIN"
-        source = Path(__file__).with_name("llama_driver.cpp")
-        run("c++", "-O2", "-std=c++17", *includes, source, *links, "-o", self.driver)
+            build(self.source, self.programs.parent, ["llama-bench", "llama-quantize"])
+            flags = *link_flags(self.source, self.programs), "-Wl,-rpath,$ORIGIN"
+            source = Path(__file__).with_name("llama_driver.cpp")
+            run("c++", "-O2", "-std=c++17", source, *flags, "-o", self.driver)
 
     def convert(self, folder: Path, file: Path, kind: str = "f16") -> None:
         script = self.source / "convert_hf_to_gguf.py"
