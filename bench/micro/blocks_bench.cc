@@ -32,7 +32,7 @@ void BlocksByManyRows(benchmark::State& state) {
   Case c(state);
   const Index rows = DotKernels<BlockKernels>(SelectIsa()).tile_rows;
   const Index tile_bytes = rows * QuantizedRowBytes(kDepth, c.panel.format.group);
-  const Index panel_bytes = kUnits * c.panel.expanded_unit_bytes();
+  const Index panel_bytes = kUnits * c.kernels.expanded_unit_bytes;
   const AlignedBytes tiles = AlignedBytes::Zeroed(kTiles * tile_bytes),
                      panels = AlignedBytes::Zeroed(2 * panel_bytes);
   const BlockStrip strip = {{panels.data(), panels.data() + panel_bytes}, kUnits};

@@ -55,10 +55,12 @@ class BlockGraph : public CheckedGraph {
  public:
   using CheckedGraph::CheckedGraph;
 
-  // Random codes. Their float16 factors have few bits, so that products of factors pack exactly.
-  Value Blocks(DataType dtype, const Shape& shape, int block = 32, int zero_point = 0) {
+  // Random codes, unless `fill` gives their bytes. Their float16 factors have few bits, so that
+  // products of factors pack exactly.
+  Value Blocks(DataType dtype, const Shape& shape, int block = 32, int zero_point = 0,
+               std::optional<uint8_t> fill = {}) {
     Value value = {Type(dtype, shape), std::vector<std::byte>(ByteSize(dtype, shape.elements()))};
-    for (std::byte& byte : value.bytes) byte = static_cast<std::byte>(rng.Next());
+    for (std::byte& byte : value.bytes) byte = static_cast<std::byte>(fill.value_or(rng.Next()));
     const auto factor = [&] { return static_cast<float>(rng.Int(-7, 7)) / 4096; };
     if (!kGgmlTypes.Contains(dtype)) {
       Quantization quantization = {{}, std::vector(shape.elements() / block, zero_point), 0, block};
@@ -111,6 +113,22 @@ TEST(CpuBlocks, EveryFormatIsExactOnRowsThatInt8Holds) {
           g.Add(FullyConnected{.activation = g.rng.Pick({Activation::kNone, Activation::kRelu})},
                 {g.ExactRows(rows, depth), weights,
                  g.rng.Chance(0.5) ? g.Weights({columns}, 1) : kAbsent}));
+    }
+  }
+  g.Check(2e-5);
+}
+
+// The largest sums that a group can have, which kernels hold in 16 bits or in a float's mantissa.
+TEST(CpuBlocks, ExtremeCodesByExtremeRowsDoNotOverflow) {
+  BlockGraph g(11);
+  for (const DataType dtype : {kGgmlQ4, kGgmlQ4_1, kGgmlQ5_0, kGgmlQ5_1, kGgmlQ6K, kGgmlQ8}) {
+    for (const int code : {0x00, 0x7F, 0x80, 0xFF}) {
+      const TensorId weights = g.Constant(g.Blocks(dtype, {16, 256}, 32, 0, code));
+      for (const int64_t rows : {1, 9}) {
+        std::vector<double> values(rows * 256);
+        for (size_t i = 0; i < values.size(); ++i) values[i] = i / 256 % 2 == 0 ? 127 : -127;
+        g.Output(g.Add(FullyConnected{}, {g.Given(F32({rows, 256}, values)), weights}));
+      }
     }
   }
   g.Check(2e-5);

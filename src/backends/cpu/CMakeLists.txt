@@ -68,3 +68,7 @@ endforeach()
 add_library(circlet_cpu STATIC cpu_backend.cc)
 circlet_expose_folder(circlet_cpu backends/cpu)
 target_link_libraries(circlet_cpu PUBLIC ${below})
+
+# On Arm, GCC's first scheduling pass hoists a tile's loads until its sums spill.
+set_source_files_properties(kernels/blocks.dot.cc kernels/transformer.simd.cc PROPERTIES
+                            COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)

@@ -86,9 +86,8 @@ class Step {
     for (const BlockProduct& product : products) {
       const Matrix& matrix = matrices_.emplace_back(product, isa, builder);
       strips_ += matrix.strips();
-      const BlockPacking& packing = matrix.packing();
-      expanded_bytes_ =
-          std::max(expanded_bytes_, packing.units() * packing.panel().expanded_unit_bytes());
+      expanded_bytes_ = std::max(expanded_bytes_,
+                                 matrix.packing().units() * matrix.kernels().expanded_unit_bytes);
     }
     if (matrices_.size() == 1) matrices_[0].AllowInPlace(builder);
     depth_ = matrices_[0].packing().depth;
@@ -111,11 +110,7 @@ class Step {
     const Index parts = std::min(tiles_, DivideUp(rows_ * depth_, kLeastParallelInputs));
     context.ParallelFor(parts, [&](size_t part, int) {
       const Interval tiles = Interval{0, tiles_}.Part(static_cast<Index>(part), parts);
-      for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
-        row_kernels_->quantize(input_.data<float>() + tile * tile_rows_ * depth_,
-                               RowsOf(tile).size(), depth_, group_, tile_rows_,
-                               quantized_.data() + tile * tile_bytes_);
-      }
+      for (Index tile = tiles.begin; tile < tiles.end; ++tile) Quantize(tile);
     });
     context.ParallelFor(bands_ * runs_, [&](size_t task, int thread) {
       const Interval tiles = Interval{0, tiles_}.Part(static_cast<Index>(task) / runs_, bands_);
@@ -135,6 +130,14 @@ class Step {
   bool expands() const { return rows_ > kMostUnexpandedRows; }
   Interval RowsOf(Index tile) const {
     return {tile * tile_rows_, std::min(rows_, (tile + 1) * tile_rows_)};
+  }
+
+  void Quantize(Index tile) const {
+    std::byte* const to = quantized_.data() + tile * tile_bytes_;
+    row_kernels_->quantize(input_.data<float>() + tile * tile_rows_ * depth_, RowsOf(tile).size(),
+                           depth_, group_, tile_rows_, to);
+    const auto arrange = matrices_[0].kernels().arrange;
+    if (expands() && arrange != nullptr) arrange(to, depth_ / group_);
   }
 
   void MultiplyStrip(const Matrix& matrix, Index strip, Interval tiles, int thread) const {

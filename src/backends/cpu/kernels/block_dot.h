@@ -8,6 +8,10 @@
 #include "backends/cpu/simd/registers.h"
 #include "graph/encoding.h"
 
+#if defined(CIRCLET_ISA_NEON)
+#include "backends/cpu/kernels/arm/instructions.h"
+#endif
+
 CIRCLET_SIMD_BEGIN
 
 #if defined(CIRCLET_MULTIPLIES_WORDS)
@@ -55,6 +59,54 @@ class GroupSum {
   VI32 total_;
 };
 
+#elif defined(CIRCLET_ISA_NEON)
+
+constexpr bool kDotsWholeBytes = false;
+constexpr bool kDotsSignedBytes = true;
+
+// Each product has a 16-bit lane of its own, for the first two columns and for the last two. A
+// lane holds a whole group's products of narrow codes, but only two of whole bytes.
+template <int kBits>
+class GroupSum {
+ public:
+  HWY_INLINE GroupSum() {}  // An implicit one would lack the target's features.
+  HWY_INLINE void Start(VI32 start) { start_ = start.raw; }
+
+  template <int kQuad>
+  HWY_INLINE void Add(VU8 weights, const int8_t* values) {
+    const int32x4_t a = vreinterpretq_s32_u8(weights.raw);
+    const int32x4_t b = BroadcastLane(values + 4 * kQuad).raw;
+    if constexpr (kQuad == 0 || (kBits == 8 && kQuad % 2 == 0)) {
+      low_ = Smull(int32x4_t{}, a, b);
+      high_ = Smull2(int32x4_t{}, a, b);
+    } else {
+      low_ = Smlal(low_, a, b);
+      high_ = Smlal2(high_, a, b);
+    }
+    if constexpr (kBits == 8 && kQuad % 2 == 1) {
+      wide_low_ = kQuad == 1 ? Widen(low_) : Sadalp(wide_low_, low_, low_);
+      wide_high_ = kQuad == 1 ? Widen(high_) : Sadalp(wide_high_, high_, high_);
+    }
+  }
+
+  HWY_INLINE VI32 total() const {
+    if constexpr (kBits <= 4) {
+      const int16x8_t pairs = vpaddq_s16(vreinterpretq_s16_s32(low_), vreinterpretq_s16_s32(high_));
+      return VI32(vpadalq_s16(start_, pairs));
+    }
+    return VI32(start_) + VI32(kBits == 8 ? vpaddq_s32(wide_low_, wide_high_)
+                                          : vpaddq_s32(Widen(low_), Widen(high_)));
+  }
+
+ private:
+  static HWY_INLINE int32x4_t Widen(int32x4_t words) {
+    return vpaddlq_s16(vreinterpretq_s16_s32(words));
+  }
+
+  int32x4_t low_, high_;  // 16-bit lanes, in the type that asm statements take.
+  int32x4_t start_, wide_low_, wide_high_;
+};
+
 #else
 
 constexpr bool kDotsWholeBytes = true;
@@ -68,7 +120,7 @@ class GroupSum {
 
   template <int kQuad>
   HWY_INLINE void Add(VU8 weights, const int8_t* values) {
-#if defined(CIRCLET_ISA_NEON_DOT) || defined(CIRCLET_ISA_NEON_I8MM)
+#if HWY_ARCH_ARM
     total_ = VI32(vdotq_laneq_s32(total_.raw, vreinterpretq_s8_u8(weights.raw),
                                   vld1q_s8(values + kQuad / 4 * 16), kQuad % 4));
 #else

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "backends/cpu/kernels/blocks.h"
@@ -19,6 +20,26 @@ HWY_INLINE VI32 ReduceEach(VI32 (&vectors)[kLanes], const Combine& combine) {
     }
   }
   return vectors[0];
+}
+
+template <int kVectors>
+HWY_INLINE void StoreLowBytes(const VI32 (&lanes)[kVectors], int8_t* to) {
+#if HWY_ARCH_ARM
+  CIRCLET_UNROLL for (int v = 0; v < kVectors; v += 4) {
+    const auto halves = [&](int first) CIRCLET_INLINE_LAMBDA {
+      return vreinterpretq_s8_s16(vuzpq_s16(vreinterpretq_s16_s32(lanes[first].raw),
+                                            vreinterpretq_s16_s32(lanes[first + 1].raw))
+                                      .val[0]);
+    };
+    vst1q_s8(to + v * kLanes, vuzpq_s8(halves(v), halves(v + 2)).val[0]);
+  }
+#else
+  constexpr hn::FixedTag<uint8_t, kLanes> kBytes;
+  CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+    hn::StoreU(hn::DemoteTo(kBytes, lanes[v] & hn::Set(kI32, 0xFF)), kBytes,
+               reinterpret_cast<uint8_t*>(to) + v * kLanes);
+  }
+#endif
 }
 
 // `count` <= kLanes groups in a row, to places `step` apart.
@@ -46,19 +67,20 @@ HWY_INLINE void QuantizeGroups(const float* input, Index count, QuantizedGroup<k
   HWY_ALIGN int32_t offsets[kLanes];
   hn::Store(Splat(127) / peak, kF32, inverses);
 
-  constexpr hn::FixedTag<int8_t, kLanes> kBytes;
   const VF32 rounder = Splat(0x1.8p23f);  // A sum with it has the nearest integer in its low bits.
   CIRCLET_UNROLL for (int group = 0; group < kLanes; ++group) {
     parts[group] = hn::Zero(kI32);
     if (group >= count) continue;
+    VI32 rounded[kVectors];
     CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const VF32 rounded = hn::MulAdd(load(group, v), Splat(inverses[group]), rounder);
-      const VI32 steps = hn::BitCast(kI32, rounded) - hn::BitCast(kI32, rounder);
-      hn::StoreU(hn::DemoteTo(kBytes, steps), kBytes, to[group * step].values + v * kLanes);
-      parts[group] += steps;
+      rounded[v] = hn::BitCast(kI32, hn::MulAdd(load(group, v), Splat(inverses[group]), rounder));
+      parts[group] += rounded[v];
     }
+    StoreLowBytes(rounded, to[group * step].values);
   }
-  const VI32 sums = ReduceEach(parts, [](VI32 a, VI32 b) CIRCLET_INLINE_LAMBDA { return a + b; });
+  // The low 22 bits of a rounder are zero, so those of a sum are free of the rounders.
+  const VI32 sums = hn::ShiftRight<10>(hn::ShiftLeft<10>(
+      ReduceEach(parts, [](VI32 a, VI32 b) CIRCLET_INLINE_LAMBDA { return a + b; })));
   hn::Store(scale, kF32, scales);
   hn::Store(hn::ShiftLeft<7>(hn::Neg(sums)), kI32, offsets);
   hn::Store(hn::ConvertTo(kF32, sums) * scale, kF32, real_sums);
@@ -87,20 +109,54 @@ void Quantize(const float* input, Index rows, Index depth, int group, Index tile
   (group == 16 ? QuantizeTile<16> : QuantizeTile<32>)(input, rows, depth, tile_rows, tile);
 }
 
+// kVectors vectors from `column` on, each of `count` lanes or more.
+template <int kVectors>
+HWY_INLINE void FinishColumns(const float* sums, Interval rows, const BlockEpilogue& e,
+                              Index column, size_t count) {
+  const bool adjusts = e.bias || e.range.min != -INFINITY || e.range.max != INFINITY;
+  VF32 biases[kVectors];
+  CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+    biases[v] = e.bias ? LoadUpTo(kF32, e.bias + column + v * kLanes, count) : hn::Zero(kF32);
+  }
+  const float* from = sums + column;
+  for (Index row = rows.begin; row < rows.end; ++row, from += kStripColumns) {
+    const Index at = row * e.stride + column;
+    VF32 values[kVectors];
+    const auto update = [&](const auto& function) CIRCLET_INLINE_LAMBDA {
+      CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) values[v] = function(values[v], v);
+    };
+    const auto up = [&](int v) CIRCLET_INLINE_LAMBDA {
+      return hn::Load(kF32, from + BlockPanel::kColumns + v * kLanes);
+    };
+    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) values[v] = hn::Load(kF32, from + v * kLanes);
+    if (adjusts) {
+      update([&](VF32 value, int v) CIRCLET_INLINE_LAMBDA {
+        return Clamp(value + biases[v], Splat(e.range.min), Splat(e.range.max));
+      });
+    }
+    if (e.gate) {
+      const GatedProduct::Gate activation = e.gate->activation;
+      update([&](VF32 value, int v)
+                 CIRCLET_INLINE_LAMBDA { return Gated(activation, value, up(v)); });
+    }
+    if (e.residual) {
+      update([&](VF32 value, int v) CIRCLET_INLINE_LAMBDA {
+        return value + LoadUpTo(kF32, e.residual + at + v * kLanes, count);
+      });
+    }
+    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+      StoreUpTo(values[v], kF32, e.output + at + v * kLanes, count);
+    }
+  }
+}
+
 void Finish(const float* sums, Interval rows, const BlockEpilogue& given) {
   const BlockEpilogue e = given;  // Which the stores then cannot change.
+  if (e.columns == BlockPanel::kColumns) {
+    return FinishColumns<BlockPanel::kColumns / kLanes>(sums, rows, e, 0, kLanes);
+  }
   for (Index column = 0; column < e.columns; column += kLanes) {
-    const size_t count = e.columns - column;
-    const VF32 bias = e.bias ? LoadUpTo(kF32, e.bias + column, count) : hn::Zero(kF32);
-    for (Index row = 0; row < rows.size(); ++row) {
-      const float* from = sums + row * kStripColumns + column;
-      const Index at = (rows.begin + row) * e.stride + column;
-      VF32 value = Clamp(hn::Load(kF32, from) + bias, Splat(e.range.min), Splat(e.range.max));
-      if (e.gate)
-        value = Gated(e.gate->activation, value, hn::Load(kF32, from + BlockPanel::kColumns));
-      if (e.residual) value += LoadUpTo(kF32, e.residual + at, count);
-      StoreUpTo(value, kF32, e.output + at, count);
-    }
+    FinishColumns<1>(sums, rows, e, column, e.columns - column);
   }
 }
 

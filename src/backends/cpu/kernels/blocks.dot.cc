@@ -7,6 +7,11 @@
 #include "backends/cpu/kernels/block_dot.h"
 #include "backends/cpu/simd/half.h"
 
+#if defined(CIRCLET_ISA_NEON_DOT) || defined(CIRCLET_ISA_NEON_I8MM)
+#define CIRCLET_HAS_PANEL_TILE
+#include "backends/cpu/kernels/arm/block_tiles.h"
+#endif
+
 CIRCLET_SIMD_BEGIN
 
 constexpr int kLine = BlockPanel::kLine;
@@ -65,7 +70,8 @@ struct Expanded {
   static constexpr CodeFormat kFormat = kCodes;
   static constexpr BlockPanel kPanel = {kFormat};
   static constexpr int kHeader = 0;
-  static constexpr int kUnitBytes = kPanel.expanded_unit_bytes();
+  // A line for each quad, and float scales and minimums.
+  static constexpr int kUnitBytes = 8 * kLine + 2 * kPanel.low_plane();
   static constexpr bool kFromMemory = false;
 
   template <int kQuad>
@@ -197,8 +203,8 @@ class Tile {
     }
     CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
       const Group& row = rows[i / kVectors];
-      totals_[i] = hn::MulAdd(hn::ConvertTo(kF32, sums[i].total()) * Splat(row.scale),
-                              scales[i % kVectors], totals_[i]);
+      totals_[i] = hn::MulAdd(hn::ConvertTo(kF32, sums[i].total()) * scales[i % kVectors],
+                              Splat(row.scale), totals_[i]);
       if (kFormat.has_minimum)
         totals_[i] = hn::MulAdd(minimums[i % kVectors], Splat(row.sum), totals_[i]);
     }
@@ -212,7 +218,8 @@ class Tile {
 template <typename Panel, int kRows>
 void Multiply(const BlockStrip& strip, const std::byte* rows, float* sums) {
   // A lone row has registers for a whole panel, which it must not read from memory in two passes.
-  constexpr int kVectors = kRows == 1 ? std::max(2, kVectorsPerPanel) : 2;
+  // 32-bit Arm has 16 registers, and each of its sums takes two.
+  constexpr int kVectors = kRows == 1 ? std::max(2, kVectorsPerPanel) : HWY_ARCH_ARM_V7 ? 1 : 2;
   using T = Tile<Panel, kRows, kVectors>;
   for (int first = 0; first < kStripColumns / kLanes; first += kVectors) {
     T::Multiply(strip, first, reinterpret_cast<const typename T::Group*>(rows), sums);
@@ -223,9 +230,20 @@ void Multiply(const BlockStrip& strip, const std::byte* rows, float* sums) {
 constexpr int kTileRows = kVectorBytes == 64 ? kMostTileRows : 4;
 
 template <CodeFormat kFormat>
-constexpr BlockFormatKernels kKernelsOf = {Multiply<Packed<kFormat>, 1>,
-                                           Multiply<Packed<kFormat>, kFewRows>, Expand<kFormat>,
-                                           Multiply<Expanded<ExpandedFormat(kFormat)>, kTileRows>};
+constexpr BlockFormatKernels kKernelsOf = {
+    .one_row = Multiply<Packed<kFormat>, 1>,
+    .few_rows = Multiply<Packed<kFormat>, kFewRows>,
+#if defined(CIRCLET_HAS_PANEL_TILE)
+    .expand = ExpandForPanelTile<Packed<kFormat>>,
+    .expanded_unit_bytes = PanelTile<kFormat.group, kFormat.has_minimum>::kUnitBytes,
+    .many_rows = PanelTile<kFormat.group, kFormat.has_minimum>::Multiply,
+    .arrange = ArrangeTile<kFormat.group>,
+#else
+    .expand = Expand<kFormat>,
+    .expanded_unit_bytes = Expanded<kFormat>::kUnitBytes,
+    .many_rows = Multiply<Expanded<ExpandedFormat(kFormat)>, kTileRows>,
+#endif
+};
 
 template <size_t... kIndex>
 constexpr BlockKernels KernelsOf(std::index_sequence<kIndex...>) {

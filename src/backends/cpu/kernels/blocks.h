@@ -42,8 +42,6 @@ struct BlockPanel {
   constexpr int high_plane() const { return low_plane() + low_bits() * kLine; }
   constexpr int unit_bytes() const { return low_plane() + format.bits * kLine; }
   constexpr Index bytes(Index units) const { return RoundUp(kLine + units * unit_bytes(), kLine); }
-  // Expanded, a unit has a line for each quad, and float scales and minimums.
-  constexpr int expanded_unit_bytes() const { return 2 * low_plane() + 8 * kLine; }
 };
 
 // A group of a quantized row. Rows are kept in tiles: [tile][group][row of the tile].
@@ -74,7 +72,10 @@ struct BlockFormatKernels {
   Multiply one_row;
   Multiply few_rows;  // A tile of kFewRows.
   void (*expand)(const std::byte* panel, Index units, std::byte* expanded);
+  Index expanded_unit_bytes;
   Multiply many_rows;  // A tile of `tile_rows`, by expanded panels.
+  // If not null, it reorders each tile in place before `many_rows` reads it.
+  void (*arrange)(std::byte* tile, Index groups) = nullptr;
 };
 
 struct BlockKernels {

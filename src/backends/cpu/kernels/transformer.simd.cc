@@ -28,7 +28,7 @@ void Store(const CacheHead& cache, Index position, const float* key, const float
   for (Index d = 0; d < cache.depth; d += kLanes) {
     uint16_t halves[kLanes];
     StoreHalves(hn::LoadU(kF32, key + d), halves);
-    for (int i = 0; i < kLanes; ++i) keys[(d + i) * kPage] = halves[i];
+    CIRCLET_UNROLL for (int i = 0; i < kLanes; ++i) keys[(d + i) * kPage] = halves[i];
     StoreHalves(hn::LoadU(kF32, value + d), values + d);
   }
 }
@@ -64,18 +64,26 @@ HWY_INLINE void MultiplyHalves(const float* const* factors, Index first, Index c
 // Turns one row's scores at `visible` into weights, and notes their scale and sum in `statistics`.
 void Exponentiate(float* scores, Interval visible, const AttentionTile& tile, float* statistics) {
   const Index begin = visible.begin / kLanes * kLanes, end = RoundUp(visible.end, kLanes);
-  const VF32 hidden = Splat(-INFINITY), scale = Splat(tile.scale);
+  const VF32 hidden = Splat(-INFINITY), scale = Splat(tile.scale), cap = Splat(tile.logit_cap);
+  const bool capped = tile.logit_cap != 0;
   VF32 largest = hidden;
-  for (Index at = begin; at < end; at += kLanes) {
-    VF32 score = hn::Load(kF32, scores + at) * scale;
-    if (tile.logit_cap != 0) score = Tanh(score / Splat(tile.logit_cap)) * Splat(tile.logit_cap);
-    if (at < visible.begin)
-      score = hn::IfThenElse(hn::FirstN(kF32, visible.begin - at), hidden, score);
-    if (at + kLanes > visible.end)
-      score = hn::IfThenElse(hn::FirstN(kF32, visible.end - at), score, hidden);
+  const auto scaled = [&](Index at) CIRCLET_INLINE_LAMBDA {
+    const VF32 score = hn::Load(kF32, scores + at) * scale;
+    return HWY_UNLIKELY(capped) ? Tanh(score / cap) * cap : score;
+  };
+  const auto keep = [&](Index at, VF32 score) CIRCLET_INLINE_LAMBDA {
     largest = hn::Max(largest, score);
     hn::Store(score, kF32, scores + at);
+  };
+  // Only the first and the last vector can have hidden lanes.
+  VF32 edge = hn::IfThenElse(hn::FirstN(kF32, visible.begin - begin), hidden, scaled(begin));
+  const Index last = end - kLanes;
+  if (begin < last) {
+    keep(begin, edge);
+    for (Index at = begin + kLanes; at < last; at += kLanes) keep(at, scaled(at));
+    edge = scaled(last);
   }
+  keep(last, hn::IfThenElse(hn::FirstN(kF32, visible.end - last), edge, hidden));
   largest = hn::MaxOfLanes(kF32, largest);
   VF32 sum = hn::Zero(kF32);
   for (Index at = begin; at < end; at += kLanes) {

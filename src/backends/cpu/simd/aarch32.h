@@ -40,6 +40,10 @@ CIRCLET_INTRINSIC float32x4_t vcvt_high_f32_f16(float16x8_t a) {
   return vcvt_f32_f16(vget_high_f16(a));
 }
 
+CIRCLET_INTRINSIC int16x8_t vpaddq_s16(int16x8_t a, int16x8_t b) {
+  return vcombine_s16(vpadd_s16(vget_low_s16(a), vget_high_s16(a)),
+                      vpadd_s16(vget_low_s16(b), vget_high_s16(b)));
+}
 CIRCLET_INTRINSIC int32x4_t vpaddq_s32(int32x4_t a, int32x4_t b) {
   return vcombine_s32(vpadd_s32(vget_low_s32(a), vget_high_s32(a)),
                       vpadd_s32(vget_low_s32(b), vget_high_s32(b)));

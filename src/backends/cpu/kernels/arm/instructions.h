@@ -43,15 +43,26 @@ HWY_INLINE int32x4_t LoadInOrder(const void* from) {
 #if HWY_ARCH_ARM_V7
 CIRCLET_INSTRUCTION(Smull, "vmull.s8 %q0, %e1, %e2", "=&w")
 CIRCLET_INSTRUCTION(Smull2, "vmull.s8 %q0, %f1, %f2", "=&w")
+CIRCLET_INSTRUCTION(Smlal, "vmlal.s8 %q0, %e1, %e2", "+w")
 CIRCLET_INSTRUCTION(Smlal2, "vmlal.s8 %q0, %f1, %f2", "+w")
 CIRCLET_INSTRUCTION(Sadalp, "vpadal.s16 %q0, %q1", "+w")
 #else
 CIRCLET_INSTRUCTION(Smull, "smull %0.8h, %1.8b, %2.8b", "=&w")
 CIRCLET_INSTRUCTION(Smull2, "smull2 %0.8h, %1.16b, %2.16b", "=&w")
+CIRCLET_INSTRUCTION(Smlal, "smlal %0.8h, %1.8b, %2.8b", "+w")
 CIRCLET_INSTRUCTION(Smlal2, "smlal2 %0.8h, %1.16b, %2.16b", "+w")
 CIRCLET_INSTRUCTION(Sadalp, "sadalp %0.4s, %1.8h", "+w")
 CIRCLET_INSTRUCTION(Sdot, "sdot %0.4s, %1.16b, %2.4b[%c3]", "+w")
 CIRCLET_INSTRUCTION(Smmla, "smmla %0.4s, %1.16b, %2.16b", "+w")
+CIRCLET_INSTRUCTION(Fmla, "fmla %0.4s, %1.4s, %2.4s", "+w")
+CIRCLET_INSTRUCTION(FmlaLane, "fmla %0.4s, %1.4s, %2.s[%c3]", "+w")
+
+HWY_INLINE int32x4_t LowerHalves(int32x4_t a, int32x4_t b) {
+  return vreinterpretq_s32_s64(vzip1q_s64(vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b)));
+}
+HWY_INLINE int32x4_t UpperHalves(int32x4_t a, int32x4_t b) {
+  return vreinterpretq_s32_s64(vzip2q_s64(vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b)));
+}
 #endif
 #undef CIRCLET_INSTRUCTION
 

@@ -161,13 +161,6 @@ void ArrangePanel(int8_t* panel, Index vectors, Index groups) {
   }
 }
 
-HWY_INLINE int32x4_t LowerHalves(int32x4_t a, int32x4_t b) {
-  return vreinterpretq_s32_s64(vzip1q_s64(vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b)));
-}
-HWY_INLINE int32x4_t UpperHalves(int32x4_t a, int32x4_t b) {
-  return vreinterpretq_s32_s64(vzip2q_s64(vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b)));
-}
-
 // Each vector of sums is a square of two rows and two columns. So the column terms that Start takes
 // hold each pair twice.
 template <int kRowCount, int kVectorCount>
