@@ -153,7 +153,7 @@ TEST(Session, StillWorksAfterAKernelFails) {
 TEST(Session, RefusesToGoOverTheMemoryLimitAndGoesOn) {
   Session session(CompiledModel(SumTimesSecond(), {.backends = {"ref"}, .memory_limit = 100'000}));
   EXPECT_THAT(ErrorOf([&] {
-                session.ResizeInput(0, std::vector<int64_t>{1'000'000'000, 2});
+                session.ResizeInput(0, std::vector<int64_t>{100'000'000, 2});
               }),
               HasSubstr("over the memory limit of 100000"));
   EXPECT_THAT(RunSession(session, {F32({2}, {1, 2}), F32({2}, {3, 4})}),

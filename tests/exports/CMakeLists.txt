@@ -1,7 +1,7 @@
 # Released symbols are kept for good, so one is added only on purpose: by adding it to its list.
 function(circlet_check_exports target list)
   add_test(NAME exports_${target} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${CMAKE_NM}
-           $<TARGET_FILE:${target}> ${CMAKE_CURRENT_SOURCE_DIR}/${list}.txt)
+           $<TARGET_FILE:${target}> ${CMAKE_CURRENT_SOURCE_DIR}/${list}.txt ${CMAKE_SIZEOF_VOID_P})
 endfunction()
 
 foreach(library circlet LiteRt neuralnetworks onert tensorflowlite_c)

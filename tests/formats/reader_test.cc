@@ -259,7 +259,7 @@ TEST(SparseTensors, AreChecked) {
   EXPECT_THAT(error({0, 1}, {1, 0}), HasSubstr("segments do not match"));
   EXPECT_THAT(error({0, 1, 3}, {1, 0, 1}), HasSubstr("6 sparse values need 24"));
   EXPECT_THAT(error({0, 1, 2}, {1, 0}, 5), HasSubstr("blocks of 2 do not divide"));
-  EXPECT_THAT(error({0, 1, 2}, {1, 0}, 1 << 29), HasSubstr("expand past the limit"));
+  EXPECT_THAT(error({0, 1, 2}, {1, 0}, 1 << 27), HasSubstr("expand past the limit"));
 }
 
 }  // namespace
