@@ -16,9 +16,9 @@ function(circlet_add_cpu_sources target folder)
   elseif(CIRCLET_ARCHITECTURE STREQUAL arm32)
     set(native_rows "^CIRCLET_ARM_ISA.kNeon,")
     # Highway's NEON needs flags here; see simd/target.h. It knows of fused multiply-adds by a macro
-    # that GCC lacks.
+    # that GCC lacks. GCC's early scheduling moves loads up until the 16 registers spill.
     set(flags -march=armv7-a -mfpu=neon-vfpv4
-        "$<$<CXX_COMPILER_ID:GNU>:-mfp16-format=ieee$<SEMICOLON>-D__ARM_VFPV4__>")
+        "$<$<CXX_COMPILER_ID:GNU>:-mfp16-format=ieee$<SEMICOLON>-fno-schedule-insns$<SEMICOLON>-D__ARM_VFPV4__>")
   endif()
   set(list_file ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/machine/instruction_sets.inc)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list_file})

@@ -39,6 +39,27 @@ class ShuffledTable {
  private:
   uint8x16x4_t first_, second_, third_, fourth_;
 };
+#elif HWY_ARCH_ARM_V7
+// Each instruction takes an eighth of the table, and leaves the other indices' lanes alone.
+class ShuffledTable {
+ public:
+  HWY_INLINE explicit ShuffledTable(const uint8_t* table) : table_(table) {}
+
+  HWY_INLINE VU8 operator()(VU8 index) const {
+    uint8x16_t at = index.raw;
+    uint8x8_t low = vdup_n_u8(0), high = low;
+    for (const uint8_t* part = table_; part != table_ + 256; part += 32, at -= 32) {
+      const uint8x8x4_t entries = {
+          {vld1_u8(part), vld1_u8(part + 8), vld1_u8(part + 16), vld1_u8(part + 24)}};
+      low = vtbx4_u8(low, entries, vget_low_u8(at));
+      high = vtbx4_u8(high, entries, vget_high_u8(at));
+    }
+    return VU8(vcombine_u8(low, high));
+  }
+
+ private:
+  const uint8_t* table_;
+};
 #else
 class ShuffledTable {
  public:
@@ -85,8 +106,10 @@ void LookUp(const uint8_t* entries, const uint8_t* in, uint8_t* out, const Binar
   const BinaryRuns runs = given;
   const Table table(entries);
   for (Index run = 0; run < runs.runs; ++run, in += runs.a_stride, out += runs.out_stride) {
-    if constexpr (kTargetIsa == Isa::kSse4) {  // Its shuffles are no faster than plain loads.
-      for (Index i = 0; i < runs.count; ++i) out[i] = entries[in[i]];
+    // Their shuffles are no faster than plain loads.
+    if constexpr (kTargetIsa == Isa::kSse4 || HWY_ARCH_ARM_V7) {
+#pragma GCC unroll 4
+      for (ptrdiff_t i = 0, count = runs.count; i < count; ++i) out[i] = entries[in[i]];
     } else {
       ForEachVector<kVectorBytes>(runs.count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
         StoreUpTo(table(LoadUpTo(kU8, in + i, n)), kU8, out + i, n);

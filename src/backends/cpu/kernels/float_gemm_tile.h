@@ -225,10 +225,10 @@ void MultiplyTiles(const PanelArgs& args, Cursor& cursor, Index tiles) {
     VF32 sums[kRows][kVectors];
     StartTile(args.bias, sums);
     const float* b = cursor.b;
-    Index segment = 0;
+    ptrdiff_t segment = 0;
     do {
-      Index k = args.a.segments[segment];
-      const Index end = k + args.segment_length;
+      ptrdiff_t k = args.a.segments[segment];
+      const ptrdiff_t end = k + args.segment_length;
       for (; k <= end - kUnroll; k += kUnroll, Advance(b, kUnroll * kWidth)) {
         __builtin_prefetch(prefetch, 0, 2);
         Advance(prefetch, prefetch_step);

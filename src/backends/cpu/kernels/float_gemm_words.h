@@ -133,8 +133,8 @@ void MultiplyVectorBy(const PanelArgs& args, bool prefetch) {
   VF32 ways[kWays][kVectors];
   StartTile(args.bias, sums);
   StartTile(nullptr, ways);
-  const Index words = args.segment_length / W::kWeights;
-  Index word = 0;
+  const ptrdiff_t words = args.segment_length / W::kWeights;
+  ptrdiff_t word = 0;
   for (; word + kTurn <= words; word += kTurn) {
     if (prefetch) reader.template PrefetchAhead<kTurn>(word);
     CIRCLET_UNROLL

@@ -32,6 +32,14 @@ HWY_INLINE VF32 MulAddLane(VF32 sum, VF32 b, VF32 a) {
   return VF32(raw);
 }
 
+// 32-bit Arm's loads take no offset, but move their pointer for free.
+HWY_INLINE VF32 LoadNext(const float*& from) {
+  const VF32 v = hn::Load(kF32, from);
+  from += kLanes;
+  if constexpr (HWY_ARCH_ARM_V7) asm("" : "+r"(from));
+  return v;
+}
+
 // The asm fixes the order, in which each vector of b is loaded a whole step before it is needed.
 template <typename Math, int kSteps, int kLane = 0, int kRows, int kVectors>
 HWY_INLINE void MultiplyLanes(const VF32 (&a)[kRows], VF32 (&weights)[kVectors], const float* b,
@@ -42,7 +50,7 @@ HWY_INLINE void MultiplyLanes(const VF32 (&a)[kRows], VF32 (&weights)[kVectors],
     for (int r = 0; r < kRows; ++r) {
       sums[r][v] = MulAddLane<Math, kLane>(sums[r][v], weights[v], a[r]);
     }
-    if (kLane + 1 < kSteps) weights[v] = hn::Load(kF32, b + ((kLane + 1) * kVectors + v) * kLanes);
+    if (kLane + 1 < kSteps) weights[v] = LoadNext(b);
   }
   if constexpr (kLane + 1 < kSteps) MultiplyLanes<Math, kSteps, kLane + 1>(a, weights, b, sums);
 }
@@ -57,7 +65,7 @@ HWY_INLINE void MultiplyByLanes(const float* const (&rows)[kRows], ptrdiff_t k, 
     a[r] = kWords == 1 ? Splat(rows[r][k]) : hn::LoadU(kF32, rows[r] + k);
   }
   CIRCLET_UNROLL
-  for (int v = 0; v < kVectors; ++v) weights[v] = hn::Load(kF32, b + v * kLanes);
+  for (int v = 0; v < kVectors; ++v) weights[v] = LoadNext(b);
   MultiplyLanes<Math, kWords * Math::kPerWord>(a, weights, b, sums);
 }
 

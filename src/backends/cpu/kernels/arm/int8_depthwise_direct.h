@@ -100,8 +100,7 @@ HWY_NOINLINE void MultiplySites(const DepthwisePass& pass, const ChannelScales& 
 template <typename S>
 struct MultiplyChannels {
   static void Run(const DepthwisePass& pass, const ChannelScales& scales) {
-    // 32-bit Arm has too few registers to hold a window.
-    constexpr int kHeldTaps = kVectorRegisters == 32 ? 9 : 0;
+    constexpr int kHeldTaps = 9;
     const auto multiply = pass.site_count == 1     ? MultiplySites<S, 0, 1>
                           : pass.taps == kHeldTaps ? MultiplySites<S, kHeldTaps, 2>
                                                    : MultiplySites<S, 0, 2>;
