@@ -24,6 +24,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 LLVM = os.environ.get("LLVM_SUFFIX", "-22")
 SYSROOT = Path(os.environ.get("ARM_SYSROOT", "/usr/aarch64-linux-gnu"))
@@ -154,6 +155,16 @@ class Trace:
         for block, times in self.times.items():
             self.times[block] = times * self.instructions // self.length
 
+    def loop(self, block: int) -> list[int]:
+        """The blocks that most often run from `block` until it runs again."""
+        found: Counter[tuple[int, ...]] = Counter()
+        places = [at for at, (b, _) in enumerate(self.runs) if b == block]
+        found[block,] = sum(self.runs[at][1] - 1 for at in places)
+        found.update(
+            tuple(b for b, _ in self.runs[first:end]) for first, end in itertools.pairwise(places)
+        )
+        return list(found.most_common(1)[0][0])
+
     def window(self, start: int, size: int) -> list[tuple[int, str]]:
         """The (block, instruction) executed from position `start` on."""
         found = []
@@ -204,6 +215,17 @@ def for_mca(instruction: str, core: Core, raw: bool) -> list[str]:
     return plain_accesses(instruction)
 
 
+def run_mca(source: list[str], core: Core, raw: bool, *flags: str) -> list[dict[str, Any]]:
+    """llvm-mca's report on each region of `source`."""
+    report = run(
+        f"llvm-mca{LLVM}", "-mtriple=aarch64", f"-mcpu={core.mca}", "-mattr=+lse",
+        f"-dispatch={0 if raw else core.width}", "-all-views=false", "-json", *flags,
+        text="\n".join(source),
+    )  # fmt: skip
+    regions: list[dict[str, Any]] = json.loads(report)["CodeRegions"]
+    return regions
+
+
 def estimate_cycles(trace: Trace, core: Core, samples: int, raw: bool) -> Counter[int]:
     """Cycles by block. An instruction is charged the time by which it delays retirement."""
     pick = random.Random(0)
@@ -221,13 +243,9 @@ def estimate_cycles(trace: Trace, core: Core, samples: int, raw: bool) -> Counte
             source += lines
             windows[-1] += [block if i >= WARM_UP else None] * len(lines)
         source.append("# LLVM-MCA-END\n")
-    report = run(
-        f"llvm-mca{LLVM}", "-mtriple=aarch64", f"-mcpu={core.mca}", "-mattr=+lse", "-iterations=1",
-        f"-dispatch={0 if raw else core.width}", "-all-views=false", "-timeline",
-        "-timeline-max-cycles=0", "-json", text="\n".join(source),
-    )  # fmt: skip
+    regions = run_mca(source, core, raw, "-iterations=1", "-timeline", "-timeline-max-cycles=0")
     cycles: Counter[int] = Counter()
-    for blocks, region in zip(windows, json.loads(report)["CodeRegions"], strict=True):
+    for blocks, region in zip(windows, regions, strict=True):
         now = 0
         for owner, entry in zip(blocks, region["TimelineView"]["TimelineInfo"], strict=True):
             done = max(now, entry["CycleRetired"], entry["CycleExecuted"])
@@ -235,6 +253,11 @@ def estimate_cycles(trace: Trace, core: Core, samples: int, raw: bool) -> Counte
                 cycles[owner] += done - now
             now = done
     return Counter({block: round(n * trace.instructions / timed) for block, n in cycles.items()})
+
+
+def is_product(instruction: str) -> bool:
+    """Plain NEON's multiply-add of bytes is smull, smlal and sadalp together."""
+    return re.match(r"(fmla|[su]dot|[su]mmla|smull2?|smlal2?|sadalp) v", instruction) is not None
 
 
 def mix(trace: Trace, weights: dict[int, int]) -> Counter[str]:
@@ -270,6 +293,31 @@ def print_profile(trace: Trace, cycles: Counter[int], count: int, listing: bool)
             print(*(f"          {text}" for text in trace.code[hot]), sep="\n")
 
 
+def print_loops(trace: Trace, core: Core, count: int, raw: bool) -> None:
+    """The loops that multiply most, each against the time that its multiply-adds alone take."""
+    products = Counter(
+        {b: n * sum(map(is_product, trace.code[b])) for b, n in trace.times.items()}
+    )
+    for _ in range(count):
+        if not +products:
+            return
+        loop = trace.loop(products.most_common(1)[0][0])
+        code = [text for block in loop for text in trace.code[block]]
+        whole, alone = (
+            run_mca([line for text in part for line in for_mca(text, core, raw)], core, raw,
+                    "-iterations=200", "-summary-view")[0]["SummaryView"]
+            for part in (code, filter(is_product, code))
+        )  # fmt: skip
+        cycles = whole["TotalCycles"] / whole["Iterations"]
+        print(
+            f"  {alone['BlockRThroughput'] / cycles:4.0%} of the limit, {len(code)} instructions in"
+            f" {cycles:.1f} cycles: {trace.function[loop[0]]}"
+        )
+        for block in trace.times:
+            if trace.function[block] == trace.function[loop[0]]:
+                del products[block]
+
+
 def print_ratios(totals: dict[tuple[str, str], list[int]], cores: list[str]) -> None:
     """For each model and core, the second driver's cycles over the first's."""
     ratios = {key: second / first for key, (first, second) in totals.items()}
@@ -292,6 +340,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=400, help="windows given to llvm-mca")
     parser.add_argument("--profile", type=int, default=0, help="show so many hot functions")
     parser.add_argument("--listing", action="store_true", help="and each one's hottest block")
+    parser.add_argument("--loops", type=int, default=0, help="rate so many products' inner loops")
     parser.add_argument("--raw", action="store_true", help="take LLVM's models uncorrected")
     parser.add_argument("--reuse", action="store_true", help="keep traces that are already there")
     args = parser.parse_args()
@@ -315,6 +364,7 @@ def main() -> None:
         row = (name, core, driver, trace.instructions, cycles.total(), *products)
         print(*row, sep="\t", flush=True)
         print_profile(trace, cycles, args.profile, args.listing)
+        print_loops(trace, CORES[core], args.loops, args.raw)
         totals[name, core].append(cycles.total())
     if len(drivers) == 2:
         print_ratios(totals, cores)
