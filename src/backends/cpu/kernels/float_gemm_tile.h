@@ -42,22 +42,12 @@ constexpr int MaxTileRows(int vectors) {
 
 template <int kRows, int kVectors>
 HWY_INLINE void StartTile(const float* bias, VF32 (&sums)[kRows][kVectors]) {
-#if HWY_ARCH_ARM_A64
-  // Copying a register would take the turn of a multiply-add, which a load does not.
-  static constexpr float kZeros[kVectors * kLanes] = {};
-  const float* const from = bias ? bias : kZeros;
-  CIRCLET_UNROLL
-  for (int i = 0; i < kRows * kVectors; ++i) {
-    sums[i % kRows][i / kRows] = hn::BitCast(kF32, VI32(LoadInOrder(from + i / kRows * kLanes)));
-  }
-#else
   CIRCLET_UNROLL
   for (int v = 0; v < kVectors; ++v) {
     const VF32 start = bias ? hn::LoadU(kF32, bias + v * kLanes) : hn::Zero(kF32);
     CIRCLET_UNROLL
     for (int r = 0; r < kRows; ++r) sums[r][v] = start;
   }
-#endif
 }
 
 template <typename Math, int kRows, int kVectors>

@@ -6,8 +6,6 @@
 
 #if HWY_ARCH_ARM
 
-#include "backends/cpu/kernels/arm/instructions.h"
-
 CIRCLET_SIMD_BEGIN
 
 template <typename Math, int kLane>

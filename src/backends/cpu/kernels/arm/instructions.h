@@ -12,6 +12,7 @@ CIRCLET_SIMD_BEGIN
 using Any16 [[gnu::aligned(1), gnu::may_alias]] = int32x4_t;
 using Any8 [[gnu::aligned(1), gnu::may_alias]] = int32x2_t;
 using Any4 [[gnu::aligned(1), gnu::may_alias]] = float;
+using Any2 [[gnu::aligned(1), gnu::may_alias]] = int16_t;
 
 // The first kBytes of a vector; the rest is zero.
 template <int kBytes = 16>

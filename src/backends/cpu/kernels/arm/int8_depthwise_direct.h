@@ -33,10 +33,9 @@ void CopyRuns(const RowsToInterleave& given, void* lanes, size_t to_stride) {
   from.count == kDepthwiseBlock ? copy(kDepthwiseBlock) : copy(from.count);
 }
 
-// kDirectLanes channels for kSites sites at a time. kTaps is 0 for any number of taps.
+// kDirectLanes channels, for the only site or for two at a time. kTaps is 0 for any number of taps.
 template <typename S, int kTaps, int kSites>
-HWY_NOINLINE void MultiplySites(const DepthwisePass& pass, const ChannelScales& scales,
-                                int offset) {
+HWY_INLINE void MultiplySites(const DepthwisePass& pass, const ChannelScales& scales, int offset) {
   const int taps = kTaps != 0 ? kTaps : pass.taps;
   const int channel = pass.first_channel + offset;
   const int count = pass.channels - offset;
@@ -93,24 +92,30 @@ HWY_NOINLINE void MultiplySites(const DepthwisePass& pass, const ChannelScales& 
     constexpr hn::Half<decltype(kU8)> kHalf;
     StoreUpTo(hn::LowerHalf(bytes), kHalf, out + sites[0].output, count);
     if (kSites == 2) StoreUpTo(hn::UpperHalf(kHalf, bytes), kHalf, out + sites[1].output, count);
-    if (next == last) break;
+    if (kSites == 1 || next == last) break;
   }
 }
 
+// The copies of its arguments are safe from the stores of bytes.
+template <typename S, int kTaps, int kSites>
+void MultiplyChannels(const DepthwisePass pass, const ChannelScales scales) {
+  for (int offset = 0; offset < pass.channels; offset += kDirectLanes)
+    MultiplySites<S, kTaps, kSites>(pass, scales, offset);
+}
+
 template <typename S>
-struct MultiplyChannels {
+struct MultiplyWindows {
   static void Run(const DepthwisePass& pass, const ChannelScales& scales) {
     constexpr int kHeldTaps = 9;
-    const auto multiply = pass.site_count == 1     ? MultiplySites<S, 0, 1>
-                          : pass.taps == kHeldTaps ? MultiplySites<S, kHeldTaps, 2>
-                                                   : MultiplySites<S, 0, 2>;
-    for (int offset = 0; offset < pass.channels; offset += kDirectLanes)
-      multiply(pass, scales, offset);
+    const auto multiply = pass.site_count == 1     ? MultiplyChannels<S, 0, 1>
+                          : pass.taps == kHeldTaps ? MultiplyChannels<S, kHeldTaps, 2>
+                                                   : MultiplyChannels<S, 0, 2>;
+    multiply(pass, scales);
   }
 };
 
 void ConvolveDirectly(const DepthwisePass& pass, const ChannelScales& scales) {
-  WithScaling<MultiplyChannels>(scales, pass.first_channel, pass, scales);
+  WithScaling<MultiplyWindows>(scales, pass.first_channel, pass, scales);
 }
 
 CIRCLET_SIMD_END

@@ -1,4 +1,8 @@
 // The register tiles of the 8-bit GEMM on NEON, sdot and i8mm. Sums take half of the registers.
+//
+// An in-order core stalls on loads that come together, or just before their use. So each operand is
+// replaced as soon as it has been used, by one that the next turn of the loop needs if there is
+// one.
 #pragma once
 
 #include <algorithm>
@@ -38,57 +42,79 @@ struct PairTile : RowTile<kRows, kVectors> {
   // Rows that go together, so that four products are under way.
   static constexpr int kBatch = std::min(kRows, kVectors <= 2 ? 4 / kVectors : 1);
 
-  static HWY_INLINE void LoadPairs(const uint8_t*& row, int32x4_t& first, int32x4_t& second) {
-    const uint8_t* from = row;
-    int32x4_t low, high;
+  static constexpr int kProducts = kBatch * kVectors;
+
+  struct Operands {
+    const uint8_t* rows[kRows];
+    int32x4_t weights[kVectors], first[kBatch], second[kBatch];
+  };
+
+  // Repeats the first or the second pair of a group, for the rows from `row` on. 32-bit Arm loads
+  // both at once, into the halves of one register.
+  template <bool kSecond>
+  static HWY_INLINE void LoadPairs(Operands& operands, int row) {
+    CIRCLET_UNROLL for (int i = 0; i < kBatch; ++i) {
+      const uint8_t* from = operands.rows[row + i];
+      int32x4_t pair;
 #if HWY_ARCH_ARM_V7
-    asm volatile("vld2.16 {%e0[], %f0[]}, [%1]!" : "=w"(low), "+r"(from));
-    high = low;
+      if (!kSecond) return;
+      asm volatile("vld2.16 {%e0[], %f0[]}, [%1]!" : "=w"(pair), "+r"(from));
+      operands.first[i] = pair;
 #else
-    asm volatile("ld1r {%0.4h}, [%2], #2\n\tld1r {%1.8h}, [%2], #2"
-                 : "=w"(low), "=w"(high), "+r"(from)
-                 : "Q"(*reinterpret_cast<const Any4*>(from)));
+      asm volatile("ld1r {%0.8h}, [%1], #2"
+                   : "=w"(pair), "+r"(from)
+                   : "Q"(*reinterpret_cast<const Any2*>(from)));
 #endif
-    row = from, first = low, second = high;
+      operands.rows[row + i] = from;
+      (kSecond ? operands.second : operands.first)[i] = pair;
+    }
   }
 
-  HWY_INLINE void AddGroup(const uint8_t* (&rows)[kRows], const int8_t* panel) {
-    int32x4_t first[kRows], second[kRows], weights[kVectors], products[kBatch * kVectors];
-    CIRCLET_UNROLL for (int r = 0; r < kBatch; ++r) LoadPairs(rows[r], first[r], second[r]);
-    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = LoadInOrder(panel + 16 * v);
+  // `next` has the weights of the next group, if kContinues.
+  template <bool kContinues>
+  HWY_INLINE void AddGroup(Operands& operands, const int8_t* next) {
     CIRCLET_UNROLL for (int r = 0; r < kRows; r += kBatch) {
-      const auto accumulate = [&]() CIRCLET_INLINE_LAMBDA {
-        CIRCLET_UNROLL for (int i = 0; i < kBatch * kVectors; ++i) {
-          int32x4_t& sum = this->sums[r + i / kVectors][i % kVectors];
-          sum = Sadalp(sum, products[i], products[i]);
-        }
+      const bool last = r + kBatch == kRows;
+      int32x4_t products[kProducts];
+      const auto accumulate = [&](int i) CIRCLET_INLINE_LAMBDA {
+        int32x4_t& sum = this->sums[r + i / kVectors][i % kVectors];
+        sum = Sadalp(sum, products[i], products[i]);
       };
-      CIRCLET_UNROLL for (int i = 0; i < kBatch * kVectors; ++i) {
-        products[i] = Smull(int32x4_t{}, weights[i % kVectors], first[r + i / kVectors]);
+      CIRCLET_UNROLL for (int i = 0; i < kProducts; ++i) {
+        products[i] =
+            Smull(int32x4_t{}, operands.weights[i % kVectors], operands.first[i / kVectors]);
       }
-      if constexpr (!kJoins) accumulate();
-      CIRCLET_UNROLL for (int i = 0; i < kBatch * kVectors; ++i) {
-        const int32x4_t a = weights[i % kVectors], b = second[r + i / kVectors];
-        products[i] = kJoins ? Smlal2(products[i], a, b) : Smull2(int32x4_t{}, a, b);
+      if (kContinues || !last) LoadPairs<false>(operands, (r + kBatch) % kRows);
+      CIRCLET_UNROLL for (int i = 0; !kJoins && i < kProducts; ++i) accumulate(i);
+      CIRCLET_UNROLL for (int i = 0; i < 2 * kProducts; ++i) {
+        if (i < kProducts) {
+          const int32x4_t a = operands.weights[i % kVectors], b = operands.second[i / kVectors];
+          products[i] = kJoins ? Smlal2(products[i], a, b) : Smull2(int32x4_t{}, a, b);
+        } else {
+          accumulate(i - kProducts);
+        }
+        const int since = i - (kProducts - kVectors);
+        if (kContinues && last && since >= 0 && since % 2 == 0 && since / 2 < kVectors)
+          operands.weights[since / 2] = LoadInOrder(next + 16 * (since / 2));
+        if ((kContinues || !last) && i == (last ? 2 * kProducts - 1 : kProducts - 1))
+          LoadPairs<true>(operands, (r + kBatch) % kRows);
       }
-      CIRCLET_UNROLL for (int i = 0; i < kBatch; ++i) {
-        const int next = r + kBatch + i;
-        if (next < kRows) LoadPairs(rows[next], first[next], second[next]);
-      }
-      accumulate();
     }
   }
 
   // Takes the bytes [at, end) of each row.
   HWY_INLINE void Add(const uint8_t* const* rows, ptrdiff_t at, ptrdiff_t end,
                       const int8_t*& panel) {
-    const uint8_t* inputs[kRows];
-    CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) inputs[r] = rows[r] + at;
-    const uint8_t* const last = rows[0] + end;
-    do {
-      AddGroup(inputs, panel);
-      panel += 16 * kVectors;
-    } while (inputs[0] != last);
+    Operands operands;
+    CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) operands.rows[r] = rows[r] + at;
+    LoadPairs<false>(operands, 0);
+    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) operands.weights[v] =
+        LoadInOrder(panel + 16 * v);
+    LoadPairs<true>(operands, 0);
+    const uint8_t* const stop = rows[0] + end;
+    for (panel += 16 * kVectors; operands.rows[0] != stop; panel += 16 * kVectors)
+      AddGroup<true>(operands, panel);
+    AddGroup<false>(operands, nullptr);
   }
 };
 
@@ -104,43 +130,76 @@ void ArrangePanel(int8_t* panel, Index vectors, Index groups) {
 
 template <int kRows, int kVectors>
 struct DotTile : RowTile<kRows, kVectors> {
-  template <int kGroupIndex>
-  HWY_INLINE void AddColumn(int v, int32x4_t weights, const int32x4_t (&inputs)[kRows]) {
+  // The vectors of weights that a turn starts with. It loads the others as it goes.
+  static constexpr int kEarly = kVectors / 2;
+
+  struct Operands {
+    int32x4_t inputs[kRows], weights[kVectors];
+  };
+
+  template <int kGroups>
+  static HWY_INLINE void Load(const uint8_t* const* rows, ptrdiff_t at, const int8_t* panel,
+                              Operands& operands) {
+    CIRCLET_UNROLL for (int v = 0; v < kEarly; ++v) operands.weights[v] =
+        LoadInOrder(panel + 16 * v);
     CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) {
-      this->sums[r][v] = Sdot<kGroupIndex>(this->sums[r][v], weights, inputs[r]);
+      operands.inputs[r] = LoadInOrder<4 * kGroups>(rows[r] + at);
     }
   }
 
-  // Each vector of weights is replaced by the next group's as soon as it has been used.
-  template <int kGroups, int kGroupIndex = 0>
-  HWY_INLINE void AddGroups(const int32x4_t (&inputs)[kRows], int32x4_t (&weights)[kVectors],
-                            const int8_t* panel) {
-    constexpr int kNext = kGroupIndex + 1;
-    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      AddColumn<kGroupIndex>(v, weights[v], inputs);
-      if (kNext < kGroups) weights[v] = LoadInOrder(panel + 16 * (kNext * kVectors + v));
+  // With kContinues, it leaves the operands of the 16 bytes that start at `next`. To free its
+  // inputs one by one, that last group takes its later vectors a row at a time.
+  template <int kGroups, bool kContinues, int kIndex = 0>
+  HWY_INLINE void AddGroups(const uint8_t* const* rows, ptrdiff_t next, const int8_t* panel,
+                            Operands& operands) {
+    constexpr bool kLast = kIndex + 1 == kGroups;
+    constexpr int kByColumn = kLast && kContinues ? kEarly : kVectors;
+    const auto add = [&](int r, int v) CIRCLET_INLINE_LAMBDA {
+      this->sums[r][v] = Sdot<kIndex>(this->sums[r][v], operands.weights[v], operands.inputs[r]);
+    };
+    const auto load = [&](int group, int v) CIRCLET_INLINE_LAMBDA {
+      operands.weights[v] = LoadInOrder(panel + 16 * (group * kVectors + v));
+    };
+    CIRCLET_UNROLL for (int v = 0; v < kByColumn; ++v) {
+      CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) {
+        if (kIndex == 0 && v + kEarly < kVectors && r == (kEarly > 0 ? kRows / 2 : 0))
+          load(0, v + kEarly);
+        add(r, v);
+      }
+      if (kContinues || !kLast) load(kIndex + 1, v);
     }
-    if constexpr (kNext < kGroups) AddGroups<kGroups, kNext>(inputs, weights, panel);
+    CIRCLET_UNROLL for (int r = 0; kByColumn < kVectors && r < kRows; ++r) {
+      CIRCLET_UNROLL for (int v = kByColumn; v < kVectors; ++v) add(r, v);
+      operands.inputs[r] = LoadInOrder(rows[r] + next);
+    }
+    if constexpr (!kLast) AddGroups<kGroups, kContinues, kIndex + 1>(rows, next, panel, operands);
+  }
+
+  template <int kGroups, bool kContinues = false>
+  HWY_INLINE void Turn(const uint8_t* const* rows, ptrdiff_t& at, const int8_t*& panel,
+                       Operands& operands) {
+    at += 4 * kGroups;
+    asm("" : "+r"(at));  // Otherwise GCC may give each row a pointer of its own to advance.
+    AddGroups<kGroups, kContinues>(rows, at, panel, operands);
+    panel += 16 * kGroups * kVectors;
   }
 
   template <int kGroups>
   HWY_INLINE void Step(const uint8_t* const* rows, ptrdiff_t& at, const int8_t*& panel) {
-    int32x4_t inputs[kRows], weights[kVectors];
-    weights[0] = LoadInOrder(panel);
-    CIRCLET_UNROLL for (int r = 0; r < kRows; ++r) {
-      inputs[r] = LoadInOrder<4 * kGroups>(rows[r] + at);
-    }
-    CIRCLET_UNROLL for (int v = 1; v < kVectors; ++v) weights[v] = LoadInOrder(panel + 16 * v);
-    AddGroups<kGroups>(inputs, weights, panel);
-    at += 4 * kGroups;
-    panel += 16 * kGroups * kVectors;
-    asm("" : "+r"(at));  // Otherwise GCC may give each row a pointer of its own to advance.
+    Operands operands;
+    Load<kGroups>(rows, at, panel, operands);
+    Turn<kGroups>(rows, at, panel, operands);
   }
 
   // Takes the bytes [at, end) of each row.
   HWY_INLINE void Add(const uint8_t* const* rows, ptrdiff_t at, ptrdiff_t end,
                       const int8_t*& panel) {
-    while (at <= end - 16) Step<4>(rows, at, panel);
+    if (at <= end - 16) {
+      Operands operands;
+      Load<4>(rows, at, panel, operands);
+      while (at <= end - 32) Turn<4, true>(rows, at, panel, operands);
+      Turn<4>(rows, at, panel, operands);
+    }
     if (at == end) return;
     if (at <= end - 8) Step<2>(rows, at, panel);
     if (at != end) Step<1>(rows, at, panel);
@@ -225,22 +284,15 @@ struct SquareTile {
   int32x4_t sums[kPairs][kColumnPairs];
 };
 
-// One row, by sdot on the same weights. Each column has two sums until a segment ends.
+// One row, as the upper one of squares whose lower row is zero.
 template <int kVectors>
 struct HalfSquareTile : RowTile<1, kVectors> {
   HWY_INLINE void Add(const uint8_t* const* rows, ptrdiff_t at, ptrdiff_t end,
                       const int8_t*& panel) {
-    int32x4_t halves[2 * kVectors] = {};
-    for (; at != end; at += 8) {
-      const int8x8_t eight = vld1_s8(reinterpret_cast<const int8_t*>(rows[0] + at));
-      const int8x16_t inputs = vcombine_s8(eight, eight);
-      CIRCLET_UNROLL for (int32x4_t& half : halves) {
-        half = vdotq_s32(half, vld1q_s8(panel), inputs);
-        panel += 16;
-      }
-    }
+    SquareTile<2, kVectors> squares = {};
+    for (; at != end; at += 8) squares.AddEight({LoadInOrder<8>(rows[0] + at)}, panel);
     CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      this->sums[0][v] = vaddq_s32(this->sums[0][v], vpaddq_s32(halves[2 * v], halves[2 * v + 1]));
+      this->sums[0][v] = vaddq_s32(this->sums[0][v], squares.Row(0, v));
     }
   }
 };
