@@ -24,15 +24,38 @@ HWY_INLINE VF32 LoadFloats(const std::byte* from) {
   return hn::LoadU(kF32, reinterpret_cast<const float*>(from));
 }
 
+// Moves bit kFrom of each byte to bit kTo. What comes in at a byte's end is unspecified.
+template <int kFrom, int kTo>
+HWY_INLINE VU8 ShiftBits(VU8 bytes) {
+  auto words = hn::BitCast(kU32, bytes);
+  if constexpr (kFrom > kTo) words = hn::ShiftRight<kFrom - kTo>(words);
+  if constexpr (kFrom < kTo) words = hn::ShiftLeft<kTo - kFrom>(words);
+  return hn::BitCast(kU8, words);
+}
+
 // Bits [kFrom, kFrom + kCount) of each byte, moved to start at bit kTo.
 template <int kFrom, int kCount, int kTo>
 HWY_INLINE VU8 MoveBits(VU8 bytes) {
   if constexpr (HWY_ARCH_ARM && kFrom + kCount == 8 && kTo == 0)
     return hn::ShiftRight<kFrom>(bytes);
-  auto words = hn::BitCast(kU32, bytes);
-  if constexpr (kFrom > kTo) words = hn::ShiftRight<kFrom - kTo>(words);
-  if constexpr (kFrom < kTo) words = hn::ShiftLeft<kTo - kFrom>(words);
-  return hn::BitCast(kU8, words) & hn::Set(kU8, ((1 << kCount) - 1) << kTo);
+  return ShiftBits<kFrom, kTo>(bytes) & hn::Set(kU8, ((1 << kCount) - 1) << kTo);
+}
+
+// Codes of kLow bits from bit kLowAt of `low`, and above them kHigh bits from bit kHighAt of
+// `high`.
+template <int kLowAt, int kLow, int kHighAt, int kHigh>
+HWY_INLINE VU8 JoinBits(VU8 low, VU8 high) {
+#if HWY_ARCH_ARM
+  // A bit select, or a shift that also adds, saves one instruction in four.
+  if constexpr (kLowAt + kLow == 8) {
+    return VU8(vsraq_n_u8(MoveBits<kHighAt, kHigh, kLow>(high).raw, low.raw, kLowAt));
+  }
+  const VU8 joined(vbslq_u8(vdupq_n_u8((1 << kLow) - 1), ShiftBits<kLowAt, 0>(low).raw,
+                            ShiftBits<kHighAt, kLow>(high).raw));
+  return MoveBits<0, kLow + kHigh, 0>(joined);
+#else
+  return MoveBits<kLowAt, kLow, 0>(low) | MoveBits<kHighAt, kHigh, kLow>(high);
+#endif
 }
 
 // The two kinds of panel, each read for the vector of columns from `column` on.
@@ -50,10 +73,11 @@ struct Packed {
     const VU8 offset = hn::Set(kU8, BlockOffset(kFormat));
     VU8 codes = LoadBytes(unit + kPanel.low_plane() + kQuad % kLow * kLine + 4 * column);
     if constexpr (kLow == 8) return codes ^ offset;
-    if constexpr (kLow < 8) codes = MoveBits<kQuad / kLow * kLow, kLow, 0>(codes);
     if constexpr (kHigh != 0) {
       const VU8 high = LoadBytes(unit + kPanel.high_plane() + kQuad % kHigh * kLine + 4 * column);
-      codes |= MoveBits<kQuad / kHigh * kHigh, kHigh, kLow>(high);
+      codes = JoinBits<kQuad / kLow * kLow, kLow, kQuad / kHigh * kHigh, kHigh>(codes, high);
+    } else if constexpr (kLow < 8) {
+      codes = MoveBits<kQuad / kLow * kLow, kLow, 0>(codes);
     }
     if constexpr (!kFormat.nonlinear) return codes;
     const VU8 levels = hn::LoadDup128(kU8, reinterpret_cast<const uint8_t*>(kNonlinearLevels));
@@ -178,6 +202,16 @@ class Tile {
     CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
       weights[v] = Panel::template Quad<kGroupIndex * kQuads + kQuad>(Unit(v), Column(v));
     }
+#if HWY_ARCH_ARM
+    // All are loaded before any is used, or an in-order core would wait for each in turn.
+    if constexpr (kRows == 1) {
+      static_assert(kVectors == 4);
+      asm volatile(""
+                   :
+                   : "w"(weights[0].raw), "w"(weights[1].raw), "w"(weights[2].raw),
+                     "w"(weights[3].raw));
+    }
+#endif
     CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
       sums[i].template Add<kQuad>(weights[i % kVectors], rows[i / kVectors].values);
     }

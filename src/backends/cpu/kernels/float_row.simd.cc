@@ -162,28 +162,39 @@ void DotRows(const RowBlock& matrix, Index stride, const float* vector) {
   }
 }
 
-void Normalize(const RowBlock& block, const NormParameters& parameters) {
+// With kRms, there is a gamma, and neither a mean nor a beta.
+template <bool kRms>
+void NormalizeRows(const RowBlock& block, const NormParameters& parameters) {
   const Index cols = block.cols;
   const float* const gamma = parameters.gamma;
   const float* const beta = parameters.beta;
   for (Index row = 0; row < block.rows; ++row) {
     const float* x = block.input + row * cols;
     const float mean =
-        parameters.centered ? FoldRow<Summing>(x, cols) / static_cast<float>(cols) : 0;
+        !kRms && parameters.centered ? FoldRow<Summing>(x, cols) / static_cast<float>(cols) : 0;
+    const auto centered = CIRCLET_TERM {
+      return kRms ? At(x, i, count) : At(x, i, count) - Splat(mean);
+    };
     const float squares = Fold<Summing>(
         cols, CIRCLET_TERM {
-          const VF32 centered = At(x, i, count) - Splat(mean);
-          return centered * centered;
+          const VF32 value = centered(i, count);
+          return value * value;
         });
     const float deviation = std::sqrt(squares * parameters.weight + parameters.epsilon);
     const float factor = 1 / std::max(deviation, parameters.least_deviation);
     Generate(
         block.output + row * cols, cols, CIRCLET_TERM {
-          const VF32 standard = (At(x, i, count) - Splat(mean)) * Splat(factor);
+          const VF32 standard = centered(i, count) * Splat(factor);
+          if (kRms) return standard * At(gamma, i, count);
           return hn::MulAdd(standard, gamma ? At(gamma, i, count) : Splat(1.0f),
                             beta ? At(beta, i, count) : hn::Zero(kF32));
         });
   }
+}
+
+void Normalize(const RowBlock& block, const NormParameters& parameters) {
+  const bool rms = parameters.gamma && !parameters.centered && !parameters.beta;
+  (rms ? NormalizeRows<true> : NormalizeRows<false>)(block, parameters);
 }
 
 void NormalizeColumns(const RowBlock& block, Index stride, const NormParameters& parameters,

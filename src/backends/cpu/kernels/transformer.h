@@ -17,11 +17,13 @@ inline constexpr int kAttentionRows = 6;
 inline constexpr Index kAttentionGranule = 16;  // Of a head's depth.
 
 // One key head's part of the cache.
-struct CacheHead {
-  uint16_t* data;
+template <typename T>
+struct HeadPages {
+  T* data;
   Index page_stride;
   Index depth;
 };
+using CacheHead = HeadPages<uint16_t>;
 
 // A partial is `depth` weighted sums of values, then the largest score and the sum of the weights.
 constexpr Index PartialFloats(Index depth) { return depth + kAttentionGranule; }
@@ -33,6 +35,7 @@ struct AttentionTile {
   float scale;
   float logit_cap;
   bool prefetch_next_segment;
+  float* widened;   // What `widen` made of the visible positions, or null.
   float* partials;  // One for each row.
 };
 
@@ -48,6 +51,9 @@ struct Rotation {
 
 struct TransformerKernels {
   void (*store)(const CacheHead& cache, Index position, const float* key, const float* value);
+  // Copies positions of one segment as floats, to be shared by several tiles. There is room for
+  // 2 * kAttentionSegment * depth. It is null where tiles lose nothing by reading halves.
+  void (*widen)(const CacheHead& cache, Interval positions, float* widened);
   void (*attend)(const CacheHead& cache, const AttentionTile& tile);
   // Adds a later partial to `total`, which starts as zeros.
   void (*merge)(const float* partial, Index depth, float* total);

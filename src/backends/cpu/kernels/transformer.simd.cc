@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <type_traits>
 
 #include "backends/cpu/kernels/gate.h"
 #include "backends/cpu/simd/half.h"
@@ -14,12 +15,46 @@ CIRCLET_SIMD_BEGIN
 constexpr Index kPage = CachedAttention::kPage;
 constexpr int kTileVectors = kVectorRegisters / 8;
 
-HWY_INLINE uint16_t* KeysAt(const CacheHead& cache, Index position) {
-  return cache.data + position / kPage * cache.page_stride + position % kPage;
+// Pages of floats hold only one segment.
+template <typename T>
+HWY_INLINE T* PageAt(const HeadPages<T>& cache, Index position) {
+  if (std::is_same_v<T, float>) position %= kAttentionSegment;
+  return cache.data + position / kPage * cache.page_stride;
 }
-HWY_INLINE uint16_t* ValuesAt(const CacheHead& cache, Index position) {
-  return cache.data + position / kPage * cache.page_stride +
-         (kPage + position % kPage) * cache.depth;
+template <typename T>
+HWY_INLINE T* KeysAt(const HeadPages<T>& cache, Index position) {
+  return PageAt(cache, position) + position % kPage;
+}
+template <typename T>
+HWY_INLINE T* ValuesAt(const HeadPages<T>& cache, Index position) {
+  return PageAt(cache, position) + (kPage + position % kPage) * cache.depth;
+}
+
+HWY_INLINE HeadPages<float> SegmentPages(float* data, Index depth) {
+  return {data, 2 * kPage * depth, depth};
+}
+
+HWY_INLINE VF32 LoadCached(const uint16_t* from) { return LoadHalves(from); }
+HWY_INLINE VF32 LoadCached(const float* from) { return hn::Load(kF32, from); }
+
+// On Arm, converting a vector takes the turns of two multiply-adds: a quarter of a tile's time.
+constexpr bool kWidens = HWY_ARCH_ARM;
+
+void Widen(const CacheHead& cache, Interval positions, float* widened) {
+  constexpr Index kRun = kAttentionGranule;
+  static_assert(!kWidens || kRun % (kTileVectors * kLanes) == 0);
+  const HeadPages<float> to = SegmentPages(widened, cache.depth);
+  const auto copy = [&](const uint16_t* halves, Index stride, float* floats) CIRCLET_INLINE_LAMBDA {
+    for (Index at = 0; at < to.depth * stride; at += stride) {
+      CIRCLET_UNROLL for (int i = 0; i < kRun; i += kLanes) {
+        hn::Store(LoadHalves(halves + at + i), kF32, floats + at + i);
+      }
+    }
+  };
+  for (Index at = positions.begin / kRun * kRun; at < positions.end; at += kRun) {
+    copy(KeysAt(cache, at), kPage, KeysAt(to, at));
+    copy(ValuesAt(cache, at), kRun, ValuesAt(to, at));
+  }
 }
 
 void Store(const CacheHead& cache, Index position, const float* key, const float* value) {
@@ -33,11 +68,11 @@ void Store(const CacheHead& cache, Index position, const float* key, const float
   }
 }
 
-// sums[row][vectors] += factors[row][k] * halves[k][vectors], for `count` of k. It also fetches
-// what lies `ahead` halves further on: decoding reads the cache from memory.
-template <int kRows, int kVectors, bool kFromZero>
-HWY_INLINE void MultiplyHalves(const float* const* factors, Index first, Index count,
-                               const uint16_t* halves, Index stride, Index ahead, float* sums,
+// sums[row][vectors] += factors[row][k] * cached[k][vectors], for `count` of k. It also fetches
+// what lies `ahead` elements further on: decoding reads the cache from memory.
+template <int kRows, int kVectors, bool kFromZero, typename T>
+HWY_INLINE void MultiplyCached(const float* const* factors, Index first, Index count,
+                               const T* cached, Index stride, Index ahead, float* sums,
                                Index sums_stride) {
   VF32 tile[kRows * kVectors];
   const float* rows[kRows];
@@ -46,11 +81,12 @@ HWY_INLINE void MultiplyHalves(const float* const* factors, Index first, Index c
     tile[i] = kFromZero ? hn::Zero(kF32)
                         : hn::Load(kF32, sums + i / kVectors * sums_stride + i % kVectors * kLanes);
   }
-  for (Index k = 0; k < count; ++k, halves += stride) {
+  for (Index k = 0; k < count; ++k, cached += stride) {
     VF32 columns[kVectors];
     CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      columns[v] = LoadHalves(halves + v * kLanes);
-      if (v * kLanes % 32 == 0) __builtin_prefetch(halves + v * kLanes + ahead, 0, 2);
+      columns[v] = LoadCached(cached + v * kLanes);
+      if (!std::is_same_v<T, float> && v * kLanes % 32 == 0)
+        __builtin_prefetch(cached + v * kLanes + ahead, 0, 2);
     }
     CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
       tile[i] = hn::MulAdd(Splat(rows[i / kVectors][k]), columns[i % kVectors], tile[i]);
@@ -98,32 +134,29 @@ void Exponentiate(float* scores, Interval visible, const AttentionTile& tile, fl
   statistics[1] = hn::GetLane(hn::SumOfLanes(kF32, sum));
 }
 
-template <int kRows>
-void AddValues(const CacheHead& cache, const float* const* weights, Interval positions, Index ahead,
-               float* partials) {
+template <int kRows, typename T>
+void AddValues(const HeadPages<T>& cache, const float* const* weights, Interval positions,
+               Index ahead, float* partials) {
   const Index stride = PartialFloats(cache.depth);
   for (Index at = positions.begin; at < positions.end;) {
     const Index count = std::min(positions.end, RoundUp(at + 1, kPage)) - at;
-    const uint16_t* values = ValuesAt(cache, at);
+    const T* values = ValuesAt(cache, at);
     const Index first = at % kAttentionSegment;
     Index d = 0;
     for (; d + kTileVectors * kLanes <= cache.depth; d += kTileVectors * kLanes) {
-      MultiplyHalves<kRows, kTileVectors, false>(weights, first, count, values + d, cache.depth,
+      MultiplyCached<kRows, kTileVectors, false>(weights, first, count, values + d, cache.depth,
                                                  ahead, partials + d, stride);
     }
     for (; d < cache.depth; d += kLanes) {
-      MultiplyHalves<kRows, 1, false>(weights, first, count, values + d, cache.depth, ahead,
+      MultiplyCached<kRows, 1, false>(weights, first, count, values + d, cache.depth, ahead,
                                       partials + d, stride);
     }
     at += count;
   }
 }
 
-template <int kRows>
-void AttendRows(const CacheHead& cache, const AttentionTile& tile) {
-  if constexpr (kRows > 1) {
-    if (tile.rows < kRows) return AttendRows<kRows - 1>(cache, tile);
-  }
+template <int kRows, typename T>
+void AttendRows(const HeadPages<T>& cache, const AttentionTile& tile) {
   Interval any = tile.visible[0], all = any;
   for (const Interval visible : std::span(tile.visible, kRows)) {
     any = {std::min(any.begin, visible.begin), std::max(any.end, visible.end)};
@@ -134,7 +167,7 @@ void AttendRows(const CacheHead& cache, const AttentionTile& tile) {
   const Index start = any.begin / kAttentionSegment * kAttentionSegment;
   const Index half_page = kPage * cache.depth;
   for (Index at = any.begin / kWidth * kWidth; at < any.end; at += kWidth) {
-    MultiplyHalves<kRows, kTileVectors, true>(tile.queries, 0, cache.depth, KeysAt(cache, at),
+    MultiplyCached<kRows, kTileVectors, true>(tile.queries, 0, cache.depth, KeysAt(cache, at),
                                               kPage, half_page, &scores[0][at - start],
                                               kAttentionSegment);
   }
@@ -159,6 +192,17 @@ void AttendRows(const CacheHead& cache, const AttentionTile& tile) {
   for (int r = 0; r < kRows; ++r) {
     AddValues<1>(cache, weights + r, {all.end, tile.visible[r].end}, 0, tile.partials + r * stride);
   }
+}
+
+template <int kRows>
+void Attend(const CacheHead& cache, const AttentionTile& tile) {
+  if constexpr (kRows > 1) {
+    if (tile.rows < kRows) return Attend<kRows - 1>(cache, tile);
+  }
+  if constexpr (kWidens && kRows == kAttentionRows) {
+    if (tile.widened) return AttendRows<kRows>(SegmentPages(tile.widened, cache.depth), tile);
+  }
+  AttendRows<kRows>(cache, tile);
 }
 
 void Merge(const float* partial, Index depth, float* total) {
@@ -218,7 +262,8 @@ void Gate(const GatedProduct& op, const float* gate, const float* up, Index coun
 }
 
 constexpr TransformerKernels kKernels = {.store = Store,
-                                         .attend = AttendRows<kAttentionRows>,
+                                         .widen = kWidens ? Widen : nullptr,
+                                         .attend = Attend<kAttentionRows>,
                                          .merge = Merge,
                                          .normalize = Normalize,
                                          .rotate = Rotate,

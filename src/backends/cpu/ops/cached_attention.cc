@@ -13,6 +13,8 @@ namespace {
 
 // The rows that take turns on a segment while it is in the cache.
 constexpr Index kBandRows = 8 * kAttentionRows;
+// A band of fewer rows does not repay a copy of the cache as floats.
+constexpr Index kLeastWideningRows = 3 * kAttentionRows;
 // With fewer products than this, waking another thread costs more than it saves.
 constexpr Index kLeastParallelProducts = 40'000;
 
@@ -41,6 +43,10 @@ class Step {
         scratch_(builder.ScratchForThreads(
             builder.threads(), (kBandRows + kAttentionRows) * partial() * sizeof(float))) {
     builder.AllowInPlace(cache_, old_cache_);
+    if (Widens(rows_)) {
+      widened_ = builder.ScratchForThreads(builder.threads(),
+                                           2 * kAttentionSegment * depth_ * sizeof(float));
+    }
     // A lone token has too few rows to share out, so the threads share its segments.
     if (tokens_ == 1 && builder.threads() > 1) {
       const Index segments = DivideUp(pages_ * Op::kPage, kAttentionSegment);
@@ -65,7 +71,7 @@ class Step {
     const auto attend = [&](size_t task, int thread) {
       const Index row = static_cast<Index>(task) % bands * kBandRows;
       AttendBand(first, static_cast<Index>(task) / bands, {row, std::min(rows_, row + kBandRows)},
-                 scratch_.For<float>(thread));
+                 thread);
     };
     if (parallel) return context.ParallelFor(key_heads_ * bands, attend);
     for (Index task = 0; task < key_heads_ * bands; ++task) attend(task, 0);
@@ -73,6 +79,7 @@ class Step {
 
  private:
   Index partial() const { return PartialFloats(depth_); }
+  bool Widens(Index rows) const { return kernels_->widen && rows >= kLeastWideningRows; }
 
   CacheHead Head(Index key_head) const {
     const Index size = 2 * Op::kPage * depth_;
@@ -103,7 +110,7 @@ class Step {
   }
 
   // The partials of one segment, for at most a tile of rows.
-  void AttendTile(Index first, Index key_head, Interval rows, Index segment,
+  void AttendTile(Index first, Index key_head, Interval rows, Index segment, float* widened,
                   float* partials) const {
     const Interval bounds = {segment * kAttentionSegment, (segment + 1) * kAttentionSegment};
     AttentionTile tile{
@@ -111,6 +118,7 @@ class Step {
         .scale = op_.scale,
         .logit_cap = op_.logit_cap,
         .prefetch_next_segment = rows_ <= kBandRows && Visible(first, rows.begin).end > bounds.end,
+        .widened = widened,
         .partials = partials};
     for (int i = 0; i < tile.rows; ++i) {
       const Interval visible = Visible(first, rows.begin + i);
@@ -123,14 +131,23 @@ class Step {
     kernels_->attend(Head(key_head), tile);
   }
 
-  void AttendBand(Index first, Index key_head, Interval band, float* totals) const {
+  void AttendBand(Index first, Index key_head, Interval band, int thread) const {
+    float* const totals = scratch_.For<float>(thread);
+    float* const widened = Widens(band.size()) ? widened_.For<float>(thread) : nullptr;
     float* const partials = totals + kBandRows * partial();
     std::fill_n(totals, band.size() * partial(), 0.0f);
     const Interval segments = Segments(first, band);
     for (Index segment = segments.begin; segment < segments.end; ++segment) {
+      if (widened) {
+        const Index begin = segment * kAttentionSegment;
+        kernels_->widen(Head(key_head),
+                        {std::max(begin, Visible(first, band.begin).begin),
+                         std::min(begin + kAttentionSegment, Visible(first, band.end - 1).end)},
+                        widened);
+      }
       for (Index row = band.begin; row < band.end; row += kAttentionRows) {
         const Interval rows = {row, std::min(band.end, row + kAttentionRows)};
-        AttendTile(first, key_head, rows, segment, partials);
+        AttendTile(first, key_head, rows, segment, widened, partials);
         for (Index i = 0; i < rows.size(); ++i) {
           kernels_->merge(partials + i * partial(), depth_,
                           totals + (row + i - band.begin) * partial());
@@ -152,7 +169,7 @@ class Step {
       const auto task = static_cast<Index>(index);
       for (Index row = 0; row < rows_; row += kAttentionRows) {
         AttendTile(first, task / segments.size(), {row, std::min(rows_, row + kAttentionRows)},
-                   segments.begin + task % segments.size(), partial_of(task, row));
+                   segments.begin + task % segments.size(), nullptr, partial_of(task, row));
       }
     });
     float* const total = scratch_.For<float>(0);
@@ -174,7 +191,7 @@ class Step {
   Index pages_;
   Buffer queries_, keys_, values_, position_, old_cache_, output_, cache_;
   Tasks storing_;
-  ThreadScratch scratch_;
+  ThreadScratch scratch_, widened_;
   Buffer partials_;
 };
 
