@@ -23,12 +23,14 @@ ifdef CIRCLET_SHARED_DIR
 	$(call aarch64_test,max,shared,Models.*/default)
 endif
 
+# Of the command line's tests, those that load a library into or from this machine's code are left out.
 test-armhf: build-armhf dev-venv
 	cmake --build build/armhf --target cpu_test tflite_c_test $(if $(CIRCLET_SHARED_DIR),shared_test)
 	$(call armhf_test,cpu,-FloatLayers.RandomNetworksMatch:FloatLayers.*Holes*:FloatLayers.Plans*)
 	$(call armhf_test,tflite_c,*)
 	QEMU_LD_PREFIX=$(CURDIR)/build/armhf-root QEMU_CPU=cortex-a7 CIRCLET_CLI=build/armhf/bin/circlet \
-	    CIRCLET_EMULATOR=qemu-arm $(PYTEST) tests/cli/on_armhf.py tests/cli/test_nnpackage.py
+	    CIRCLET_EMULATOR=qemu-arm $(PYTEST) tests/cli -o python_files='test_*.py on_armhf.py' \
+	    -k 'not test_ggma and not from_a_library'
 ifdef CIRCLET_SHARED_DIR
 	ctest --test-dir build/armhf --output-on-failure -R unpack_cases
 	$(call armhf_test,shared,Models.*/default:Cases.*:Faults.*)

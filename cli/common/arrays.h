@@ -21,8 +21,8 @@ inline bool IsQuantized(const TensorInfo& tensor) {
   return kIntegerTypes.Contains(tensor.type) && !tensor.scales.empty();
 }
 
-inline bool IsWhole(const TensorInfo& tensor) {
-  return kIntegerTypes.Contains(tensor.type) && tensor.scales.empty();
+inline bool IsWhole(const Array& array, const TensorInfo& tensor) {
+  return kIntegerTypes.Contains(array.dtype) && tensor.scales.empty();
 }
 
 // One value of an array of integers.

@@ -70,7 +70,7 @@ ComparedTensor CompareTensor(const Match& match, const Array& expected, Runner& 
       .matched_by_name = match.by_name,
       .scale = IsQuantized(b.info) && b.info.scales.size() == 1 ? b.info.scales[0] : 0};
   tensor.difference = expected.shape == actual.shape
-                          ? DifferenceOf(RealValues(expected, a.info), RealValues(actual, b.info))
+                          ? DifferenceOf(expected, a.info, actual, b.info)
                           : Difference{.relative_error = INFINITY, .max_error = INFINITY};
   return tensor;
 }

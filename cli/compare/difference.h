@@ -20,6 +20,7 @@ struct Difference {
 };
 
 // The two are equally long.
-Difference DifferenceOf(std::span<const Real> baseline, std::span<const Real> candidate);
+Difference DifferenceOf(const Array& expected, const TensorInfo& expected_info, const Array& actual,
+                        const TensorInfo& actual_info);
 
 }  // namespace circlet::cli

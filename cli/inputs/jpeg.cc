@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "inputs/c_errors.h"
 #include "inputs/image.h"
 
 namespace circlet::cli {
@@ -18,10 +19,14 @@ namespace {
 constexpr int kMaxScans = 500;
 constexpr int kExifMarker = JPEG_APP0 + 1;
 
-[[noreturn]] void OnError(j_common_ptr jpeg) {
+ErrorJump& JumpOf(j_common_ptr jpeg) { return *static_cast<ErrorJump*>(jpeg->client_data); }
+
+void OnError(j_common_ptr jpeg) {
   char message[JMSG_LENGTH_MAX];
   jpeg->err->format_message(jpeg, message);
-  Fail(ErrorCode::kInvalidArgument, "the picture is damaged: {}", std::string_view(message));
+  JumpOf(jpeg).InCallback([&] {
+    Fail(ErrorCode::kInvalidArgument, "the picture is damaged: {}", std::string_view(message));
+  });
 }
 
 int ScansBegun(j_common_ptr jpeg) {
@@ -37,7 +42,9 @@ void OnMessage(j_common_ptr jpeg, int level) {
 }
 
 void OnProgress(j_common_ptr jpeg) {
-  RequireSupported(ScansBegun(jpeg) <= kMaxScans, "the picture has over {} scans", kMaxScans);
+  JumpOf(jpeg).InCallback([&] {
+    RequireSupported(ScansBegun(jpeg) <= kMaxScans, "the picture has over {} scans", kMaxScans);
+  });
 }
 
 struct Decoder {
@@ -45,11 +52,13 @@ struct Decoder {
     jpeg.err = jpeg_std_error(&errors);
     errors.error_exit = OnError;
     errors.emit_message = OnMessage;
-    jpeg_create_decompress(&jpeg);
+    jpeg.client_data = &jump;
+    jump.Run([&] { jpeg_create_decompress(&jpeg); });
     jpeg.progress = &progress;
   }
   ~Decoder() { jpeg_destroy_decompress(&jpeg); }
 
+  ErrorJump jump;
   jpeg_error_mgr errors{};
   jpeg_progress_mgr progress{OnProgress};
   jpeg_decompress_struct jpeg{};
@@ -80,21 +89,25 @@ bool IsJpeg(std::span<const std::byte> file) { return AsText(file).starts_with("
 Image DecodeJpeg(std::span<const std::byte> file) {
   Decoder decoder;
   jpeg_decompress_struct& jpeg = decoder.jpeg;
-  jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
-  jpeg_save_markers(&jpeg, kExifMarker, UINT16_MAX);
-  jpeg_read_header(&jpeg, TRUE);
-  jpeg_calc_output_dimensions(&jpeg);
+  decoder.jump.Run([&] {
+    jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+    jpeg_save_markers(&jpeg, kExifMarker, UINT16_MAX);
+    jpeg_read_header(&jpeg, TRUE);
+    jpeg_calc_output_dimensions(&jpeg);
+  });
   RequireSupported(jpeg.out_color_space != JCS_UNKNOWN, "the picture has {} colour components",
                    jpeg.num_components);
   Image image = Image::Blank(jpeg.output_width, jpeg.output_height, jpeg.output_components, 1);
-  jpeg_start_decompress(&jpeg);
-  while (jpeg.output_scanline < jpeg.output_height) {
-    JSAMPROW row = &image.samples[jpeg.output_scanline * image.row_bytes()];
-    jpeg_read_scanlines(&jpeg, &row, 1);
-  }
+  decoder.jump.Run([&] {
+    jpeg_start_decompress(&jpeg);
+    while (jpeg.output_scanline < jpeg.output_height) {
+      JSAMPROW row = &image.samples[jpeg.output_scanline * image.row_bytes()];
+      jpeg_read_scanlines(&jpeg, &row, 1);
+    }
+  });
   if (jpeg.out_color_space == JCS_CMYK) image = RgbOfCmyk(image);
   image.exif = ExifOf(jpeg);
-  jpeg_finish_decompress(&jpeg);
+  decoder.jump.Run([&] { jpeg_finish_decompress(&jpeg); });
   return image;
 }
 

@@ -55,8 +55,9 @@ std::string DescribeNumbers(const Result& result) {
     std::vector<std::string> list;
     const auto exactly = [](auto value) { return Format("{}", value); };
     for (int64_t i = 0; i < std::ssize(values); ++i) {
-      list.push_back(IsWhole(result.info) ? std::visit(exactly, WholeValue(result.array, i))
-                                          : Number(values[i]));
+      list.push_back(IsWhole(result.array, result.info)
+                         ? std::visit(exactly, WholeValue(result.array, i))
+                         : Number(values[i]));
     }
     return Join(list, " ");
   }

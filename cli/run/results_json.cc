@@ -18,7 +18,7 @@ Json Values(const Result& result) {
     return values;
   }
   if (!kRealTypes.Contains(array.dtype)) return Json();
-  if (IsWhole(result.info)) {
+  if (IsWhole(array, result.info)) {
     for (int64_t i = 0; i < array.shape.elements(); ++i) {
       std::visit([&](auto value) { values.push_back(value); }, WholeValue(array, i));
     }

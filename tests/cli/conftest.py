@@ -12,14 +12,14 @@ from model_file import encode
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CIRCLET_CLI", ROOT / "build/release/bin/circlet")).resolve()
-EMULATOR = os.environ.get("CIRCLET_EMULATOR", "").split()
+COMMAND = [*os.environ.get("CIRCLET_EMULATOR", "").split(), PROGRAM]
 
 
 class Cli:
     root = ROOT
 
     def start(self, *arguments, **options):
-        command = [*EMULATOR, PROGRAM, *map(str, arguments)]
+        command = [*COMMAND, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
     def output(self, *arguments):

@@ -184,10 +184,10 @@ def difference():
     return Subgraph(tensors, [0, 1], [3], [Node(SUB, [0, 1], [2]), Node(RELU, [2], [3])])
 
 
-def dense_layers(names=("hidden", "y"), size=64):
-    """Two products in a row, of 8 rows each. Tensors 1 and 2 are their results."""
+def dense_layers(names=("hidden", "y"), size=64, rows=8):
+    """Two products in a row. Tensors 1 and 2 are their results."""
     random = np.random.default_rng(0)
-    tensors = [Tensor(name, [8, size]) for name in ("x", *names)]
+    tensors = [Tensor(name, [rows, size]) for name in ("x", *names)]
     tensors += [Tensor(w, [size, size], data=random.normal(size=(size, size))) for w in "vw"]
     nodes = [Node(FULLY_CONNECTED, [i, 3 + i, -1], [i + 1]) for i in range(2)]
     return Subgraph(tensors, [0], [2], nodes)

@@ -53,17 +53,12 @@ def test_tensors_that_are_too_large_together_are_refused(cli):
     nodes.append(m.Node(m.SUB, [1, 0], [5]))
     nodes += [m.Node(m.ADD, [2 + 2 * i, 3 + 2 * i], [6 + i]) for i in range(3)]
     model = cli.model(m.Subgraph(tensors, [0, 1], [8], nodes))
-    assert "more than a 32-bit process can address" in cli.error("bench", model, "--backends", "ref")
+    assert "more than a 32-bit process can address" in cli.error(
+        "bench", model, "--backends", "ref"
+    )
 
 
 def test_a_file_of_over_4_gib_is_not_taken_for_its_start(cli):
     model = cli.model(m.unary(m.NEG))
     os.truncate(model, Path(model).stat().st_size + (1 << 32))
     assert "too large for a 32-bit process" in cli.error("run", model)
-
-
-def test_int64_values_are_shown_exactly(cli):
-    values = [2**63 - 1, -(2**53) - 1]
-    arguments = ["run", cli.model(m.identity([2], "int64")), *cli.inputs(np.array(values))]
-    assert f"{values[0]} {values[1]}" in cli.output(*arguments)
-    assert cli.json(*arguments)["outputs"][0]["values"] == values

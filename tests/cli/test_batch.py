@@ -6,7 +6,7 @@ from pathlib import Path
 
 import model_file as m
 import numpy as np
-from conftest import PROGRAM
+from conftest import COMMAND
 
 
 def folder(name, files):
@@ -73,7 +73,7 @@ def test_an_empty_folder_is_an_error(cli):
 
 def test_a_terminal_gets_a_progress_bar(cli):
     inputs = folder("in", {"a.npy": [1, 2], "b.npy": [3, 4]})
-    command = [PROGRAM, "run", cli.model(m.unary(m.NEG)), *inputs]
+    command = [*COMMAND, "run", cli.model(m.unary(m.NEG)), *inputs]
     screen, terminal = pty.openpty()
     text = subprocess.check_output(command, stderr=terminal, text=True, timeout=60)
     os.close(terminal)

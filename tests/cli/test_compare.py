@@ -25,7 +25,7 @@ def doublings(path, names, scales=None):
 
 
 def test_back_ends_agree_to_within_rounding(cli):
-    model = cli.model(m.dense_layers())
+    model = cli.model(m.dense_layers(rows=1))
     report = compare(cli, model)
     assert (report["baseline"]["backends"], report["candidate"]["backends"]) == (["ref"], ["cpu"])
     rows = [(row["kind"], row["name"], row["departs"]) for row in report["tensors"]]

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 import small_llm
-from conftest import PROGRAM
+from conftest import COMMAND
 
 
 def call(*arguments, stdin=""):
-    command = [PROGRAM, *map(str, arguments)]
+    command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120)
 
 
@@ -65,7 +65,7 @@ def test_the_context_is_never_cut_silently(model):
 def test_ctrl_c_stops_the_answer_and_not_the_chat(tmp_path):
     folder = small_llm.write_folder(tmp_path, max_position_embeddings=1 << 20)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([PROGRAM, "chat", folder], **pipes) as chat:
+    with subprocess.Popen([*COMMAND, "chat", folder], **pipes) as chat:
         try:
             for _ in range(2):
                 chat.stdin.write(b"hello\n")

@@ -10,7 +10,7 @@ from pathlib import Path
 import model_file as m
 import numpy as np
 import pytest
-from conftest import PROGRAM
+from conftest import COMMAND
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_an_interrupt_while_writing_leaves_no_file(cli):
     model.outputs *= 16
     with open("x.bin", "wb") as zeros:
         zeros.truncate(4 << 22)
-    command = [PROGRAM, "run", cli.model(model), "--input", "x.bin", "--output-dir", "out"]
+    command = [*COMMAND, "run", cli.model(model), "--input", "x.bin", "--output-dir", "out"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         descriptors = Path(f"/proc/{process.pid}/fd")
         while process.poll() is None:
