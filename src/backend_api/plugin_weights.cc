@@ -16,7 +16,7 @@ void UnpackBlocks(const Operand& weights, int64_t row, int8_t* codes, float* sca
                   float* offsets) {
   const Encoding& encoding = EncodingOf(weights.dtype);
   const CodeFormat& format = encoding.format;
-  const int middle = 1 << (format.bits - 1);
+  const int middle = format.has_minimum ? 1 << (format.bits - 1) : 0;  // Such levels are unsigned.
   const int64_t length = RowLength(weights);
   const std::byte* block = weights.data.data() + ByteSize(weights.dtype, row * length);
   uint8_t stored[kLargestBlock];
@@ -24,8 +24,7 @@ void UnpackBlocks(const Operand& weights, int64_t row, int8_t* codes, float* sca
     encoding.unpack(block, {stored, scales + first / format.group, offsets + first / format.group});
     block += encoding.block_bytes;
     for (int i = 0; i < encoding.block_values; ++i) {
-      codes[first + i] =
-          format.nonlinear ? kNonlinearLevels[stored[i]] : static_cast<int8_t>(stored[i] - middle);
+      codes[first + i] = static_cast<int8_t>(LevelOf(format, stored[i]) - middle);
     }
   }
   for (int64_t i = 0; i < length / format.group; ++i) {

@@ -224,8 +224,7 @@ void Compilation::RunPasses() {
     } while (kTransposes && ++rounds <= kLayoutRounds && SinkTransposes(graph_, index, results));
   }
   if (kLoops) HoistFromLoops(graph_);
-  variables_.uses.resize(graph_.subgraphs.size());
-  if (IsBuilt("VAR_HANDLE")) variables_ = LiftVariables(graph_);
+  variables_ = LiftVariables(graph_);
   for (const int index : RunnableSubgraphs(graph_))
     RemoveDeadNodes(graph_.subgraphs[index], Results(index));
 }

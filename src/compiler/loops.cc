@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "compiler/passes/rewriter.h"
+#include "kernel_list.h"
 #include "ops/control/control_flow.h"
+#include "ops/list/tensor_list.h"
 #include "ops/math/binary.h"
 #include "ops/math/comparison.h"
 
@@ -36,6 +39,40 @@ std::vector<bool> FindCounters(const Subgraph& body, const Positions& inputs) {
     }
   }
   return counts;
+}
+
+// How many of the nodes that `editor` waits for only look into its list.
+int CountEarlierLooks(const Subgraph& body, const Node& editor, int most) {
+  std::set<TensorId> needed(editor.inputs.begin(), editor.inputs.end());
+  int looks = 0;
+  for (const Node* node = &editor; looks < most && node != body.nodes.data();) {
+    --node;
+    if (std::ranges::none_of(node->outputs, [&](TensorId id) { return needed.contains(id); }))
+      continue;
+    needed.insert(node->inputs.begin(), node->inputs.end());
+    looks +=
+        (IsPlain<TensorListGetItem>(body, *node, 3) || IsPlain<TensorListLength>(body, *node, 1)) &&
+        node->inputs[0] == editor.inputs[0];
+  }
+  return looks;
+}
+
+std::vector<int> FindEditedLists(const Subgraph& body, const Positions& inputs) {
+  std::map<TensorId, int> reads;
+  for (const TensorId id : body.outputs) ++reads[id];
+  for (const Node& node : body.nodes) {
+    for (const TensorId id : node.inputs) ++reads[id];
+  }
+  std::vector<int> lists;
+  for (const Node& node : body.nodes) {
+    if (!IsPlain<TensorListSetItem>(body, node, 3) && !IsPlain<TensorListPushBack>(body, node, 2))
+      continue;
+    const auto input = inputs.find(node.inputs[0]);
+    if (input == inputs.end() || body.outputs[input->second] != node.outputs[0]) continue;
+    const int others = reads[input->first] - 1;
+    if (CountEarlierLooks(body, node, others) == others) lists.push_back(input->second);
+  }
+  return lists;
 }
 
 // Goes back from the result, so that every node must be one of its clauses or join two.
@@ -92,6 +129,8 @@ LoopFacts AnalyzeLoop(const Graph& graph, const Node& loop) {
   facts.regular = true;
   for (size_t i = 0; i < count; ++i) facts.invariant[i] = body.inputs[i] == body.outputs[i];
   facts.counts = FindCounters(body, body_inputs);
+  if (IsBuilt(TensorListSetItem::kName) || IsBuilt(TensorListPushBack::kName))
+    facts.edited_lists = FindEditedLists(body, body_inputs);
   if (condition.nodes.size() <= kMostConditionNodes)
     facts.bounds = FindBounds(condition, condition_inputs, facts);
   return facts;

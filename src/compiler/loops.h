@@ -26,6 +26,8 @@ struct LoopFacts {
   std::vector<bool> invariant;    // Whether the body passes the value on unchanged.
   std::vector<bool> counts;       // Whether it is an int32 to which the body adds 1.
   std::vector<LoopBound> bounds;  // If not empty, the condition is that all these hold.
+  // The lists of which the body sets or appends one element, once it has read all that it needs.
+  std::vector<int> edited_lists = {};
 };
 
 LoopFacts AnalyzeLoop(const Graph& graph, const Node& loop);

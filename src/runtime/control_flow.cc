@@ -22,6 +22,26 @@ void Copy(const DynamicTensor& source, DynamicTensor& target) {
 // Ends a borrowing, by copying.
 void Own(DynamicTensor& tensor) { Copy(tensor, tensor); }
 
+// While it lives, the body writes each edited list over the loop's own.
+class ListsInPlace {
+ public:
+  ListsInPlace(Frame& frame, const Node& node, Frame& body, std::span<const int> lists)
+      : body_(body), lists_(lists) {
+    for (const int i : lists) ResultAt(i).Offer(frame.Value(node.outputs[i]).bytes());
+  }
+  ListsInPlace(const ListsInPlace&) = delete;
+  ListsInPlace& operator=(const ListsInPlace&) = delete;
+  ~ListsInPlace() {
+    for (const int i : lists_) ResultAt(i).Offer({});
+  }
+
+ private:
+  DynamicTensor& ResultAt(int i) const { return body_.Value(body_.subgraph().outputs[i]); }
+
+  Frame& body_;
+  std::span<const int> lists_;
+};
+
 // How many turns a loop is about to take, where that follows from its bounds.
 std::optional<int64_t> CountTurns(Frame& frame, const Node& node, const LoopFacts& facts) {
   std::optional<int64_t> turns;
@@ -123,7 +143,10 @@ void Interpreter::RunWhile(Frame& frame, const Node& node, size_t end) {
 
 void Interpreter::RunTurn(Frame& frame, const Node& node, const Loop& loop) {
   const std::vector<TensorId>& carried = node.outputs;
-  Frame& body = Invoke(node.op.As<While>()->body_subgraph, frame, carried, loop.ties);
+  const int index = node.op.As<While>()->body_subgraph;
+  Frame& body = CacheFor(callees_, index).frame();
+  const ListsInPlace lists(frame, node, body, loop.facts.edited_lists);
+  Invoke(index, frame, carried, loop.ties);
   const Subgraph& subgraph = body.subgraph();
   // An input that comes out at another position shows a value that is about to be overwritten.
   for (size_t i = 0; i < carried.size(); ++i) {
@@ -135,7 +158,7 @@ void Interpreter::RunTurn(Frame& frame, const Node& node, const Loop& loop) {
     if (loop.facts.invariant[i]) continue;
     const DynamicTensor& result = body.Value(subgraph.outputs[i]);
     DynamicTensor& value = frame.Value(carried[i]);
-    if (result.data() != value.data() || !(result.shape() == value.shape())) Copy(result, value);
+    Copy(result, value);
   }
 }
 

@@ -7,10 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "compiler/loops.h"
+#include "ops/control/control_flow.h"
 #include "ops/detection/landmarks.h"
 #include "ops/list/tensor_list.h"
+#include "ops/math/binary.h"
+#include "ops/math/comparison.h"
 #include "ops/math/unary.h"
 #include "ops/stablehlo/sort.h"
+#include "ops/tensor/generate.h"
 #include "ops/transformer/kv_cache.h"
 #include "ops/unknown.h"
 #include "support/run.h"
@@ -118,6 +123,58 @@ TEST(TensorList, IsAValueWhoseUnsetElementsAreZeros) {
   EXPECT_EQ(run(1), std::vector({F32({2, 2}, {0, 0, 3, 4}), F32({6}, {0, 0, 3, 4, -3, -4}),
                                  F32({2}, {-3, -4}), F32({1}, {0})}));
   EXPECT_THAT(ErrorOf([&] { run(2); }), HasSubstr("index 2 is out of range [0, 2)"));
+}
+
+// For t below `turns`, one list gets the sum of its last element and t. In a second, an element
+// keeps changing its size. A third's element is set to t + 1, and then its old value is added up.
+TEST(TensorList, ALoopEditsItInPlaceUnlessTheOldOneIsStillRead) {
+  GraphBuilder g;
+  const TensorType list = Type(kOpaque), index = Type(kInt32);
+  enum { kT, kTurns, kSums, kEdited, kCopied, kTotal };
+  const std::vector<TensorType> types = {index, index, list, list, list, index};
+  const auto number = [&](double value) { return g.Constant(I32({}, {value})); };
+  const auto inputs = [&] {
+    std::vector<TensorId> ids;
+    ids.reserve(types.size());
+    for (const TensorType& type : types) ids.push_back(g.Input(type));
+    return ids;
+  };
+  const TensorId zero = g.Add(TensorListFromTensor{}, {g.Constant(Ints({0})), number(-1)}, list);
+  const std::vector<TensorId> last =
+      g.AddMany(While{1, 2}, {number(0), g.Input(index), zero, zero, zero, number(0)}, types);
+  g.Output(g.Add(TensorListStack{}, {last[kSums], number(-1)}, index));
+  g.Output(g.Add(TensorListGetItem{}, {last[kEdited], number(0), number(-1)}, index));
+  g.Output(last[kTotal]);
+  g.Output(g.Add(TensorListStack{}, {zero, number(-1)}, index));
+
+  g.BeginSubgraph();
+  std::vector<TensorId> v = inputs();
+  g.Output(g.Add(Less{}, {v[kT], v[kTurns]}, Type(kBool)));
+
+  g.BeginSubgraph();
+  v = inputs();
+  const TensorId before = g.Add(TensorListGetItem{}, {v[kSums], v[kT], number(-1)}, index);
+  const TensorId size = g.Add(FloorMod{}, {v[kT], number(50)}, index);
+  const TensorId range = g.Add(RangeOp{}, {number(0), size, number(1)}, index);
+  const TensorId next = g.Add(Add{}, {v[kT], number(1)});
+  g.Output(next);
+  g.Output(v[kTurns]);
+  g.Output(g.Add(TensorListPushBack{}, {v[kSums], g.Add(Add{}, {before, v[kT]}, index)}, list));
+  g.Output(g.Add(TensorListSetItem{}, {v[kEdited], number(0), range}, list));
+  g.Output(g.Add(TensorListSetItem{}, {v[kCopied], number(0), next}, list));
+  const TensorId old = g.Add(TensorListGetItem{}, {v[kCopied], number(0), number(-1)}, index);
+  g.Output(g.Add(Add{}, {v[kTotal], old}, index));
+
+  EXPECT_EQ(AnalyzeLoop(g.graph(), g.graph().subgraphs[0].nodes[1]).edited_lists,
+            std::vector<int>({kSums, kEdited}));
+  Session session{CompiledModel(g.Build())};
+  for (const int64_t turns : {304, 54}) {
+    std::vector<int64_t> sums;
+    for (int64_t t = 0; t <= turns; ++t) sums.push_back(t * (t - 1) / 2);
+    EXPECT_EQ(RunSession(session, {I32({}, {static_cast<double>(turns)})}),
+              std::vector({Ints(sums), Ints({0, 1, 2}), I32({}, {static_cast<double>(sums.back())}),
+                           Ints({0})}));
+  }
 }
 
 TEST(StablehloSort, MovesEveryInputByTheComparatorsKey) {

@@ -153,6 +153,9 @@ class Lifter {
 
 }  // namespace
 
-LiftedVariables LiftVariables(Graph& graph) { return Lifter(graph).Run(); }
+LiftedVariables LiftVariables(Graph& graph) {
+  if (IsBuilt(VarHandle::kName)) return Lifter(graph).Run();
+  return {.uses = std::vector<std::vector<VariableUse>>(graph.subgraphs.size())};
+}
 
 }  // namespace circlet

@@ -40,10 +40,7 @@ struct TableVariants {
 
 inline const TableKernels& TableKernelsOf(Isa isa) {
   const TableVariants& variants = SimdKernels<TableVariants>(isa);
-#if defined(__x86_64__)
-  if (Has(isa, Feature::kAvx512Vnni) && __builtin_cpu_supports("avx512vbmi")) return variants.vbmi;
-#endif
-  return variants.plain;
+  return MayUse(isa, Feature::kAvx512Vbmi) ? variants.vbmi : variants.plain;
 }
 
 }  // namespace circlet::cpu

@@ -58,6 +58,7 @@ Features Detect() {
                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"),
             Feature::kAvx512) |
          If(__builtin_cpu_supports("avx512vnni"), Feature::kAvx512Vnni) |
+         If(__builtin_cpu_supports("avx512vbmi"), Feature::kAvx512Vbmi) |
          If((extensions & bit_AVX512BF16) != 0, Feature::kAvx512Bf16) |
          If(tiles && (amx & kAmxInt8Bit) != 0, Feature::kAmxInt8) |
          If(tiles && (amx & kAmxBf16Bit) != 0, Feature::kAmxBf16);

@@ -24,6 +24,7 @@ struct Feature {
     kDotProd = 1 << 9,
     kI8mm = 1 << 10,
     kFp16 = 1 << 11,
+    kAvx512Vbmi = 1 << 12,
   };
 };
 

@@ -1,11 +1,11 @@
 #include "backends/ref/list/list_bytes.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <string>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/work_meter.h"
 
 namespace circlet::ref {
@@ -14,6 +14,9 @@ namespace {
 struct Head {
   int32_t length;
   PartialShape element_shape;
+  int32_t rows;  // That the table has room for.
+  int32_t unused = 0;
+  uint64_t end;  // Of the elements' bytes.
 };
 
 struct Row {
@@ -33,6 +36,40 @@ T Load(std::span<const std::byte> bytes, size_t offset) {
 }
 
 uint64_t RowOffset(int64_t index) { return sizeof(Head) + index * sizeof(Row); }
+
+void StoreElement(std::byte* list, int64_t index, const ListElement& element, uint64_t offset) {
+  const Row row = {PartialShape::Of(element.shape), static_cast<int32_t>(element.type), offset};
+  std::memcpy(list + RowOffset(index), &row, sizeof(row));
+  std::ranges::copy(element.bytes, list + offset);
+  CountWork(std::ssize(element.bytes));
+}
+
+// With `spare`, the table and the elements each get room for as much again.
+void Write(DynamicTensor& output, const PartialShape& element_shape, int64_t length,
+           FunctionRef<std::optional<ListElement>(int64_t)> element_at, bool spare) {
+  RequireValue(length >= 0 && length <= kMaxElements, "a list cannot have length {}", length);
+  const int64_t rows = spare ? std::min<int64_t>(2 * length, kMaxElements) : length;
+  uint64_t size = RowOffset(rows);
+  output.Resize(Shape(), size);  // So that an absurd length meets the memory limit at once.
+  for (int64_t i = 0; i < length; ++i) {
+    if (const std::optional<ListElement> element = element_at(i)) size += element->bytes.size();
+  }
+  std::byte* const bytes = output.Resize(Shape(), spare ? 2 * size : size);
+  std::ranges::fill(output.bytes(), std::byte{0});
+  const Head head = {static_cast<int32_t>(length), element_shape, static_cast<int32_t>(rows), 0,
+                     size};
+  std::memcpy(bytes, &head, sizeof(head));
+  uint64_t end = RowOffset(rows);
+  for (int64_t i = 0; i < rows; ++i) {
+    if (const std::optional<ListElement> element = i < length ? element_at(i) : std::nullopt) {
+      StoreElement(bytes, i, *element, end);
+      end += element->bytes.size();
+    } else {
+      const Row unset;
+      std::memcpy(bytes + RowOffset(i), &unset, sizeof(unset));
+    }
+  }
+}
 
 }  // namespace
 
@@ -73,8 +110,8 @@ Shape PartialShape::Complete() const {
 
 ListView::ListView(std::span<const std::byte> bytes) : bytes_(bytes) {
   const auto head = Load<Head>(bytes, 0);
-  RequireList(head.length >= 0 && RowOffset(head.length) <= bytes.size() &&
-              head.element_shape.rank <= kMaxRank);
+  RequireList(head.length >= 0 && head.length <= head.rows && RowOffset(head.rows) <= head.end &&
+              head.end <= bytes.size() && head.element_shape.rank <= kMaxRank);
   length_ = head.length;
   element_shape_ = head.element_shape;
 }
@@ -93,28 +130,34 @@ std::optional<ListElement> ListView::At(int64_t index) const {
 
 void WriteList(DynamicTensor& output, const PartialShape& element_shape, int64_t length,
                FunctionRef<std::optional<ListElement>(int64_t)> element_at) {
-  RequireValue(length >= 0 && length <= kMaxElements, "a list cannot have length {}", length);
-  uint64_t size = RowOffset(length);
-  output.Resize(Shape(), size);  // So that an absurd length meets the memory limit at once.
-  for (int64_t i = 0; i < length; ++i) {
-    if (const std::optional<ListElement> element = element_at(i)) size += element->bytes.size();
+  Write(output, element_shape, length, element_at, false);
+}
+
+void SetElement(std::span<const std::byte> list, int64_t index, const ListElement& element,
+                DynamicTensor& output) {
+  const ListView view(list);
+  view.element_shape().Merged(PartialShape::Of(element.shape));
+  auto head = Load<Head>(list, 0);
+  const int64_t length = std::max(view.length(), index + 1);
+  const std::optional<ListElement> old = index < view.length() ? view.At(index) : std::nullopt;
+  const bool replaces = old && element.bytes.size() <= old->bytes.size();
+  if (length <= head.rows && (replaces || element.bytes.size() <= list.size() - head.end)) {
+    const uint64_t offset = replaces ? old->bytes.data() - list.data() : head.end;
+    output.Assign(Shape(), list);
+    StoreElement(output.data(), index, element, offset);
+    head.length = static_cast<int32_t>(length);
+    head.end += replaces ? 0 : element.bytes.size();
+    std::memcpy(output.data(), &head, sizeof(head));
+    return;
   }
-  // Room for twice as much, so that a growing list is seldom moved.
-  output.Resize(Shape(), std::bit_ceil(size));
-  std::byte* const bytes = output.Resize(Shape(), size);
-  const Head head = {static_cast<int32_t>(length), element_shape};
-  std::memcpy(bytes, &head, sizeof(head));
-  size_t end = RowOffset(length);
-  for (int64_t i = 0; i < length; ++i) {
-    Row row;
-    if (const std::optional<ListElement> element = element_at(i)) {
-      row = {PartialShape::Of(element->shape), static_cast<int32_t>(element->type), end};
-      std::ranges::copy(element->bytes, bytes + end);
-      end += element->bytes.size();
-      CountWork(std::ssize(element->bytes));
-    }
-    std::memcpy(bytes + RowOffset(i), &row, sizeof(row));
-  }
+  AlignedBytes copy(list.size());
+  std::ranges::copy(list, copy.data());
+  const ListView kept({copy.data(), list.size()});
+  const auto element_at = [&](int64_t i) -> std::optional<ListElement> {
+    if (i == index) return element;
+    return i < kept.length() ? kept.At(i) : std::nullopt;
+  };
+  Write(output, kept.element_shape(), length, element_at, true);
 }
 
 }  // namespace circlet::ref

@@ -1,7 +1,8 @@
 #pragma once
 
 // How a list of tensors lies in an opaque tensor: a head, a table with a row for each element, and
-// then the elements' bytes. A model may pass any bytes for a list, so they are checked as read.
+// then the elements' bytes. Both may have spare room. A model may pass any bytes for a list, so
+// they are checked as read.
 
 #include <array>
 #include <cstddef>
@@ -52,5 +53,10 @@ class ListView {
 
 void WriteList(DynamicTensor& output, const PartialShape& element_shape, int64_t length,
                FunctionRef<std::optional<ListElement>(int64_t)> element_at);
+
+// Writes `list` with `element` at `index`, which lengthens it if need be. `output` may have the
+// memory of `list`, and then the time does not depend on the length, on average.
+void SetElement(std::span<const std::byte> list, int64_t index, const ListElement& element,
+                DynamicTensor& output);
 
 }  // namespace circlet::ref

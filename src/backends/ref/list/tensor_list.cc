@@ -26,7 +26,10 @@ class Operands {
     }
   }
 
-  ListView List() const { return ListView({inputs_[0].buffer.data(), inputs_[0].buffer.bytes()}); }
+  std::span<const std::byte> ListBytes() const {
+    return {inputs_[0].buffer.data(), inputs_[0].buffer.bytes()};
+  }
+  ListView List() const { return ListView(ListBytes()); }
   int64_t Count(int input) const { return inputs_[input].type.elements(); }
 
   int64_t Integer(int input, int64_t index) const {
@@ -85,14 +88,10 @@ class Operands {
 
 constexpr auto kUnset = [](int64_t /*index*/) -> MaybeElement { return std::nullopt; };
 
-// Writes the list with another length, and with `element`, if there is one, at `index`.
-void Rewrite(const Operands& in, int64_t length, int64_t index = -1,
-             const MaybeElement& element = {}) {
+void SetLength(const Operands& in, int64_t length) {
   const ListView list = in.List();
-  if (element) list.element_shape().Merged(PartialShape::Of(element->shape));
-  WriteList(in.NewList(), list.element_shape(), length, [&](int64_t i) {
-    return i == index ? element : i < list.length() ? list.At(i) : std::nullopt;
-  });
+  WriteList(in.NewList(), list.element_shape(), length,
+            [&](int64_t i) { return i < list.length() ? list.At(i) : std::nullopt; });
 }
 
 // Puts the rows of input `tensor` at the indices that the next input gives.
@@ -178,19 +177,19 @@ void Run(const TensorListSetItem& op, const Operands& in) {
   const int64_t index = in.Scalar(1), length = in.List().length();
   RequireValue(index >= 0 && index < (op.grows ? kMaxElements : length),
                "index {} is out of range [0, {})", index, length);
-  Rewrite(in, std::max(length, index + 1), index, in.Whole(2));
+  SetElement(in.ListBytes(), index, in.Whole(2), in.NewList());
 }
 
 void Run(const TensorListPushBack& /*op*/, const Operands& in) {
-  Rewrite(in, in.List().length() + 1, in.List().length(), in.Whole(1));
+  SetElement(in.ListBytes(), in.List().length(), in.Whole(1), in.NewList());
 }
 
 void Run(const TensorListPopBack& /*op*/, const Operands& in) {
   ReadElement(in, in.List().length() - 1, 1, 1);
-  Rewrite(in, in.List().length() - 1);
+  SetLength(in, in.List().length() - 1);
 }
 
-void Run(const TensorListResize& /*op*/, const Operands& in) { Rewrite(in, in.Scalar(1)); }
+void Run(const TensorListResize& /*op*/, const Operands& in) { SetLength(in, in.Scalar(1)); }
 
 void Run(const TensorListLength& /*op*/, const Operands& in) {
   StoreIndex(in.Resize(0, Shape()), in.OutputType(0), 0, in.List().length());
