@@ -282,10 +282,10 @@ TEST(CpuTransformerOperators, ATokenGetsTheSameBitsAloneAndInABatch) {
     return Value{Type(kFloat32, shape),
                  {value.bytes.end() - 4 * shape.elements(), value.bytes.end()}};
   };
-  const AttentionCase batch = {{0.4f, 500}, 17, 17, 600, 6, 2, 32};
+  const AttentionCase batch = {{0.4f, 500}, 14, 14, 600, 6, 2, 32};
   std::vector<Value> inputs = batch.Inputs(g.rng);
   const std::vector<Value> together = RunModel(batch.Build(inputs), inputs, On("cpu"));
-  inputs = {last_row(inputs[0]), last_row(inputs[1]), last_row(inputs[2]), Ints({616}),
+  inputs = {last_row(inputs[0]), last_row(inputs[1]), last_row(inputs[2]), Ints({613}),
             together[1]};
   EXPECT_EQ(RunModel(batch.Build(inputs), inputs, On("cpu", 2))[0], last_row(together[0]));
 

@@ -48,10 +48,11 @@ HWY_INLINE VU8 JoinBits(VU8 low, VU8 high) {
 #if HWY_ARCH_ARM
   // A bit select, or a shift that also adds, saves one instruction in four.
   if constexpr (kLowAt + kLow == 8) {
-    return VU8(vsraq_n_u8(MoveBits<kHighAt, kHigh, kLow>(high).raw, low.raw, kLowAt));
+    const VU8 moved = MoveBits<kHighAt, kHigh, kLow>(high);
+    return VU8(vsraq_n_u8(moved.raw, low.raw, kLowAt));
   }
-  const VU8 joined(vbslq_u8(vdupq_n_u8((1 << kLow) - 1), ShiftBits<kLowAt, 0>(low).raw,
-                            ShiftBits<kHighAt, kLow>(high).raw));
+  const VU8 below = ShiftBits<kLowAt, 0>(low), above = ShiftBits<kHighAt, kLow>(high);
+  const VU8 joined(vbslq_u8(vdupq_n_u8((1 << kLow) - 1), below.raw, above.raw));
   return MoveBits<0, kLow + kHigh, 0>(joined);
 #else
   return MoveBits<kLowAt, kLow, 0>(low) | MoveBits<kHighAt, kHigh, kLow>(high);
@@ -110,7 +111,7 @@ struct Expanded {
 };
 
 // Formats that expand alike share their kernel.
-constexpr CodeFormat ExpandedFormat(CodeFormat format) {
+[[maybe_unused]] constexpr CodeFormat ExpandedFormat(CodeFormat format) {
   if (kDotsWholeBytes || format.nonlinear) return {8, format.group, format.has_minimum};
   return format;
 }

@@ -12,7 +12,7 @@
 // 11 significant bits.
 #pragma once
 
-#include <bit>
+#include <cstddef>
 #include <cstring>
 #include <utility>
 
@@ -150,7 +150,7 @@ class PanelTile {
     int32x4_t t0 = totals_[kVector][0], t1 = totals_[kVector][1], t2 = totals_[kVector][2],
               t3 = totals_[kVector][3];
     // clang-format off
-#define CIRCLET_STEP(step, weights, next, half, lane)                        \
+#define CIRCLET_STEP(step, weights, next, half, lane)                      \
     "ldr q" #next ", [%[columns], %[at] + 16 * " #step " + 16]\n\t"        \
     "sdot v0.4s, v" #weights ".16b, %[" #half "0].4b[" #lane "]\n\t"       \
     "sdot v1.4s, v" #weights ".16b, %[" #half "1].4b[" #lane "]\n\t"       \
@@ -188,7 +188,8 @@ class PanelTile {
           [a3] "w"(inputs[3][0]), [b3] "w"(inputs[3][kInputs - 1]),
           [scales] "w"(row_scales), [rounders] "Q"(kRounders), [group] "i"(kGroup),
           [columns] "r"(columns), [at] "i"(kVector * sizeof(Columns)),
-          [start] "i"(kVector * sizeof(Columns) + offsetof(Columns, factors[1])), "m"(columns[kVector])
+          [start] "i"(kVector * sizeof(Columns) + offsetof(Columns, factors[1])),
+          "m"(columns[kVector])
         : "v0", "v1", "v2", "v3", "v4", "v5", "v6");
 #undef CIRCLET_STEP
     // clang-format on
