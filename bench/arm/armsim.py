@@ -295,9 +295,7 @@ def print_profile(trace: Trace, cycles: Counter[int], count: int, listing: bool)
 
 def print_loops(trace: Trace, core: Core, count: int, raw: bool) -> None:
     """The loops that multiply most, each against the time that its multiply-adds alone take."""
-    products = Counter(
-        {b: n * sum(map(is_product, trace.code[b])) for b, n in trace.times.items()}
-    )
+    products = Counter({b: n * sum(map(is_product, trace.code[b])) for b, n in trace.times.items()})
     for _ in range(count):
         if not +products:
             return
