@@ -317,6 +317,33 @@ TEST(FloatLayers, APointwiseConvolutionMovesBeforeAnUpsamplingOrAnAverage) {
               ElementsAre("cpu:f32_gemm+resize+gemm+average_pool"));
 }
 
+// One weight in ten is not zero, and the last channel has none.
+TensorId PrunedConv(FloatGraph& graph, TensorId input, int64_t outputs, const Conv2D& op) {
+  const int64_t inputs = graph.ShapeOf(input).back();
+  std::vector<double> weights(outputs * inputs);
+  for (int64_t i = 0; i < (outputs - 1) * inputs; ++i)
+    weights[i] = graph.rng.Chance(0.1) ? graph.rng.Real(-0.5f, 0.5f) : 0;
+  return graph.Add(op, {input, graph.Constant(F32({outputs, 1, 1, inputs}, weights)),
+                        graph.Weights({outputs}, 4)});
+}
+
+TEST(FloatLayers, PrunedWeightsSkipTheirZerosUnlessTheInputHasHoles) {
+  ForSeeds(4, [](FloatGraph& graph, Rng& rng) {
+    const int64_t channels = rng.Int(60, 90);
+    const TensorId image = graph.Image({rng.Int(1, 2), rng.Int(13, 17), rng.Int(13, 17), channels});
+    const TensorId wide = graph.Add(HardSwish{}, {PrunedConv(graph, image, rng.Int(90, 140), {})});
+    const TensorId sum =
+        graph.Add(Add{AnyClamp(rng)}, {PrunedConv(graph, wide, channels, {}), image});
+    const Model model = Check(graph, sum);
+    EXPECT_THAT(StepsOf(model, On("cpu")), Each(HasSubstr("sparse_gemm")));
+    std::vector<Value> inputs = RandomInputs(model, rng);
+    auto* values = reinterpret_cast<float*>(inputs[0].bytes.data());
+    values[0] = INFINITY;
+    values[100 * channels - 1] = NAN;
+    EXPECT_EQ(DifferenceOnEveryIsa(model, inputs), "");
+  });
+}
+
 TEST(FloatLayers, FewOutputChannelsAreFolded) {
   FloatGraph graph(1);
   const TensorId sound = graph.Image({1, 1, 3001, 1});

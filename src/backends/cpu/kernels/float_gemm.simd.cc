@@ -5,36 +5,9 @@
 #include "backends/cpu/kernels/float_gemm_words.h"
 #include "backends/cpu/kernels/micro_kernels.h"
 #include "backends/cpu/kernels/x86/bf16_gemm.h"
-#include "backends/cpu/simd/loops.h"
+#include "backends/cpu/simd/transpose.h"
 
 CIRCLET_SIMD_BEGIN
-
-// Four floats from each of columns `col`, `col` + 4, ..., one group to each 128-bit block.
-template <typename D>
-HWY_INLINE hn::Vec<D> LoadQuads(D d, const float* const* columns, Index k) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    return hn::LoadU(d, columns[0] + k);
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(d, LoadQuads(half, columns + hn::MaxLanes(half), k),
-                       LoadQuads(half, columns, k));
-  }
-}
-
-// Transposes four floats of each of kLanes columns into four vectors, `stride` apart.
-HWY_INLINE void TransposeQuads(const float* const* columns, Index k, float* to, Index stride) {
-  VF32 q[4];
-  CIRCLET_UNROLL
-  for (int i = 0; i < 4; ++i) q[i] = LoadQuads(kF32, columns + i, k);
-  const VF32 even_low = hn::InterleaveLower(kF32, q[0], q[2]);
-  const VF32 odd_low = hn::InterleaveLower(kF32, q[1], q[3]);
-  const VF32 even_high = hn::InterleaveUpper(kF32, q[0], q[2]);
-  const VF32 odd_high = hn::InterleaveUpper(kF32, q[1], q[3]);
-  hn::Store(hn::InterleaveLower(kF32, even_low, odd_low), kF32, to);
-  hn::Store(hn::InterleaveUpper(kF32, even_low, odd_low), kF32, to + stride);
-  hn::Store(hn::InterleaveLower(kF32, even_high, odd_high), kF32, to + 2 * stride);
-  hn::Store(hn::InterleaveUpper(kF32, even_high, odd_high), kF32, to + 3 * stride);
-}
 
 // The padding repeats the last column; its results are never stored.
 void PackColumns(const float* source, Index stride, Index depth, Index cols, float* panel,
@@ -43,7 +16,12 @@ void PackColumns(const float* source, Index stride, Index depth, Index cols, flo
     const float* columns[kLanes];
     for (int i = 0; i < kLanes; ++i) columns[i] = source + std::min(first + i, cols - 1) * stride;
     Index k = 0;
-    for (; k + 4 <= depth; k += 4) TransposeQuads(columns, k, panel + k * width + first, width);
+    for (float* to = panel + first; k + 4 <= depth; k += 4) {
+      VF32 rows[4];
+      TransposeQuads(columns, k, rows);
+      CIRCLET_UNROLL
+      for (int i = 0; i < 4; ++i, Advance(to, width)) hn::Store(rows[i], kF32, to);
+    }
     for (; k < depth; ++k) {
       for (int i = 0; i < kLanes; ++i)
         std::memcpy(panel + k * width + first + i, columns[i] + k, sizeof(float));

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/cpu/kernels/float_pixel.h"
+#include "backends/cpu/simd/extremes.h"
 #include "backends/cpu/simd/half.h"
 #include "backends/cpu/simd/loops.h"
 #include "backends/cpu/simd/partial.h"
@@ -159,20 +160,21 @@ void Weigh(const float* factors, const float* input, Index stride, Index pixels,
   });
 }
 
-// x - x has no bit set, unless it is NaN.
+// Zero times x is zero, unless it is NaN.
 bool AllFinite(const float* values, Index count) {
-  VF32 bits = hn::Zero(kF32);
-  ForEachVector<4 * kLanes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
-    VF32 some = hn::Zero(kF32);
+  constexpr size_t kWays = 8;
+  const VF32 zero = hn::Zero(kF32);
+  VF32 sums[kWays] = {zero, zero, zero, zero, zero, zero, zero, zero};
+  ForEachVector<kWays * kLanes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
     CIRCLET_UNROLL
-    for (size_t at = 0; at < 4 * kLanes; at += kLanes) {
-      if (at >= n) break;
-      const VF32 x = LoadUpTo(kF32, values + i + at, n - at);
-      some = hn::Or(some, hn::Sub(x, x));
+    for (size_t way = 0; way < kWays; ++way) {
+      const size_t at = way * kLanes;
+      if (at < n) sums[way] = hn::MulAdd(LoadUpTo(kF32, values + i + at, n - at), zero, sums[way]);
     }
-    bits = hn::Or(bits, some);
   });
-  return hn::AllTrue(kI32, hn::BitCast(kI32, bits) == hn::Zero(kI32));
+  CIRCLET_UNROLL
+  for (size_t way = 1; way < kWays; ++way) sums[0] += sums[way];
+  return !HasNan(sums[0]);
 }
 
 template <typename Math>

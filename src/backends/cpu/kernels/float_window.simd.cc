@@ -32,10 +32,13 @@ HWY_INLINE void AddTileRow(const float* in, Index stride, Index before, Index af
   for (int t = 0; t < kWindow; ++t) taps[t] = hn::Load(kF32, weights + t * kLanes);
   CIRCLET_UNROLL
   for (int i = 0; i < kColumns; ++i) {
-    if (i > 0) Advance(in, stride);
-    if (i < kWindow / 2 && HWY_UNLIKELY(i < before)) continue;
-    if (i >= kColumns - kWindow / 2 && HWY_UNLIKELY(kColumns - i <= after)) continue;
-    VF32 x = kMasked ? LoadFirst(kF32, in, count) : hn::LoadU(kF32, in);
+    if ((i < kWindow / 2 && HWY_UNLIKELY(i < before)) ||
+        (i >= kColumns - kWindow / 2 && HWY_UNLIKELY(kColumns - i <= after))) {
+      Advance(in, stride);
+      continue;
+    }
+    VF32 x = kMasked ? LoadFirst(kF32, in, count) : LoadAndAdvance(in, stride);
+    if (kMasked) Advance(in, stride);
     KeepInRegister(x);
     CIRCLET_UNROLL
     for (int t = 0; t < kWindow; ++t) {
@@ -51,6 +54,7 @@ void DepthwiseTiles(const WindowArgs& original, Interval columns) {
   const WindowArgs args = original;
   const Index block = (1 + args.window_rows * kWindow) * kLanes;
   const VF32 low = Math::Broadcast(args.low), high = Math::Broadcast(args.high);
+  const bool lowers = args.high < std::numeric_limits<float>::infinity();
   for (Index x = columns.begin; x < columns.end; x += kTile) {
     const Index first = x * kStep - args.pad;
     const Index after = first + (kTile - 1) * kStep + kWindow - args.input_width;
@@ -69,12 +73,21 @@ void DepthwiseTiles(const WindowArgs& original, Interval columns) {
       }
       if (args.clamp) {
         CIRCLET_UNROLL
-        for (int i = 0; i < kTile; ++i) sums[i] = ClampWords<Math>(sums[i], low, high);
+        for (VF32& sum : sums) sum = Math::Raise(sum, low);
+      }
+      if (lowers) {
+        CIRCLET_UNROLL
+        for (VF32& sum : sums) sum = Math::Lower(sum, high);
       }
       float* out = args.output + x * args.output_stride + c;
       CIRCLET_UNROLL
-      for (int i = 0; i < kTile; ++i, Advance(out, args.output_stride)) {
-        kMasked ? StoreFirst(sums[i], kF32, out, count) : hn::StoreU(sums[i], kF32, out);
+      for (const VF32& sum : sums) {
+        if constexpr (kMasked) {
+          StoreFirst(sum, kF32, out, count);
+          Advance(out, args.output_stride);
+        } else {
+          StoreAndAdvance(sum, out, args.output_stride);
+        }
       }
     }
   }

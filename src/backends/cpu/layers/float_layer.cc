@@ -7,6 +7,7 @@
 #include "backends/cpu/layers/pixel_stage.h"
 #include "backends/cpu/layers/resize_stage.h"
 #include "backends/cpu/layers/row_winograd_stage.h"
+#include "backends/cpu/layers/sparse_stage.h"
 #include "backends/cpu/layers/window_stage.h"
 #include "backends/cpu/layers/winograd_stage.h"
 #include "circlet/options.h"
@@ -38,18 +39,24 @@ Stages ConvStages(const Layer& layer, Planner& planner) {
       .order = layer.input_major ? FloatFilter::kInputMajor : FloatFilter::kOutputMajor,
       .groups = layer.groups};
   StagePtr best = ProductStage(layer, geometry, layout, planner);
+  if (layer.groups != 1 || layer.input_major || layer.quantizes_input || layer.halves)
+    return {std::move(best)};
+  constexpr double kMargin = 0.8;  // A direct convolution chains best, and is the most precise.
+  double least = kMargin * best->traits().cycles;
+  [[maybe_unused]] const auto consider = [&](StagePtr stage) {
+    if (!stage || stage->traits().cycles >= least) return;
+    least = stage->traits().cycles;
+    best = std::move(stage);
+  };
+  [[maybe_unused]] const Index parts = DivideUp(threads, layer.batch);
   if constexpr (IsBuilt("CONV_2D")) {
-    if (layer.groups != 1 || layer.input_major || layer.quantizes_input || layer.halves)
-      return {std::move(best)};
-    constexpr double kMargin = 0.8;  // A direct convolution can join a chain, and is more precise.
-    double least = kMargin * best->traits().cycles;
-    const auto consider = [&](StagePtr stage) {
-      if (!stage || stage->traits().cycles >= least) return;
-      least = stage->traits().cycles;
-      best = std::move(stage);
-    };
-    consider(MakeWinogradStage(isa, geometry, layer.tail, DivideUp(threads, layer.batch)));
+    consider(MakeWinogradStage(isa, geometry, layer.tail, parts));
     if (layer.has_constant_weights()) consider(MakeRowWinogradStage(isa, geometry, layer.tail));
+  }
+  // A build for a list of operators has it only for models that store their weights as sparse.
+  if constexpr (IsBuilt("DENSIFY")) {
+    if (layer.has_constant_weights())
+      consider(MakeSparseStage(isa, geometry, *layer.filter, layer.tail, parts));
   }
   return {std::move(best)};
 }

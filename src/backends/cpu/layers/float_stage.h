@@ -43,6 +43,19 @@ inline MapArgs FinishPixels(const FloatCall& call, const Tail& tail, Index y, In
           .activation = tail.activation};
 }
 
+// For a stage that treats every pixel alike: calls visit(map) for each run of the call's share
+// whose pixels are evenly spaced. The map takes the input as its sums.
+template <typename Visit>
+void ForEachRunOfPixels(const FloatCall& call, const Geometry& geometry, const Tail& tail,
+                        Index channels, const Visit& visit) {
+  const Interval rows = call.Share(call.rows);
+  for (Index y = rows.begin, end = 0; y < rows.end; y = end) {
+    end = std::min({rows.end, call.input.RunEnd(y), call.addend.RunEnd(y), call.output.RunEnd(y)});
+    visit(FinishPixels(call, tail, y, 0, (end - y) * geometry.output.width, channels,
+                       call.input.Row(y), call.input.pixel_stride));
+  }
+}
+
 // The same map of only some channels.
 inline MapArgs OnlyChannels(MapArgs args, Interval channels) {
   args.channels = channels.size();

@@ -10,29 +10,10 @@ double Vectors(Isa isa, const Extent& extent) {
   return 1.0 * extent.pixels() * DivideUp(extent.channels, VectorBytes(isa) / kFloatBytes);
 }
 
-// A stage that takes its pixels a run of rows at a time.
-class PixelStage : public FloatStage {
- public:
-  using FloatStage::FloatStage;
-
- protected:
-  // Calls map(args) with each run, whose args apply `tail`.
-  template <typename Map>
-  void ForEachRun(const FloatCall& call, const Tail& tail, Index channels, const Map& map) const {
-    const Interval rows = call.Share(call.rows);
-    for (Index y = rows.begin, end = 0; y < rows.end; y = end) {
-      end =
-          std::min({rows.end, call.input.RunEnd(y), call.addend.RunEnd(y), call.output.RunEnd(y)});
-      map(FinishPixels(call, tail, y, 0, (end - y) * geometry_.output.width, channels,
-                       call.input.Row(y), call.input.pixel_stride));
-    }
-  }
-};
-
-class MapStage final : public PixelStage {
+class MapStage final : public FloatStage {
  public:
   MapStage(Arithmetic arithmetic, const Extent& extent, const Tail& tail)
-      : PixelStage({extent, extent}),
+      : FloatStage({extent, extent}),
         arithmetic_(arithmetic),
         kernels_(arithmetic.Kernels<PixelKernels>()),
         tail_(tail) {
@@ -49,7 +30,7 @@ class MapStage final : public PixelStage {
       NarrowToHalves(arithmetic_.isa, call.scale, 2 * channels, call.scratch);
       call.scale = call.scratch;
     }
-    ForEachRun(call, tail_, channels, kernels_.map);
+    ForEachRunOfPixels(call, geometry_, tail_, channels, kernels_.map);
   }
 
  private:
@@ -58,10 +39,10 @@ class MapStage final : public PixelStage {
   const Tail tail_;
 };
 
-class ConversionStage final : public PixelStage {
+class ConversionStage final : public FloatStage {
  public:
   ConversionStage(Isa isa, const Geometry& geometry, const Tail& tail)
-      : PixelStage(geometry),
+      : FloatStage(geometry),
         kernels_(SimdKernels<PixelKernels>(isa)),
         narrows_(geometry.output.channels < geometry.input.channels),
         tail_(tail) {
@@ -69,7 +50,7 @@ class ConversionStage final : public PixelStage {
   }
 
   void Compute(const FloatCall& call) const override {
-    ForEachRun(call, tail_, floats().channels, [&](MapArgs args) {
+    ForEachRunOfPixels(call, geometry_, tail_, floats().channels, [&](MapArgs args) {
       (narrows_ ? kernels_.halves->narrow : kernels_.halves->widen)(args);
       args.input = args.output;
       args.input_stride = args.output_stride;

@@ -21,4 +21,34 @@ HWY_INLINE void Advance(T*& pointer, ptrdiff_t elements) {
   asm("" : "+r"(pointer));
 }
 
+// A whole vector, and then Advance. On Arm each is one instruction, which GCC does not find.
+HWY_INLINE VF32 LoadAndAdvance(const float*& from, ptrdiff_t floats) {
+#if HWY_ARCH_ARM_A64
+  float32x4_t v;
+  const float* at = from;
+  asm("ld1 {%0.4s}, [%1], %2"
+      : "=w"(v), "+r"(at)
+      : "r"(floats * sizeof(float)), "Q"(*reinterpret_cast<const float(*)[kLanes]>(at)));
+  from = at;
+  return VF32(v);
+#else
+  const VF32 v = hn::LoadU(kF32, from);
+  Advance(from, floats);
+  return v;
+#endif
+}
+
+HWY_INLINE void StoreAndAdvance(VF32 v, float*& to, ptrdiff_t floats) {
+#if HWY_ARCH_ARM_A64
+  float* at = to;
+  asm("st1 {%2.4s}, [%0], %3"
+      : "+r"(at), "=Q"(*reinterpret_cast<float(*)[kLanes]>(at))
+      : "w"(v.raw), "r"(floats * sizeof(float)));
+  to = at;
+#else
+  hn::StoreU(v, kF32, to);
+  Advance(to, floats);
+#endif
+}
+
 CIRCLET_SIMD_END
