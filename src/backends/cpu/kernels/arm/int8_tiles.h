@@ -53,11 +53,11 @@ struct PairTile : RowTile<kRows, kVectors> {
   // both at once, into the halves of one register.
   template <bool kSecond>
   static HWY_INLINE void LoadPairs(Operands& operands, int row) {
+    if constexpr (HWY_ARCH_ARM_V7 && !kSecond) return;
     CIRCLET_UNROLL for (int i = 0; i < kBatch; ++i) {
       const uint8_t* from = operands.rows[row + i];
       int32x4_t pair;
 #if HWY_ARCH_ARM_V7
-      if (!kSecond) return;
       asm volatile("vld2.16 {%e0[], %f0[]}, [%1]!" : "=w"(pair), "+r"(from));
       operands.first[i] = pair;
 #else
