@@ -6,6 +6,7 @@
 #include <fstream>
 #include <iostream>
 #include <numeric>
+#include <set>
 
 #include "backends/cpu/kernels/micro_kernels.h"
 #include "base/format.h"
@@ -17,16 +18,20 @@ namespace {
 // Ends every run of these tests with what they could not reach on this processor.
 class NotRunReport : public testing::Environment {
   void TearDown() override {
+    std::set<const cpu::MicroKernel*> named_or_run;
+    for (const cpu::Isa isa : cpu::MachineIsas()) {
+      for (const cpu::MicroKernel* row : cpu::MicroKernels(isa)) named_or_run.insert(row);
+    }
     for (const cpu::Isa isa : cpu::NativeIsas()) {
       const bool present = std::ranges::count(cpu::MachineIsas(), isa) != 0;
       std::vector<std::string_view> names;
       for (const auto rows : cpu::BuiltMicroKernels(isa)) {
         for (const cpu::MicroKernel& row : rows) {
           const bool allowed = (row.features & ~cpu::SetOf(isa).optional) == 0;
-          if (allowed && !(present && cpu::MayUse(isa, row.features))) names.push_back(row.name);
+          if (allowed && named_or_run.insert(&row).second) names.push_back(row.name);
         }
       }
-      if (names.empty()) continue;
+      if (present && names.empty()) continue;
       std::cout << Format("[ NOT RUN  ] this processor lacks {}{}; micro-kernels {}\n",
                           present ? "an extension of " : "", cpu::IsaName(isa), Join(names));
     }
