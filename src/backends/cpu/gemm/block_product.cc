@@ -156,7 +156,7 @@ class Step {
     // While the tiles keep the core busy, each fetches its share of the next strip.
     const BlockStrip next = matrix.Strip(std::min(strip + 1, matrix.strips() - 1));
     const Index lines = expands() ? matrix.packing().panel_bytes() / BlockPanel::kLine : 0;
-    const Index share = DivideUp(lines, tiles.size());
+    const Index share = expands() ? DivideUp(lines, tiles.size()) : 0;
     const int outputs = matrix.Outputs(strip);
     const BlockEpilogue epilogues[] = {matrix.Epilogue(strip, 0),
                                        matrix.Epilogue(strip, outputs - 1)};

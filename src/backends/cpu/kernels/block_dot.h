@@ -8,7 +8,7 @@
 #include "backends/cpu/simd/registers.h"
 #include "graph/encoding.h"
 
-#if defined(CIRCLET_ISA_NEON)
+#if HWY_ARCH_ARM
 #include "backends/cpu/kernels/arm/instructions.h"
 #endif
 
@@ -39,7 +39,7 @@ class GroupSum {
     KeepInRegister(words_);
     if constexpr (kQuad % kRun == kRun - 1) total_ += MultiplyPairs(words_, hn::Set(kI16, 1));
   }
-  HWY_INLINE VI32 total() const { return total_; }
+  HWY_INLINE VF32 total() const { return hn::ConvertTo(kF32, total_); }
 
  private:
   static constexpr int kRun = kBits == 8 ? 1 : kBits == 6 ? 2 : kBits == 4 ? 8 : 4;
@@ -89,13 +89,14 @@ class GroupSum {
     }
   }
 
-  HWY_INLINE VI32 total() const {
+  HWY_INLINE VF32 total() const {
     if constexpr (kBits <= 4) {
       const int16x8_t pairs = vpaddq_s16(vreinterpretq_s16_s32(low_), vreinterpretq_s16_s32(high_));
-      return VI32(vpadalq_s16(start_, pairs));
+      return hn::ConvertTo(kF32, VI32(vpadalq_s16(start_, pairs)));
     }
-    return VI32(start_) + VI32(kBits == 8 ? vpaddq_s32(wide_low_, wide_high_)
-                                          : vpaddq_s32(Widen(low_), Widen(high_)));
+    const VI32 products(kBits == 8 ? vpaddq_s32(wide_low_, wide_high_)
+                                   : vpaddq_s32(Widen(low_), Widen(high_)));
+    return hn::ConvertTo(kF32, VI32(start_) + products);
   }
 
  private:
@@ -107,27 +108,54 @@ class GroupSum {
   int32x4_t start_, wide_low_, wide_high_;
 };
 
+#elif HWY_ARCH_ARM
+
+constexpr bool kDotsWholeBytes = true;
+constexpr bool kDotsSignedBytes = true;
+
+// The products are added to the bits of a float in which the last one counts 1. Loading that and
+// subtracting it again take less from the vector pipes than a copy and a conversion.
+template <int kBits>
+class GroupSum {
+ public:
+  HWY_INLINE GroupSum() {}  // An implicit one would lack the target's features.
+  HWY_INLINE void Start(VI32 start) {
+    static constexpr float kBases[kLanes] = {kBase, kBase, kBase, kBase};
+    bits_ = LoadInOrder(kBases);
+    zero_ = hn::BitCast(kI32, Splat(kBase)) - start;
+  }
+
+  template <int kQuad>
+  HWY_INLINE void Add(VU8 weights, const int8_t* values) {
+    bits_ = Sdot<kQuad % 4>(bits_, vreinterpretq_s32_u8(weights.raw),
+                            vreinterpretq_s32_s8(vld1q_s8(values + kQuad / 4 * 16)));
+  }
+  HWY_INLINE VF32 total() const {
+    return hn::BitCast(kF32, VI32(bits_)) - hn::BitCast(kF32, zero_);
+  }
+
+ private:
+  static constexpr float kBase = 0x1.8p23f;
+
+  int32x4_t bits_;
+  VI32 zero_;
+};
+
 #else
 
 constexpr bool kDotsWholeBytes = true;
-constexpr bool kDotsSignedBytes = HWY_ARCH_ARM;
+constexpr bool kDotsSignedBytes = false;
 
 template <int kBits>
 class GroupSum {
  public:
-  HWY_INLINE GroupSum() {}  // An implicit one would lack the target's features on Arm.
   HWY_INLINE void Start(VI32 start) { total_ = start; }
 
   template <int kQuad>
   HWY_INLINE void Add(VU8 weights, const int8_t* values) {
-#if HWY_ARCH_ARM
-    total_ = VI32(vdotq_laneq_s32(total_.raw, vreinterpretq_s8_u8(weights.raw),
-                                  vld1q_s8(values + kQuad / 4 * 16), kQuad % 4));
-#else
     total_ = Dot(total_, hn::BitCast(kI32, weights), BroadcastLane(values + 4 * kQuad));
-#endif
   }
-  HWY_INLINE VI32 total() const { return total_; }
+  HWY_INLINE VF32 total() const { return hn::ConvertTo(kF32, total_); }
 
  private:
   VI32 total_;

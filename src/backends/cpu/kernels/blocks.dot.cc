@@ -224,9 +224,10 @@ class Tile {
     Sum sums[kRows * kVectors];
     CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
       constexpr int kShift = kOffset == 0 ? 0 : 7 - std::countr_zero(kOffset);
-      sums[i].Start(kOffset == 0
-                        ? hn::Zero(kI32)
-                        : hn::ShiftRight<kShift>(hn::Set(kI32, rows[i / kVectors].offset)));
+      const int32_t offset = kOffset == 0 ? 0 : rows[i / kVectors].offset;
+      // x86 broadcasts from memory for nothing; Arm has more scalar pipes than vector ones.
+      sums[i].Start(HWY_ARCH_ARM ? hn::Set(kI32, offset >> kShift)
+                                 : hn::ShiftRight<kShift>(hn::Set(kI32, offset)));
     }
     (AddQuad<kGroupIndex, kQuad>(rows, sums), ...);
     VF32 scales[kVectors], minimums[kVectors];
@@ -238,8 +239,7 @@ class Tile {
     }
     CIRCLET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
       const Group& row = rows[i / kVectors];
-      totals_[i] = hn::MulAdd(hn::ConvertTo(kF32, sums[i].total()) * scales[i % kVectors],
-                              Splat(row.scale), totals_[i]);
+      totals_[i] = hn::MulAdd(sums[i].total() * scales[i % kVectors], Splat(row.scale), totals_[i]);
       if (kFormat.has_minimum)
         totals_[i] = hn::MulAdd(minimums[i % kVectors], Splat(row.sum), totals_[i]);
     }

@@ -34,7 +34,7 @@ struct BlockPanel {
   static constexpr int kHalves = 2 * kColumns;
   CodeFormat format;
 
-  constexpr int groups() const { return kUnit / format.group; }
+  constexpr int groups() const { return static_cast<int>(ShiftDown(kUnit, format.group)); }
   constexpr int low_bits() const { return format.bits == 8 ? 8 : format.bits >= 4 ? 4 : 2; }
   constexpr int high_bits() const { return format.bits - low_bits(); }
   constexpr int minimums() const { return groups() * kHalves; }
