@@ -18,7 +18,7 @@ enum class Executor {
 
 enum class Precision {
   kExact,  // Floats are float32 throughout.
-  kFast,   // Matrix products may round their operands to 16 bits. Sums stay float32.
+  kFast,   // Float layers may round to 16 bits: their operands, and on Arm their sums too.
 };
 
 struct CompileOptions {

@@ -239,7 +239,7 @@ def load(
     memory_limit: in bytes, for the weights and one session together.
     timeout: in seconds, for each call. Compiling gets as long, or a second if that is more.
     keep_tensors: inner tensors of the main subgraph, by name or index, for `Model.tensor`.
-    precision: "fast" lets matrix products round their operands to 16 bits.
+    precision: "fast" lets float layers compute with 16 bits.
     cache_dir: a folder that keeps packed weights for the next start.
     map_file: uses the file without copying it. It must then not change while the model lives.
     """
