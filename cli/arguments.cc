@@ -84,7 +84,7 @@ void AddCompileOptions(CLI::App& command, Arguments& arguments) {
   };
   command
       .add_option_function<std::string>("--precision", set_precision,
-                                        "fast allows 16-bit products (default: exact)")
+                                        "fast allows 16-bit arithmetic (default: exact)")
       ->type_name("exact|fast")
       ->check(CLI::IsMember({"exact", "fast"}).description(""));
   command.add_option("--cache-dir", options.cache_dir, "Keep packed weights for the next start")
