@@ -2,6 +2,10 @@
 #include "backends/cpu/kernels/x86/int8_gemm_amx.h"
 #include "backends/cpu/simd/registers.h"
 
+#if HWY_ARCH_ARM
+#include "backends/cpu/kernels/arm/instructions.h"
+#endif
+
 CIRCLET_SIMD_BEGIN
 
 #if defined(CIRCLET_ISA_AMX)
@@ -17,6 +21,28 @@ double MultiplyAdd(int64_t rounds) {
   }
   ReleaseTiles();
   return 4.0 * static_cast<double>(squares) * kTileRows * kTileGroups * kVectorBytes;
+}
+
+#elif HWY_ARCH_ARM
+
+// The instructions of the GEMM's tiles.
+double MultiplyAdd(int64_t rounds) {
+  constexpr int kSums = kVectorRegisters * 3 / 8;
+  const int32x4_t operand = vdupq_n_s32(0x01020304);
+  int32x4_t sums[kSums] = {};
+  for (int64_t i = 0; i < rounds; ++i) {
+#if defined(CIRCLET_ISA_NEON)
+    int32x4_t pairs[kSums];
+    CIRCLET_UNROLL for (int32x4_t& pair : pairs) pair = Smull(operand, operand, operand);
+    CIRCLET_UNROLL for (int32x4_t& pair : pairs) pair = Smlal2(pair, operand, operand);
+    CIRCLET_UNROLL for (int s = 0; s < kSums; ++s) sums[s] = Sadalp(sums[s], pairs[s], pairs[s]);
+#elif defined(CIRCLET_ISA_NEON_DOT)
+    CIRCLET_UNROLL for (int32x4_t& sum : sums) sum = Sdot(sum, operand, operand);
+#else
+    CIRCLET_UNROLL for (int32x4_t& sum : sums) sum = Smmla(sum, operand, operand);
+#endif
+  }
+  return static_cast<double>(rounds) * kSums * (Has(kTargetIsa, Feature::kI8mm) ? 32 : 16);
 }
 
 #else
