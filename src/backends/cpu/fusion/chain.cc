@@ -31,8 +31,8 @@ class ChainTask {
   ChainTask(const Chain& chain, Index image_part, Piece piece, std::byte* scratch)
       : chain_(chain),
         piece_(piece),
-        image_(image_part / chain.parts),
-        part_(image_part % chain.parts),
+        image_(chain.batch == 1 ? 0 : image_part / chain.parts),
+        part_(image_part - image_ * chain.parts),
         index_(image_part * piece.count + piece.index),
         scratch_(reinterpret_cast<uint8_t*>(scratch)),
         origins_(reinterpret_cast<Index*>(scratch)) {}

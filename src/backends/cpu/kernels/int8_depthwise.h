@@ -12,6 +12,7 @@ namespace circlet::cpu {
 inline constexpr int kDepthwiseBlock = 64;
 
 // For the direct loops, a band is one row, a lane is one byte, and a vector has so many lanes.
+// The last vector of a pass, unless it is the only one, ends at the last channel.
 inline constexpr int kDirectLanes = 8;
 
 // DotLayout::group input rows, to be merged so that one 32-bit lane holds an element of each.

@@ -134,11 +134,12 @@ void ByteStage::Run(const StageCall& whole) const {
   }
   if (rows.empty() || channels.empty()) return;
   // The tail should find the output in L2, but each strip makes a pass over the weights.
-  const Index most_bytes = std::max<Index>(MachineCaches().l2 / 8, 2 * traits_.weight_bytes);
-  const Index bytes = rows.size() * geometry_.output.width * channels.size();
-  const Index strips = tail_.empty() || pieces_by_blocks_ || bytes <= most_bytes
-                           ? 1
-                           : std::min(bytes / most_bytes, rows.size());
+  Index strips = 1;
+  if (!tail_.empty() && !pieces_by_blocks_) {
+    const Index most_bytes = std::max<Index>(MachineCaches().l2 / 8, 2 * traits_.weight_bytes);
+    const Index bytes = rows.size() * geometry_.output.width * channels.size();
+    if (bytes > most_bytes) strips = std::min(bytes / most_bytes, rows.size());
+  }
   for (Index strip = 0; strip < strips; ++strip) {
     const Tile tile = {rows.Part(strip, strips), channels, pieces_by_blocks_ && call.piece.follows};
     const Image* from = &Compute(call, tile);

@@ -18,6 +18,12 @@ Index BlockChannels(Index channels) {
   return channels > kMaxUnblockedChannels ? kDepthwiseBlock : channels;
 }
 
+// Whether the direct loops end with a whole vector, and so read nothing beyond the last channel.
+bool EndsWithWholeVector(const DepthwiseLayout& layout, Index channels) {
+  return layout.direct &&
+         ((channels - 1) % BlockChannels(channels) + 1) * layout.merging >= kDirectLanes;
+}
+
 // The weights less their zero point, as [y taps, x taps, channels].
 std::vector<int16_t> CenterWeights(const ImageWindow& window, const uint8_t* data,
                                    ByteFormat format) {
@@ -83,11 +89,13 @@ DepthwiseWeights::Set PackSet(const DepthwiseLayout& whole, const ImageWindow& w
   }
   const Index taps = std::ssize(set.taps);
   set.lanes = AlignedArray<int32_t>(taps * RoundUp(merged, layout.lanes) * whole.lane_bytes() / 4);
-  for (Index c = 0; c < merged; ++c) {
-    const Index within = c & (layout.lanes - 1);
+  const Index overlap = EndsWithWholeVector(whole, channels) ? -merged & (layout.lanes - 1) : 0;
+  for (Index lane = 0; lane < merged + overlap; ++lane) {
+    const Index within = lane & (layout.lanes - 1);
+    const Index c = lane - within + layout.lanes > merged ? lane - overlap : lane;
     const uint32_t* from = &lanes[c < channels ? c : c % channels];
     const auto scatter = [&]<typename Lane>(Lane* to) {
-      to += (c - within) * taps + within;
+      to += (lane - within) * taps + within;
       for (Index t = 0; t < taps; ++t) to[t * layout.lanes] = static_cast<Lane>(from[t * channels]);
     };
     whole.direct ? scatter(reinterpret_cast<uint8_t*>(set.lanes.data()))
@@ -133,9 +141,8 @@ ByteDepthwiseStage::ByteDepthwiseStage(Isa isa, const Geometry& geometry,
                               : DotKernels<DepthwiseKernels>(isa).by_dots),
       weights_(weights),
       block_channels_(BlockChannels(window_.channels)),
-      in_place_(layout_.direct && !window_.y.padded() && !window_.x.padded() &&
-                layout_.dot.Flip(weights.input.is_signed) == 0 &&
-                window_.channels * layout_.merging % kDirectLanes == 0),
+      in_place_(EndsWithWholeVector(layout_, window_.channels) && !window_.y.padded() &&
+                !window_.x.padded() && layout_.dot.Flip(weights.input.is_signed) == 0),
       pixel_lanes_(in_place_ ? window_.channels : block_channels_),
       padding_row_(window_.x.input * window_.channels) {
   const ImageWindow& window = window_;
@@ -244,7 +251,7 @@ void ByteDepthwiseStage::Interleave(const StageCall& call, Interval rows, Interv
 }
 
 void ByteDepthwiseStage::Convolve(const StageCall& call, Interval rows, Interval channels) const {
-  const Index sites_per_row = window_.x.output / layout_.merging;
+  const Index sites_per_row = ShiftDown(window_.x.output, layout_.merging);
   const Index odd_rows = layout_.sets == 1 ? 0 : rows.size() / 2;
   const uint8_t* const input =
       in_place_ ? call.input.Row(rows.begin * window_.y.stride) + channels.begin : call.scratch;

@@ -37,13 +37,15 @@ void CopyRuns(const RowsToInterleave& given, void* lanes, size_t to_stride) {
 template <typename S, int kTaps, int kSites>
 HWY_INLINE void MultiplySites(const DepthwisePass& pass, const ChannelScales& scales, int offset) {
   const int taps = kTaps != 0 ? kTaps : pass.taps;
+  const auto* const weights =
+      static_cast<const int8_t*>(pass.weights) + ptrdiff_t{pass.first_channel + offset} * taps;
+  if (pass.channels >= kDirectLanes) offset = std::min(offset, pass.channels - kDirectLanes);
   const int channel = pass.first_channel + offset;
   const int count = pass.channels - offset;
   const S scalings[2] = {S(scales, channel), S(scales, channel + kLanes)};
   const typename S::Narrow narrow(scales.range);
   const int32x4_t bias[2] = {vld1q_s32(pass.bias + channel),
                              vld1q_s32(pass.bias + channel + kLanes)};
-  const auto* const weights = static_cast<const int8_t*>(pass.weights) + ptrdiff_t{channel} * taps;
   const auto* const input = static_cast<const int8_t*>(pass.input) + offset;
   const int32_t* const tap_offsets = pass.tap_offsets;
   uint8_t* const out = pass.output + channel;
