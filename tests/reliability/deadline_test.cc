@@ -62,8 +62,10 @@ Model ModelOf(const LongStep& step) {
   GraphBuilder g;
   std::vector<TensorId> inputs = {g.Input(step.input)};
   if (step.weights) {
-    inputs.push_back(step.computed_weights ? g.Input(*step.weights)
-                                           : g.Constant(Zeros(*step.weights)));
+    Value weights = Zeros(*step.weights);
+    // Zeros would be skipped, and the step would be short.
+    std::fill(weights.bytes.begin(), weights.bytes.end(), std::byte{1});
+    inputs.push_back(step.computed_weights ? g.Input(weights.type) : g.Constant(weights));
   }
   g.Output(g.Add(step.op, inputs));
   return g.Build();

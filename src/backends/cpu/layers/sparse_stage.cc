@@ -124,6 +124,7 @@ void SparseStage::MultiplyWithZeros(std::span<const SparsePair> pairs, const flo
       all[input / 2].weights[input % 2] += pair.weights[i];
     }
   }
+  CountWork(filter_.inputs * pixels);
   kernels_.multiply({&count, 1}, all, bias, scratch, pixels, sums);
 }
 
@@ -133,7 +134,7 @@ void SparseStage::RunTile(const FloatCall& call, const MapArgs& pixels) const {
   const auto* pairs = reinterpret_cast<const SparsePair*>(counts + outputs);
   float* const tile = call.scratch;
   float* const sums = tile + tile_floats();
-  CountWork(filter_.pairs * pixels.pixels);
+  CountWork((2 * filter_.pairs + filter_.inputs + outputs) * pixels.pixels);
   gemm_kernels_.pack_columns(pixels.input, pixels.input_stride, filter_.inputs, pixels.pixels, tile,
                              width);
   const bool finite = pixel_kernels_.all_finite(tile, filter_.inputs * width);
