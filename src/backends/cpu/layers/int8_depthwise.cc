@@ -96,7 +96,8 @@ DepthwiseWeights::Set PackSet(const DepthwiseLayout& whole, const ImageWindow& w
     const uint32_t* from = &lanes[c < channels ? c : c % channels];
     const auto scatter = [&]<typename Lane>(Lane* to) {
       to += (lane - within) * taps + within;
-      for (Index t = 0; t < taps; ++t) to[t * layout.lanes] = static_cast<Lane>(from[t * channels]);
+      for (Index t = 0; t < taps; ++t)
+        to[t * layout.lanes] = static_cast<Lane>(from[t * window.channels]);
     };
     whole.direct ? scatter(reinterpret_cast<uint8_t*>(set.lanes.data()))
                  : scatter(set.lanes.data());
