@@ -54,12 +54,6 @@ void CountInPairs(Layer& layer) {
   }
 }
 
-Extent AddendExtent(const Layer& layer) {
-  const Extent& output = layer.geometry.output;
-  return layer.addend_sampling ? layer.addend_sampling->input
-                               : Extent{output.height, output.width, layer.tail.addend_channels};
-}
-
 class HalvesRewriter {
  public:
   HalvesRewriter(Isa isa, std::deque<Operand>& images, FunctionRef<double(const Layer&)> cycles)
@@ -111,7 +105,7 @@ class HalvesRewriter {
   }
 
   bool AddendIsHalf(const Layer& layer) {
-    return layer.tail.addend_channels % 2 == 0 && FindTwin(layer.addend, AddendExtent(layer));
+    return layer.tail.addend_channels % 2 == 0 && FindTwin(layer.addend, layer.addend_extent());
   }
 
   bool Gains(const Layer& layer) {
@@ -169,7 +163,7 @@ class HalvesRewriter {
       std::swap(widening.addend_sampling, layer.addend_sampling);
       std::swap(widening.constants, layer.constants);
     } else {
-      if (layer.addend) layer.addend = Read(*FindTwin(layer.addend, AddendExtent(layer)), false);
+      if (layer.addend) layer.addend = Read(*FindTwin(layer.addend, layer.addend_extent()), false);
       if (widening.first_channel < 0) twins_.try_emplace(layer.output, Twin{output, extent});
     }
     if (layer.tail.activation.slopes != nullptr)

@@ -72,12 +72,10 @@ class NetworkBuilder {
   }
 
   int FindAddend(Layer& layer) {
-    if (const auto& sampling = layer.addend_sampling) {
-      return Append(layer, MakeCopyStage(isa_, layer.element_bytes(), *sampling),
-                    FindRows(*layer.addend, sampling->input), false);
-    }
-    const Extent& output = layer.geometry.output;
-    return FindRows(*layer.addend, {output.height, output.width, layer.tail.addend_channels});
+    const int whole = FindRows(*layer.addend, layer.addend_extent());
+    if (!layer.addend_sampling) return whole;
+    return Append(layer, MakeCopyStage(isa_, layer.element_bytes(), *layer.addend_sampling), whole,
+                  false);
   }
 
   // That the next link reads `value`.

@@ -113,16 +113,19 @@ class GroupSum {
 constexpr bool kDotsWholeBytes = true;
 constexpr bool kDotsSignedBytes = true;
 
-// The products are added to the bits of a float in which the last one counts 1. Loading that and
+// A float whose last bit counts 1.
+constexpr float kRounder = 0x1.8p23f;
+alignas(16) constexpr float kRounders[kLanes] = {kRounder, kRounder, kRounder, kRounder};
+
+// The products are added to the bits of kRounder. Loading that and
 // subtracting it again take less from the vector pipes than a copy and a conversion.
 template <int kBits>
 class GroupSum {
  public:
   HWY_INLINE GroupSum() {}  // An implicit one would lack the target's features.
   HWY_INLINE void Start(VI32 start) {
-    static constexpr float kBases[kLanes] = {kBase, kBase, kBase, kBase};
-    bits_ = LoadInOrder(kBases);
-    zero_ = hn::BitCast(kI32, Splat(kBase)) - start;
+    bits_ = LoadInOrder(kRounders);
+    zero_ = hn::BitCast(kI32, Splat(kRounder)) - start;
   }
 
   template <int kQuad>
@@ -135,8 +138,6 @@ class GroupSum {
   }
 
  private:
-  static constexpr float kBase = 0x1.8p23f;
-
   int32x4_t bits_;
   VI32 zero_;
 };

@@ -68,6 +68,11 @@ struct Layer {
   DataType type() const { return input->dtype; }
   Index element_bytes() const { return static_cast<Index>(ElementSize(type())); }
   bool is_float() const { return type() == DataType::kFloat32; }
+  Extent addend_extent() const {
+    const Extent& sums = geometry.output;
+    return addend_sampling ? addend_sampling->input
+                           : Extent{sums.height, sums.width, tail.addend_channels};
+  }
   bool has_constant_weights() const { return filter->constant() && (!bias || bias->constant()); }
 };
 

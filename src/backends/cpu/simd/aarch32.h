@@ -10,7 +10,6 @@
 
 namespace circlet::cpu {
 
-CIRCLET_INTRINSIC int16x8_t vmovl_high_s8(int8x16_t a) { return vmovl_s8(vget_high_s8(a)); }
 CIRCLET_INTRINSIC int16x8_t vsubl_high_s8(int8x16_t a, int8x16_t b) {
   return vsubl_s8(vget_high_s8(a), vget_high_s8(b));
 }
@@ -36,9 +35,6 @@ CIRCLET_INTRINSIC int16x8_t vqmovn_high_s32(int16x4_t low, int32x4_t a) {
 CIRCLET_INTRINSIC uint8x16_t vqmovun_high_s16(uint8x8_t low, int16x8_t a) {
   return vcombine_u8(low, vqmovun_s16(a));
 }
-CIRCLET_INTRINSIC float32x4_t vcvt_high_f32_f16(float16x8_t a) {
-  return vcvt_f32_f16(vget_high_f16(a));
-}
 
 CIRCLET_INTRINSIC int16x8_t vpaddq_s16(int16x8_t a, int16x8_t b) {
   return vcombine_s16(vpadd_s16(vget_low_s16(a), vget_high_s16(a)),
@@ -47,10 +43,6 @@ CIRCLET_INTRINSIC int16x8_t vpaddq_s16(int16x8_t a, int16x8_t b) {
 CIRCLET_INTRINSIC int32x4_t vpaddq_s32(int32x4_t a, int32x4_t b) {
   return vcombine_s32(vpadd_s32(vget_low_s32(a), vget_high_s32(a)),
                       vpadd_s32(vget_low_s32(b), vget_high_s32(b)));
-}
-CIRCLET_INTRINSIC float32x4_t vpaddq_f32(float32x4_t a, float32x4_t b) {
-  return vcombine_f32(vpadd_f32(vget_low_f32(a), vget_high_f32(a)),
-                      vpadd_f32(vget_low_f32(b), vget_high_f32(b)));
 }
 
 CIRCLET_INTRINSIC uint16x8_t vuzp1q_u16(uint16x8_t a, uint16x8_t b) {

@@ -28,9 +28,6 @@ constexpr bool kSquareSums = Has(kTargetIsa, Feature::kI8mm);
 constexpr int kSumRows = kSquareSums ? 2 : 1;
 constexpr int kArmTileRows = 4;
 
-constexpr float kRounder = 0x1.8p23f;
-alignas(16) constexpr float kRounders[kLanes] = {kRounder, kRounder, kRounder, kRounder};
-
 // One group of a tile's rows, which takes the place of their QuantizedGroups.
 template <int kGroup>
 struct ArrangedGroup {
