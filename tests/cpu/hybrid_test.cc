@@ -139,6 +139,20 @@ TEST(CpuHybrid, MatrixProducts) {
   });
 }
 
+// Few rows multiply narrow weights as they are held, but for a last panel that is not whole.
+TEST(CpuHybrid, FewRowsByNarrowWeights) {
+  CheckAgainstFloats(14, [](HybridGraph& g) {
+    for (const DataType dtype : {kInt4, kInt2}) {
+      for (const int64_t rows : {1, 2, 3, 4, 7, 16, 17}) {
+        const int64_t depth = g.rng.Pick({160, 192}), columns = g.rng.Pick({256, 261});
+        const TensorId x = g.OnGrid({rows, depth});
+        const TensorId weights = g.Integers(dtype, {columns, depth}, columns);
+        g.Output(g.Add(FullyConnected{}, {x, weights, g.Bias(columns)}));
+      }
+    }
+  });
+}
+
 // Rows that are mostly small go through sums of 16 bits on some processors. Weights at their
 // extremes, with the signs of the inputs, would overflow those.
 TEST(CpuHybrid, SumsAreExactForRowsWithOutliers) {

@@ -36,6 +36,17 @@ std::vector<int64_t> EachAxis(const Shape& shape, FunctionRef<int64_t(int64_t)> 
   return values;
 }
 
+TEST(CpuMovement, PlanesBecomePixels) {
+  CheckedGraph g(9);
+  for (const DataType dtype : {kInt8, kInt16, kFloat32, kInt64}) {
+    for (const int64_t planes : {2, 3}) {
+      const TensorId x = g.Noise(Type(dtype, {2, planes, 5, 7}));
+      g.Output(g.Add(Transpose{}, {x, g.Indices({0, 2, 3, 1})}));
+    }
+  }
+  g.Check();
+}
+
 TEST(CpuMovement, Transposes) {
   CheckRandom(80, [](CheckedGraph& g, TensorId x, const Shape& shape) {
     std::vector<int64_t> order(shape.rank());

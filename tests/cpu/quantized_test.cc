@@ -296,6 +296,49 @@ TEST(QuantizedTable, TakesInFloatFunctionsBetweenConversions) {
   EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, g.rng)), "");
 }
 
+TEST(QuantizedTable, TakesInActivationsThatAConverterLeftInFloats) {
+  const auto check = [](const auto& function) {
+    SCOPED_TRACE(function.kName);
+    QuantizedGraph g(2);
+    TensorId x = g.builder.Input(Type(DataType::kInt8, {3000}, 0.04f, 9));
+    x = g.builder.Add(function, {g.builder.Add(Dequantize{}, {x}, Type(DataType::kFloat32))});
+    g.builder.Output(g.builder.Add(Quantize{}, {x}, Type(DataType::kInt8, {}, 0.021f, -70)));
+    const Model model = g.builder.Build();
+    EXPECT_THAT(StepsOf(model, On("cpu")), ElementsAre("cpu:q8_table"));
+    EXPECT_EQ(DifferenceOnEveryIsa(model, RandomInputs(model, g.rng)), "");
+  };
+  check(LeakyRelu{.alpha = 0.1f});
+  check(Gelu{.approximate = true});
+  check(HardSwish{});
+  check(Logistic{});
+  check(Relu6{});
+}
+
+// Arm multiplies by the inverse scale, unless a value of the vector is near a tie. So each of these
+// has a vector to itself, among values that are far from one.
+TEST(QuantizedConversion, ValuesNearATieRoundLikeTheirQuotient) {
+  constexpr int kVector = 16;
+  Rng rng(3);
+  for (const float scale : {0.0173f, 0.3f, 7e-31f, 3e-38f, 9e31f}) {
+    std::vector<double> values;
+    for (int i = 0; i < 1500; ++i) {
+      for (int lane = 0; lane < kVector; ++lane) {
+        const double near_tie = 0.5 + std::ldexp(rng.Real(-1, 1), -10 - i % 12);
+        values.push_back((rng.Int(-260, 260) + (lane == i % kVector ? near_tie : 0.25)) * scale);
+      }
+    }
+    values[0] = std::nan("");
+    values[kVector] = INFINITY;
+    values[2 * kVector] = -INFINITY;
+    const Value input = F32({std::ssize(values)}, values);
+    GraphBuilder builder;
+    const TensorId x = builder.Input(input.type);
+    builder.Output(builder.Add(Quantize{}, {x}, Type(DataType::kInt8, {}, scale, -128)));
+    builder.Output(builder.Add(Quantize{}, {x}, Type(DataType::kUint8, {}, scale, 255)));
+    EXPECT_EQ(DifferenceOnEveryIsa(builder.Build(), {input}, 0), "") << scale;
+  }
+}
+
 TEST(QuantizedConversion, RoundsTiesAndSaturatesLikeRef) {
   const double infinity = std::numeric_limits<double>::infinity();
   std::vector<double> values = {infinity, -infinity, std::nan(""), 1e30, -1e30};

@@ -23,6 +23,9 @@ static_assert(kMaxChunkRows >= 2 * kTileRows);
 constexpr Index kBlockPixels = 192;
 constexpr Index kLargeFilterBlockPixels = 800;
 
+// With more, a panel of narrow weights repays being expanded.
+constexpr int kMaxFieldPixels = 16;
+
 }  // namespace
 
 // The left matrix for some output rows, ready to be multiplied by every panel.
@@ -204,6 +207,13 @@ void Convolver::StageRows(const ConvolverCall& call, Interval rows) const {
   }
 }
 
+// Whether narrow weights are multiplied as the unsigned fields that hold them.
+bool Convolver::ReadsFields(int pixels) const {
+  return filter_.bits < 8 && pixels <= kMaxFieldPixels && kernels_.multiply_fields != nullptr &&
+         !filter_.layout.tiles && filter_.segments == 1 &&
+         filter_.segment_groups % kFieldGroups == 0;
+}
+
 WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int pixels) const {
   const DotLayout& layout = filter_.layout;
   const Index first = panel * layout.panel_columns();
@@ -217,8 +227,11 @@ WeightPanel Convolver::PreparePanel(const ConvolverCall& call, Index panel, int 
       .upcoming = data + filter_.panel_bytes(),
       .has_minimum = layout.joins_products && call.weights[filter_.weight_bytes()] != 0};
   auto* const decoded = reinterpret_cast<int8_t*>(call.scratch + scratch_.panel);
-  if (filter_.bits < 8) {
-    kernels_.expand(data, filter_.bits, columns * filter_.column_bytes(), decoded);
+  if (ReadsFields(pixels) && columns == layout.panel_columns()) {
+    prepared.bits = filter_.bits;
+  } else if (filter_.bits < 8) {
+    kernels_.expand(data, filter_.bits, ReadsFields(pixels) ? 0 : filter_.field_offset(),
+                    columns * filter_.column_bytes(), decoded);
     prepared.data = decoded;
   } else if (layout.group == 2 && !filter_.widened && pixels > kMaxRowsWithoutWidening) {
     loops_.widen(data, prepared.vectors * filter_.column_groups, filter_.zero_point, decoded);
@@ -255,13 +268,19 @@ Convolver::Block Convolver::PrepareBlock(const ConvolverCall& call, Interval row
                              .segment_groups = static_cast<int>(filter_.segment_groups)},
                  .first_pixel = static_cast<int>((rows.begin - call.rows.begin) * window_.x.output),
                  .staged = staged};
-  if (filter_.layout.group == 4 && filter_.zero_point != 0) {
+  const int zero_point =
+      filter_.zero_point + (ReadsFields(block.patches.rows) ? filter_.field_offset() : 0);
+  if (filter_.layout.group == 4 && zero_point != 0) {
     auto* terms = reinterpret_cast<int32_t*>(call.scratch + scratch_.row_terms);
-    kernels_.sum_rows(block.patches, -filter_.zero_point, terms);
+    kernels_.sum_rows(block.patches, -zero_point, terms);
     block.row_terms = terms;
   }
   if (filter_.layout.clips) ClipBlock(block, rows.size(), call.scratch);
   return block;
+}
+
+void Convolver::Multiply(const PanelProduct& product, int32_t* sums) const {
+  (product.panel.bits < 8 ? kernels_.multiply_fields : loops_.multiply)(product, sums);
 }
 
 void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Index index,
@@ -276,7 +295,7 @@ void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Ind
   const WeightPanel& panel = product.panel;
   PatchRows& chunk = product.rows;
   int row = 0;
-  if (output != nullptr && loops_.multiply_to_bytes != nullptr) {
+  if (output != nullptr && loops_.multiply_to_bytes != nullptr && panel.bits == 8) {
     row = loops_.multiply_to_bytes(
         product,
         {output->scales, output->data + block.first_pixel * output->stride, output->stride},
@@ -289,7 +308,7 @@ void Convolver::MultiplyPanel(const ConvolverCall& call, const Block& block, Ind
     chunk.rows = pixels - row <= kMaxChunkRows ? pixels - row : kChunkRows;
     CountWork(Index{chunk.rows} * panel_columns * filter_.column_bytes());
     product.row_terms = block.row_terms ? block.row_terms + row : nullptr;
-    loops_.multiply(product, sums);
+    Multiply(product, sums);
     if (runs != nullptr) {
       runs = loops_.clipping->add_excess(runs, block.excesses, panel, row, row + chunk.rows, sums);
     }
@@ -304,22 +323,23 @@ void Convolver::MultiplyPixel(const ConvolverCall& call, const Block& block, Sto
   const Index width = layout.panel_columns();
   const Index most = layout.scales_by_floats() ? kFloatScalingBlock : kChunkRows / 4 * width;
   const Index end = std::min(call.panels.end * width, filter_.columns);
-  const Index panel_bytes = width * filter_.column_bytes();
+  const Index panel_bytes = filter_.panel_bytes();
   for (Index first = call.panels.begin * width; first < end; first += most) {
     const Index columns = std::min(most, end - first);
     CountWork(columns * filter_.column_bytes());
     WeightPanel panel = PreparePanel(call, ShiftDown(first, width), 1);
-    const Index whole = loops_.multiply_row != nullptr ? ShiftDown(columns, width) : 0;
+    const Index whole =
+        filter_.bits == 8 && loops_.multiply_row != nullptr ? ShiftDown(columns, width) : 0;
     if (whole > 0) {
       loops_.multiply_row({block.patches, panel, call.column_terms + first, block.row_terms}, whole,
                           sums);
       panel.data += whole * panel_bytes;
     }
     for (Index at = whole * width; at < columns; at += width, panel.data += panel_bytes) {
-      if (columns - at < width)
-        panel.vectors = static_cast<int>(ShiftUp(columns - at, layout.lanes));
-      loops_.multiply({block.patches, panel, call.column_terms + first + at, block.row_terms},
-                      sums + at);
+      // A panel that is whole, and is read where it lies, differs from the last only in its place.
+      if (at > 0 && (columns - at < width || panel.bits != filter_.bits))
+        panel = PreparePanel(call, ShiftDown(first + at, width), 1);
+      Multiply({block.patches, panel, call.column_terms + first + at, block.row_terms}, sums + at);
       if (block.excess_runs != nullptr)
         loops_.clipping->add_excess(block.excess_runs, block.excesses, panel, 0, 1, sums + at);
     }
@@ -366,7 +386,7 @@ void Convolver::Run(const ConvolverCall& call, Store store, const ByteOutput* ou
     // Panels that need no expanding can go together.
     if (filter_.bits == 8 && filter_.layout.tiles) {
       MultiplyOnTiles(call, block, call.panels, store);
-    } else if (filter_.bits == 8 && block.patches.rows == 1) {
+    } else if (!filter_.layout.tiles && block.patches.rows == 1) {
       MultiplyPixel(call, block, store);
     } else {
       for (Index p = call.panels.begin; p < call.panels.end; ++p) {

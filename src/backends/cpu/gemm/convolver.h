@@ -68,8 +68,10 @@ class Convolver {
   void Pad(uint8_t padding, uint8_t* to, Index bytes) const;
   void PadSides(const ConvolverCall& call, Index rows) const;
   void StageRows(const ConvolverCall& call, Interval rows) const;
+  bool ReadsFields(int pixels) const;
   void ClipBlock(Block& block, Index output_rows, std::byte* scratch) const;
   Block PrepareBlock(const ConvolverCall& call, Interval rows) const;
+  void Multiply(const PanelProduct& product, int32_t* sums) const;
   void MultiplyPanel(const ConvolverCall& call, const Block& block, Index panel, Store store,
                      const ByteOutput* output) const;
   void MultiplyPixel(const ConvolverCall& call, const Block& block, Store store) const;

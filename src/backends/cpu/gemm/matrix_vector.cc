@@ -5,6 +5,7 @@
 
 #include "backends/cpu/gemm/operands.h"
 #include "backends/cpu/gemm/quantizer.h"
+#include "backends/cpu/kernels/int8_gemm.h"
 #include "backends/cpu/kernels/matrix_vector.h"
 #include "backends/cpu/machine/dispatch.h"
 #include "backends/cpu/machine/tasks.h"
@@ -128,12 +129,15 @@ void Build(const BoundNode& node, Planner& planner) {
 }  // namespace
 
 bool PrefersMatrixVector(const BoundNode& node) {
-  // With more rows, or with bytes that come from the cache, packed weights are faster.
+  // Packed weights are faster with more rows, or if they come from the cache. Arm's narrow vectors
+  // make them faster always: unpacked, the input's zero point doubles the products.
   constexpr Index kMaxRows = 3;
   const std::optional<MatrixSizes> sizes = SizesOf(node);
   const Operand& weights = node.Input(1);
-  return sizes && sizes->rows <= kMaxRows &&
-         (WeightBits(weights.dtype) < 8 || weights.elements() > MachineCaches().l2 / 4);
+  if (!sizes || sizes->rows > kMaxRows || IsNative(Isa::kNeon)) return false;
+  const bool needs_expanding =
+      WeightBits(weights.dtype) < 8 && sizes->depth % (4 * kFieldGroups) != 0;
+  return needs_expanding || static_cast<Index>(weights.bytes()) > MachineCaches().l2 / 4;
 }
 
 void RegisterMatrixVector(KernelRegistry& registry) {

@@ -46,6 +46,8 @@ struct FilterShape {
     const Index bytes = layout.panel_columns() * column_bytes();
     return bits == 8 ? bytes : RoundUp(bytes * bits / 8, kCompressedLine);
   }
+  // What a stored field exceeds its weight by.
+  int field_offset() const { return 1 << (bits - 1); }
   Index weight_bytes() const {
     return bits == 8 ? padded_columns() * column_bytes() : panels() * panel_bytes();
   }
@@ -60,7 +62,7 @@ struct FilterShape {
   Index column_groups;
   int zero_point;  // Of the weights taken as int8.
   bool widened;    // See WeightPanel.
-  int bits;        // Of a stored weight. Below 8, each panel is expanded just before it is used.
+  int bits;        // Of a stored weight. Below 8, see kCompressedLine.
 };
 
 // Fills shape.bytes() of `packed`, and each column's sum of weights less their zero point.

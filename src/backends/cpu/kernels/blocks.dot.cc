@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "backends/cpu/kernels/bit_fields.h"
 #include "backends/cpu/kernels/block_dot.h"
 #include "backends/cpu/simd/half.h"
 
@@ -22,23 +23,6 @@ HWY_INLINE VU8 LoadBytes(const std::byte* from) {
 }
 HWY_INLINE VF32 LoadFloats(const std::byte* from) {
   return hn::LoadU(kF32, reinterpret_cast<const float*>(from));
-}
-
-// Moves bit kFrom of each byte to bit kTo. What comes in at a byte's end is unspecified.
-template <int kFrom, int kTo>
-HWY_INLINE VU8 ShiftBits(VU8 bytes) {
-  auto words = hn::BitCast(kU32, bytes);
-  if constexpr (kFrom > kTo) words = hn::ShiftRight<kFrom - kTo>(words);
-  if constexpr (kFrom < kTo) words = hn::ShiftLeft<kTo - kFrom>(words);
-  return hn::BitCast(kU8, words);
-}
-
-// Bits [kFrom, kFrom + kCount) of each byte, moved to start at bit kTo.
-template <int kFrom, int kCount, int kTo>
-HWY_INLINE VU8 MoveBits(VU8 bytes) {
-  if constexpr (HWY_ARCH_ARM && kFrom + kCount == 8 && kTo == 0)
-    return hn::ShiftRight<kFrom>(bytes);
-  return ShiftBits<kFrom, kTo>(bytes) & hn::Set(kU8, ((1 << kCount) - 1) << kTo);
 }
 
 // Codes of kLow bits from bit kLowAt of `low`, and above them kHigh bits from bit kHighAt of

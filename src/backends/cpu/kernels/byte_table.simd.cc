@@ -24,20 +24,34 @@ HWY_INLINE VU8 LookUpBits(const uint8_t* table, VU8 low_bits, const hn::Mask<dec
 // Each instruction takes a quarter of the table, and gives zero for the other indices.
 class ShuffledTable {
  public:
-  HWY_INLINE explicit ShuffledTable(const uint8_t* table)
-      : first_(vld1q_u8_x4(table)),
-        second_(vld1q_u8_x4(table + 64)),
-        third_(vld1q_u8_x4(table + 128)),
-        fourth_(vld1q_u8_x4(table + 192)) {}
+  HWY_INLINE explicit ShuffledTable(const uint8_t* table) {
+    CIRCLET_UNROLL for (int i = 0; i < 16; ++i) parts_[i] = vld1q_u8(table + 16 * i);
+  }
 
   HWY_INLINE VU8 operator()(VU8 index) const {
-    const uint8x16_t at = index.raw;
-    return VU8((vqtbl4q_u8(first_, at) | vqtbl4q_u8(second_, at ^ 64)) |
-               (vqtbl4q_u8(third_, at ^ 128) | vqtbl4q_u8(fourth_, at ^ 192)));
+    uint8x16_t at0 = index.raw, at1 = at0 ^ 64, at2 = at0 ^ 128, at3 = at0 ^ 192;
+    // A quarter needs four registers in a row. Unless they are named, GCC loads them for each use.
+    // clang-format off
+    register uint8x16_t
+        a asm("v16") = parts_[0], b asm("v17") = parts_[1], c asm("v18") = parts_[2],
+        d asm("v19") = parts_[3], e asm("v20") = parts_[4], f asm("v21") = parts_[5],
+        g asm("v22") = parts_[6], h asm("v23") = parts_[7], i asm("v24") = parts_[8],
+        j asm("v25") = parts_[9], k asm("v26") = parts_[10], l asm("v27") = parts_[11],
+        m asm("v28") = parts_[12], n asm("v29") = parts_[13], o asm("v30") = parts_[14],
+        p asm("v31") = parts_[15];
+    // clang-format on
+    asm("tbl %0.16b, {v16.16b - v19.16b}, %0.16b\n\t"
+        "tbl %1.16b, {v20.16b - v23.16b}, %1.16b\n\t"
+        "tbl %2.16b, {v24.16b - v27.16b}, %2.16b\n\t"
+        "tbl %3.16b, {v28.16b - v31.16b}, %3.16b"
+        : "+&w"(at0), "+&w"(at1), "+&w"(at2), "+&w"(at3)
+        : "w"(a), "w"(b), "w"(c), "w"(d), "w"(e), "w"(f), "w"(g), "w"(h), "w"(i), "w"(j), "w"(k),
+          "w"(l), "w"(m), "w"(n), "w"(o), "w"(p));
+    return VU8((at0 | at1) | (at2 | at3));
   }
 
  private:
-  uint8x16x4_t first_, second_, third_, fourth_;
+  uint8x16_t parts_[16];
 };
 #elif HWY_ARCH_ARM_V7
 // Each instruction takes an eighth of the table, and leaves the other indices' lanes alone.
@@ -111,9 +125,18 @@ void LookUp(const uint8_t* entries, const uint8_t* in, uint8_t* out, const Binar
 #pragma GCC unroll 4
       for (ptrdiff_t i = 0, count = runs.count; i < count; ++i) out[i] = entries[in[i]];
     } else {
-      ForEachVector<kVectorBytes>(runs.count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
-        StoreUpTo(table(LoadUpTo(kU8, in + i, n)), kU8, out + i, n);
-      });
+      // Arm's cores look too few instructions ahead to overlap the turns of a loop by themselves.
+      const Index paired = HWY_ARCH_ARM ? runs.count & -(2 * kVectorBytes) : 0;
+      for (Index i = 0; i < paired; i += 2 * kVectorBytes) {
+        const VU8 first = table(hn::LoadU(kU8, in + i));
+        const VU8 second = table(hn::LoadU(kU8, in + i + kVectorBytes));
+        hn::StoreU(first, kU8, out + i);
+        hn::StoreU(second, kU8, out + i + kVectorBytes);
+      }
+      ForEachVector<kVectorBytes>(
+          runs.count - paired, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
+            StoreUpTo(table(LoadUpTo(kU8, in + paired + i, n)), kU8, out + paired + i, n);
+          });
     }
   }
 }

@@ -102,19 +102,24 @@ HWY_NOINLINE void TransposeTiles(const Plane& plane, const std::byte* source, st
   }
 }
 
-// A transpose with two columns, as in a shuffle of channels. They are at least 16 bytes long.
+// A transpose with two columns, as in a shuffle of channels, or three, as of a picture's planes.
+// They are at least 16 bytes long.
 template <typename T>
 HWY_NOINLINE void ZipColumns(const Plane& plane, const std::byte* source, std::byte* target) {
   const hn::FixedTag<T, 16 / sizeof(T)> d;
   const hn::FixedTag<uint8_t, 16> bytes;
-  const auto* first = reinterpret_cast<const uint8_t*>(source);
-  const uint8_t* second = first + plane.cols.source;
-  auto* to = reinterpret_cast<uint8_t*>(target);
+  const CopyLoop cols = plane.cols;
   CoverChannels<16>(plane.rows.count * sizeof(T), [&](Index i, Index) CIRCLET_INLINE_LAMBDA {
-    const auto a = hn::BitCast(d, hn::LoadU(bytes, first + i));
-    const auto b = hn::BitCast(d, hn::LoadU(bytes, second + i));
-    hn::StoreU(hn::BitCast(bytes, hn::InterleaveLower(d, a, b)), bytes, to + 2 * i);
-    hn::StoreU(hn::BitCast(bytes, hn::InterleaveUpper(d, a, b)), bytes, to + 2 * i + 16);
+    const auto column = [&](Index c) CIRCLET_INLINE_LAMBDA {
+      return hn::BitCast(
+          d, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(source) + c * cols.source + i));
+    };
+    if (cols.count == 2) {
+      hn::StoreInterleaved2(column(0), column(1), d, reinterpret_cast<T*>(target + 2 * i));
+    } else {
+      hn::StoreInterleaved3(column(0), column(1), column(2), d,
+                            reinterpret_cast<T*>(target + 3 * i));
+    }
   });
 }
 
@@ -129,8 +134,8 @@ void CopyScalars(const Plane& plane, const std::byte* source, std::byte* target)
       std::min(rows.count, cols.count) * kSize >= 16) {
     return TransposeTiles<T>(plane, source, target);
   }
-  if (cols.target == kSize && rows.source == kSize && cols.count == 2 && rows.target == 2 * kSize &&
-      rows.count * kSize >= 16) {
+  if (cols.target == kSize && rows.source == kSize && (cols.count == 2 || cols.count == 3) &&
+      rows.target == cols.count * kSize && rows.count * kSize >= 16) {
     return ZipColumns<T>(plane, source, target);
   }
   constexpr Index kShortLoop = 8;

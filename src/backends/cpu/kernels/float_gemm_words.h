@@ -7,7 +7,7 @@
 
 CIRCLET_SIMD_BEGIN
 
-// A vector of words, each with kWeights weights of one column. At(words, i, zero points) gives
+// A vector of words, each with kWeights weights of one column. At(words, i, zeros) gives
 // weight i of each, which for integers is yet to be scaled.
 template <DataType kType>
 struct Word {
@@ -15,10 +15,28 @@ struct Word {
   static constexpr int kBits = kType == DataType::kInt8 ? 8 : kType == DataType::kInt4 ? 4 : 2;
   static constexpr int kWeights = 32 / kBits;
 
+  // A field is made unsigned and put in the last bits of kCounter, which is quicker than
+  // converting.
+  static constexpr float kCounter = 0x1p23f;
+  static constexpr uint32_t kMask = (1 << kBits) - 1, kHalf = 1 << (kBits - 1);
+
+  static HWY_INLINE VF32 Zeros(const int32_t* zero_points) {
+    return hn::ConvertTo(kF32, hn::LoadU(kI32, zero_points)) + Splat(kCounter + kHalf);
+  }
+
   template <int kIndex>
-  static HWY_INLINE VF32 At(VI32 words, VI32 zero_points) {
-    const VI32 stored = hn::ShiftRight<32 - kBits>(hn::ShiftLeft<32 - (kIndex + 1) * kBits>(words));
-    return hn::ConvertTo(kF32, stored - zero_points);
+  static HWY_INLINE VF32 At(VI32 words, VF32 zeros) {
+    constexpr hn::FixedTag<uint32_t, kLanes> kBitsTag;
+    const auto raised = hn::BitCast(kBitsTag, words) ^ hn::Set(kBitsTag, ~0u / kMask * kHalf);
+    auto counted = hn::ShiftRight<kIndex * kBits>(raised);
+    const auto mask = hn::Set(kBitsTag, kMask), counter = hn::BitCast(kBitsTag, Splat(kCounter));
+#if HWY_ARCH_ARM_A64
+    // GCC would make two instructions of this.
+    asm("bif %0.16b, %1.16b, %2.16b" : "+w"(counted.raw) : "w"(counter.raw), "w"(mask.raw));
+#else
+    counted = (counted & mask) | counter;
+#endif
+    return hn::BitCast(kF32, counted) - zeros;
   }
 };
 
@@ -26,12 +44,14 @@ template <int kCount>
 struct FloatWord {
   static constexpr bool kScaled = false;
   static constexpr int kWeights = kCount;
+
+  static HWY_INLINE VF32 Zeros(const int32_t* /*zero_points*/) { return hn::Zero(kF32); }
 };
 
 template <>
 struct Word<DataType::kFloat32> : FloatWord<1> {
   template <int>
-  static HWY_INLINE VF32 At(VI32 words, VI32 /*zero_points*/) {
+  static HWY_INLINE VF32 At(VI32 words, VF32 /*zeros*/) {
     return hn::BitCast(kF32, words);
   }
 };
@@ -39,7 +59,7 @@ struct Word<DataType::kFloat32> : FloatWord<1> {
 template <>
 struct Word<DataType::kFloat16> : FloatWord<2> {
   template <int kIndex>
-  static HWY_INLINE VF32 At(VI32 words, VI32 /*zero_points*/) {
+  static HWY_INLINE VF32 At(VI32 words, VF32 /*zeros*/) {
     return WidenLowHalves(hn::ShiftRight<16 * kIndex>(words));
   }
 };
@@ -47,7 +67,7 @@ struct Word<DataType::kFloat16> : FloatWord<2> {
 template <>
 struct Word<DataType::kBFloat16> : FloatWord<2> {
   template <int kIndex>
-  static HWY_INLINE VF32 At(VI32 words, VI32 /*zero_points*/) {
+  static HWY_INLINE VF32 At(VI32 words, VF32 /*zeros*/) {
     return hn::BitCast(kF32,
                        kIndex == 0 ? hn::ShiftLeft<16>(words) : words & hn::Set(kI32, -0x10000));
   }
@@ -60,21 +80,20 @@ class WordReader {
   HWY_INLINE explicit WordReader(const PanelArgs& args) : panel_(args.b) {
     CIRCLET_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      zero_points_[v] =
-          W::kScaled ? hn::LoadU(kI32, args.zero_points + v * kLanes) : hn::Zero(kI32);
+      zeros_[v] = W::Zeros(W::kScaled ? args.zero_points + v * kLanes : nullptr);
       scales_[v] = W::kScaled ? hn::LoadU(kF32, args.scales + v * kLanes) : Splat(1);
     }
   }
 
   // Calls use(i, v, weights) for weight i of the words in vector v of row `word`.
-  template <int kIndex = 0, typename Use>
+  template <typename Use>
   HWY_INLINE void ForEach(Index word, const Use& use) const {
+    VI32 words[kVectors];
     CIRCLET_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const VI32 words = hn::BitCast(kI32, hn::Load(kF32, panel_ + (word * kVectors + v) * kLanes));
-      use(kIndex, v, W::template At<kIndex>(words, zero_points_[v]));
+      words[v] = hn::BitCast(kI32, hn::Load(kF32, panel_ + (word * kVectors + v) * kLanes));
     }
-    if constexpr (kIndex + 1 < W::kWeights) ForEach<kIndex + 1>(word, use);
+    ForEachFrom<0>(words, use);
   }
 
   HWY_INLINE VF32 Scaled(int v, VF32 x) const { return W::kScaled ? x * scales_[v] : x; }
@@ -91,8 +110,15 @@ class WordReader {
   }
 
  private:
+  template <int kIndex, typename Use>
+  HWY_INLINE void ForEachFrom(const VI32 (&words)[kVectors], const Use& use) const {
+    CIRCLET_UNROLL
+    for (int v = 0; v < kVectors; ++v) use(kIndex, v, W::template At<kIndex>(words[v], zeros_[v]));
+    if constexpr (kIndex + 1 < W::kWeights) ForEachFrom<kIndex + 1>(words, use);
+  }
+
   const float* panel_;
-  VI32 zero_points_[kVectors];
+  VF32 zeros_[kVectors];
   VF32 scales_[kVectors];
 };
 
@@ -135,22 +161,23 @@ void MultiplyVectorBy(const PanelArgs& args, bool prefetch) {
   StartTile(nullptr, ways);
   const ptrdiff_t words = args.segment_length / W::kWeights;
   ptrdiff_t word = 0;
-  for (; word + kTurn <= words; word += kTurn) {
-    if (prefetch) reader.template PrefetchAhead<kTurn>(word);
+  const auto take = [&](int count) CIRCLET_INLINE_LAMBDA {
+    const float* const inputs = args.a.data + word * W::kWeights;
     CIRCLET_UNROLL
     for (int w = 0; w < kTurn; ++w) {
+      if (w == count) break;
       reader.ForEach(word + w, [&](int i, int v, VF32 weights) CIRCLET_INLINE_LAMBDA {
         const int at = w * W::kWeights + i;
-        AddProduct<kInput>(ways[at % kWays][v], SplatFrom(args.a.data + word * W::kWeights, at),
-                           weights);
+        const VF32 input = count == kTurn ? SplatFrom(inputs, at) : Splat(inputs[at]);
+        AddProduct<kInput>(ways[at % kWays][v], input, weights);
       });
     }
+  };
+  for (; word + kTurn <= words; word += kTurn) {
+    if (prefetch) reader.template PrefetchAhead<kTurn>(word);
+    take(kTurn);
   }
-  for (; word < words; ++word) {
-    reader.ForEach(word, [&](int i, int v, VF32 weights) CIRCLET_INLINE_LAMBDA {
-      AddProduct<kInput>(ways[i % kWays][v], Splat(args.a.data[word * W::kWeights + i]), weights);
-    });
-  }
+  for (; word < words; ++word) take(1);
   CIRCLET_UNROLL
   for (int v = 0; v < kVectors; ++v) {
     VF32 sum = ways[0][v] + ways[1][v];

@@ -31,6 +31,7 @@ struct WeightPanel {
   // Weights that will be needed next, to prefetch.
   const int8_t* upcoming;
   bool has_minimum;  // Whether a weight may be -128; see DotLayout::joins_products.
+  int bits = 8;      // With fewer, the panel is for GemmKernels::multiply_fields.
 };
 
 // rows * panel + column_terms + row_terms, modulo 2^32.
@@ -51,6 +52,9 @@ struct ByteOutput {
 // Weights of 4 or 2 bits are held in lines of this many bytes. Field f of a line's bytes is line f
 // of the weights that it stands for, plus half the field's range.
 inline constexpr int kCompressedLine = 64;
+// They can be multiplied as they are held if a row is one segment of a multiple of this many
+// groups.
+inline constexpr int kFieldGroups = 8;
 
 // A part of the product. A row of it is `columns` rounded up to whole vectors.
 struct SumTile {
@@ -133,8 +137,12 @@ struct Int8Loops {
 
 // What all micro-kernels of an instruction set share.
 struct GemmKernels {
-  // Turns weights of `bits` bits into at least `bytes` bytes, a whole line at a time.
-  void (*expand)(const int8_t* from, int bits, Index bytes, int8_t* to);
+  // Turns fields of `bits` bits, less `offset`, into at least `bytes` bytes, a whole line at a
+  // time.
+  void (*expand)(const int8_t* from, int bits, int offset, Index bytes, int8_t* to);
+  // Optional, and not for AMX. Like Int8Loops::multiply, by the fields of a whole panel. The row
+  // terms must make up for their being unsigned.
+  void (*multiply_fields)(const PanelProduct& product, int32_t* sums);
   // terms[row] = factor * (the sum of that row). Only for layouts that multiply bytes.
   void (*sum_rows)(const PatchRows& rows, int32_t factor, int32_t* terms);
   // Writes element (row, column) of the product at out[row * stride + column].

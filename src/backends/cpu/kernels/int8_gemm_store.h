@@ -109,8 +109,9 @@ void StoreBytes(const SumTile& tile, const ChannelScales& scales, uint8_t* out, 
   WithScaling<StoreAllColumns>(scales, tile.first_column, tile, scales, out, stride);
 }
 
-// kVectors vectors of columns from `column` of the tile on. The last may be short.
-template <int kVectors, bool kClamps>
+// kVectors vectors of columns from `column` of the tile on. The last may be short. kBounds is 1
+// for a lower bound alone.
+template <int kVectors, int kBounds>
 HWY_NOINLINE void StoreFloatColumns(const SumTile& tile, int column, const FloatScales& scales,
                                     float* out, size_t stride) {
   const VF32 min = Splat(scales.min), max = Splat(scales.max);
@@ -122,6 +123,7 @@ HWY_NOINLINE void StoreFloatColumns(const SumTile& tile, int column, const Float
     column_scales[v] = hn::LoadU(kF32, scales.column_scales + at);
     bias[v] = hn::LoadU(kF32, scales.bias + at);
   }
+  const float* const biases = scales.bias + tile.first_column + column;
   const size_t last_count = tile.columns - column - (kVectors - 1) * kLanes;
   const size_t sum_stride = SumStride(tile);
   const int32_t* sums = tile.sums + column;
@@ -132,8 +134,10 @@ HWY_NOINLINE void StoreFloatColumns(const SumTile& tile, int column, const Float
   const auto store_row = [&](const VF32(&centered)[kVectors],
                              const VF32(&factors)[kVectors]) CIRCLET_INLINE_LAMBDA {
     CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      VF32 result = hn::MulAdd(centered[v], factors[v], bias[v]);
-      if constexpr (kClamps) result = Clamp(result, min, max);
+      VF32 result =
+          hn::MulAdd(centered[v], factors[v], ForAdding(bias[v], biases + v * kLanes, centered[v]));
+      if constexpr (kBounds > 0) result = AtLeast(result, min);
+      if constexpr (kBounds > 1) result = AtMost(result, max);
       StoreUpTo(result, kF32, out + v * kLanes, v + 1 < kVectors ? kLanes : last_count);
     }
     Advance(sums, sum_stride), Advance(out, stride);
@@ -170,21 +174,22 @@ HWY_NOINLINE void StoreFloatColumns(const SumTile& tile, int column, const Float
   }
 }
 
-template <bool kClamps>
+template <int kBounds>
 void StoreAllFloats(const SumTile& tile, const FloatScales& scales, float* out, size_t stride) {
   constexpr int kVectors = DotLayoutOf(kTargetIsa).panel_vectors;
   int column = 0;
   for (; column + kVectors * kLanes <= SumStride(tile); column += kVectors * kLanes) {
-    StoreFloatColumns<kVectors, kClamps>(tile, column, scales, out, stride);
+    StoreFloatColumns<kVectors, kBounds>(tile, column, scales, out, stride);
   }
   for (; column < tile.columns; column += kLanes) {
-    StoreFloatColumns<1, kClamps>(tile, column, scales, out, stride);
+    StoreFloatColumns<1, kBounds>(tile, column, scales, out, stride);
   }
 }
 
 void StoreFloats(const SumTile& tile, const FloatScales& scales, float* out, size_t stride) {
-  const bool clamps = scales.min > -INFINITY || scales.max < INFINITY;
-  (clamps ? StoreAllFloats<true> : StoreAllFloats<false>)(tile, scales, out, stride);
+  (scales.max < INFINITY    ? StoreAllFloats<2>
+   : scales.min > -INFINITY ? StoreAllFloats<1>
+                            : StoreAllFloats<0>)(tile, scales, out, stride);
 }
 
 CIRCLET_SIMD_END

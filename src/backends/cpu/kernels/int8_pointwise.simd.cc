@@ -234,33 +234,89 @@ HWY_INLINE void CenteredProducts(VU8 a, VU8 b, int a_zero, int b_zero, VI32 (&pr
 #endif
 }
 
-void Multiply(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
-              const BinaryRuns& runs) {
+// scale(products) gives a vector of bytes.
+template <typename Scale>
+HWY_INLINE void MultiplyRuns(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b,
+                             uint8_t* out, const BinaryRuns& runs, const Scale& scale) {
   const int a_zero = SignedZeroPoint(constants.inputs[0]);
   const int b_zero = SignedZeroPoint(constants.inputs[1]);
   const VU8 a_flip = SignedFlip(constants.inputs[0]);
   const VU8 b_flip = SignedFlip(constants.inputs[1]);
-  const UniformScaling scaling(constants.output_factor);
-  const Narrowing<false> narrowing(constants.range);
   CombineRuns(a, b, out, runs, [&](VU8 x, VU8 y) CIRCLET_INLINE_LAMBDA {
-    VI32 results[4];
-    CenteredProducts(x ^ a_flip, y ^ b_flip, a_zero, b_zero, results);
-    CIRCLET_UNROLL for (VI32& result : results) result = scaling.Apply(result);
-    return SwapMiddleBytes(narrowing.Blocks(results));
+    VI32 products[4];
+    CenteredProducts(x ^ a_flip, y ^ b_flip, a_zero, b_zero, products);
+    return scale(products);
   });
 }
 
+void Multiply(const BinaryConstants& constants, const uint8_t* a, const uint8_t* b, uint8_t* out,
+              const BinaryRuns& runs) {
+  const Factor factor = constants.output_factor;
+#if HWY_ARCH_ARM
+  if (factor.exponent < 0) {
+    using S = HalvingScaling<false>;
+    const S scaling(SplatInt(factor.multiplier), SplatInt(factor.exponent));
+    const S::Narrow narrow(constants.range);
+    return MultiplyRuns(constants, a, b, out, runs, [&](VI32(&products)[4]) CIRCLET_INLINE_LAMBDA {
+      S::ApplyEach<1>(&scaling, products);
+      return S::Quarters(narrow, products);
+    });
+  }
+#endif
+  const UniformScaling scaling(factor);
+  const Narrowing<false> narrowing(constants.range);
+  MultiplyRuns(constants, a, b, out, runs, [&](VI32(&products)[4]) CIRCLET_INLINE_LAMBDA {
+    CIRCLET_UNROLL for (VI32& product : products) product = scaling.Apply(product);
+    return SwapMiddleBytes(narrowing.Blocks(products));
+  });
+}
+
+HWY_INLINE VU8 QuantizeExactly(const float* in, size_t count, float scale,
+                               const Narrowing<false>& narrowing) {
+  VI32 results[4];
+  CIRCLET_UNROLL for (size_t j = 0; j < 4; ++j) {
+    const size_t at = j * kLanes;
+    results[j] = at < count ? QuantizeLanes(LoadUpTo(kF32, in + at, count - at), Splat(scale))
+                            : hn::Zero(kI32);
+  }
+  return JoinBlocks(narrowing.Blocks(results));
+}
+
+#if HWY_ARCH_ARM
+
+// Arm's cores take long to divide. Within 256 steps of zero, a product with the inverse scale is
+// within 4 / 2^16 of the quotient, and so rounds alike unless it is that near a tie. Further out,
+// both saturate. Returns whether `result` can be trusted.
+HWY_INLINE bool EstimateQuantized(const float* in, float inverse, const Narrowing<false>& narrowing,
+                                  VU8& result) {
+  constexpr uint16_t kSlack = 8;
+  VI16 steps[2];
+  uint16x8_t margins[2];
+  CIRCLET_UNROLL for (int half = 0; half < 2; ++half, in += 2 * kLanes) {
+    const int32x4_t low = vcvtq_n_s32_f32(vmulq_n_f32(vld1q_f32(in), inverse), 16);
+    const int32x4_t high = vcvtq_n_s32_f32(vmulq_n_f32(vld1q_f32(in + kLanes), inverse), 16);
+    const int16x8x2_t parts = vuzpq_s16(vreinterpretq_s16_s32(low), vreinterpretq_s16_s32(high));
+    steps[half] = VI16(vqsubq_s16(parts.val[1], vshrq_n_s16(parts.val[0], 15)));
+    margins[half] = vreinterpretq_u16_s16(parts.val[0]) - vdupq_n_u16(0x8000 - kSlack);
+  }
+  result = narrowing.Blocks(steps[0], steps[1]);
+  const uint16x8_t doubts = vcltq_u16(vminq_u16(margins[0], margins[1]), vdupq_n_u16(2 * kSlack));
+  return vget_lane_u64(vreinterpret_u64_u8(vmovn_u16(doubts)), 0) == 0;
+}
+
+#endif
+
 void Quantize(const float* in, float scale, const ByteRange& range, uint8_t* out, size_t count) {
   const Narrowing<false> narrowing(range);
+  [[maybe_unused]] const float inverse = 1 / scale;
   ForEachVector<kVectorBytes>(count, [&](size_t i, size_t n) CIRCLET_INLINE_LAMBDA {
-    VI32 results[4];
-    CIRCLET_UNROLL for (size_t j = 0; j < 4; ++j) {
-      const size_t at = j * kLanes;
-      results[j] = at < n ? QuantizeLanes(LoadUpTo(kF32, in + i + at, n - at), Splat(scale))
-                          : hn::Zero(kI32);
-    }
-    const VU8 bytes = narrowing.Blocks(results);
-    StoreUpTo(JoinBlocks(bytes), kU8, out + i, n);
+#if HWY_ARCH_ARM
+    // With other scales, the inverse or the values that matter may be subnormal.
+    const bool estimates = n == kVectorBytes && scale > 0x1p-100f && scale < 0x1p100f;
+    if (VU8 bytes; HWY_LIKELY(estimates && EstimateQuantized(in + i, inverse, narrowing, bytes)))
+      return hn::StoreU(bytes, kU8, out + i);
+#endif
+    StoreUpTo(QuantizeExactly(in + i, n, scale, narrowing), kU8, out + i, n);
   });
 }
 

@@ -15,6 +15,22 @@ HWY_INLINE VI32 LoadLanes(const T* from, size_t count) {
   return hn::PromoteTo(kI32, LoadUpTo(hn::FixedTag<T, kLanes>(), from, count));
 }
 
+// The same for kVectors whole vectors. Arm widens 16 bytes faster than four times four.
+template <typename T, int kVectors>
+HWY_INLINE void LoadVectors(const T* from, VI32 (&vectors)[kVectors]) {
+  if constexpr (HWY_ARCH_ARM && sizeof(T) == 1 && kVectors == 4) {
+    constexpr hn::FixedTag<int16_t, kLanes> kQuarter;
+    CIRCLET_UNROLL for (int half = 0; half < 2; ++half, from += 2 * kLanes) {
+      const VI16 words = hn::PromoteTo(kI16, hn::LoadU(hn::FixedTag<T, 2 * kLanes>(), from));
+      vectors[2 * half] = hn::PromoteTo(kI32, hn::LowerHalf(words));
+      vectors[2 * half + 1] = hn::PromoteTo(kI32, hn::UpperHalf(kQuarter, words));
+    }
+  } else {
+    CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) vectors[v] =
+        LoadLanes(from + v * kLanes, kLanes);
+  }
+}
+
 // Saturates.
 template <typename T>
 HWY_INLINE void StoreLanes(VI32 v, T* to, size_t count) {

@@ -22,8 +22,8 @@ struct Patch {
   Index channels;
   Index rows;
   Index row_stride;
-  Index columns = 1;
-  Index column_stride = 0;
+  Index columns;
+  Index column_stride;
 };
 
 enum class Fold { kSum, kMax, kMin };

@@ -43,10 +43,14 @@ HWY_INLINE void FoldVectors(const Patch& patch, int32_t* totals, const Term& ter
       for (Index column = 0; column < patch.columns; ++column) {
         const T* pixel = static_cast<const T*>(patch.data) + row * patch.row_stride +
                          column * patch.column_stride;
+        VI32 values[kVectors];
+        if constexpr (kVectors > 1) {
+          LoadVectors(pixel + c, values);
+        } else {
+          values[0] = LoadLanes(pixel + c, n);
+        }
         CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const Index at = c + v * kLanes;
-          const VI32 values = LoadLanes(pixel + at, kVectors > 1 ? kLanes : n);
-          folded[v] = How::Add(folded[v], term(values, row, column, at));
+          folded[v] = How::Add(folded[v], term(values[v], row, column, c + v * kLanes));
         }
       }
     }

@@ -160,6 +160,17 @@ HWY_INLINE void StoreQuarter(VU8 bytes, uint8_t* to) {
 
 #endif
 
+// Like Dot<4>, for a sum whose lanes will be added up.
+HWY_INLINE VI32 DotAcross(VI32 sum, VI32 input, VI32 weights) {
+#if defined(CIRCLET_ISA_NEON)
+  const int8x16_t a = vreinterpretq_s8_s32(input.raw), b = vreinterpretq_s8_s32(weights.raw);
+  return VI32(vpadalq_s16(vpadalq_s16(sum.raw, vmull_s8(vget_low_s8(a), vget_low_s8(b))),
+                          vmull_high_s8(a, b)));
+#else
+  return Dot<4>(sum, input, weights);
+#endif
+}
+
 // Two 16-bit values in every lane.
 HWY_INLINE VI16 Pair(int32_t first, int32_t second) {
   return hn::BitCast(kI16, hn::Set(kU32, (first & 0xFFFFu) | static_cast<uint32_t>(second) << 16));

@@ -173,10 +173,10 @@ struct SmallFields {
     VI32 all = hn::Zero(kI32);
     CIRCLET_UNROLL for (int f = 0; f < kCount; ++f, raised = hn::ShiftRight<kBits>(raised)) {
       const VI32 field = raised & hn::Set(kI32, 0x01010101 * ((1 << kBits) - 1));
-      totals.inputs = Dot<4>(totals.inputs, field, inputs(f));
+      totals.inputs = DotAcross(totals.inputs, field, inputs(f));
       all += field;
     }
-    totals.zeros = Dot<4>(totals.zeros, all, inputs(kCount));
+    totals.zeros = DotAcross(totals.zeros, all, inputs(kCount));
   }
 
   static HWY_INLINE VI32 Join(const Totals& totals) { return totals.inputs - totals.zeros; }
@@ -219,8 +219,9 @@ struct Bytes {
 
   static HWY_INLINE void Add(Totals& totals, VU8 bytes, const int16_t* row) {
     const VI32 weights = hn::BitCast(kI32, bytes);
-    totals.inputs = Dot(totals.inputs, hn::BitCast(kI32, hn::Load(kI16, row)), weights);
-    totals.zeros = Dot(totals.zeros, hn::BitCast(kI32, hn::Load(kI16, row + kWords)), weights);
+    totals.inputs = DotAcross(totals.inputs, hn::BitCast(kI32, hn::Load(kI16, row)), weights);
+    totals.zeros =
+        DotAcross(totals.zeros, hn::BitCast(kI32, hn::Load(kI16, row + kWords)), weights);
   }
 
   static HWY_INLINE VI32 Join(const Totals& totals) { return totals.inputs - totals.zeros; }

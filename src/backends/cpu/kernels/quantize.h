@@ -20,7 +20,8 @@ struct QuantizeKernels {
   // Of the values and 0. Its maximum is infinite if one of them is not finite.
   Range<float> (*range)(const FloatRuns& values);
   // round(value * factor) + zero, with ties away from zero, saturated to int8, and plus 128 unless
-  // `is_signed`. No product is huge or NaN. The runs of bytes follow each other.
+  // `is_signed`. No product is huge or NaN. On 64-bit Arm, one within two ulps of a tie may count
+  // as one. The runs of bytes follow each other.
   void (*quantize)(const FloatRuns& values, float factor, int zero, bool is_signed, uint8_t* bytes);
 };
 

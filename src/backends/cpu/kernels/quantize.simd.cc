@@ -46,24 +46,43 @@ HWY_INLINE VI32 RoundAway(VF32 x) {
 #endif
 }
 
+// The bytes round(value * factor) + zero of a vector's worth of values, saturated as unsigned.
+HWY_INLINE VU8 QuantizeVector(const float* values, float factor, int zero) {
+  VI32 steps[4];
+#if HWY_ARCH_ARM_A64
+  // Converting is slow on Arm. A sum with the rounder has the nearest integer in its low bits, and
+  // the slightly larger factor takes ties away from zero.
+  const VF32 rounder = Splat(0x1.8p23f + static_cast<float>(zero));
+  CIRCLET_UNROLL for (int v = 0; v < 4; ++v) {
+    const VF32 value = hn::LoadU(kF32, values + v * kLanes);
+    steps[v] = hn::BitCast(kI32, hn::MulAdd(value, Splat(factor * 0x1.000002p0f), rounder));
+  }
+  const auto words = [&](int v) CIRCLET_INLINE_LAMBDA {
+    return hn::ConcatEven(kI16, hn::BitCast(kI16, steps[v + 1]), hn::BitCast(kI16, steps[v]));
+  };
+  return PackBytes(words(0), words(2));
+#else
+  const VI16 zeros = hn::Set(kI16, static_cast<int16_t>(zero));
+  CIRCLET_UNROLL for (int v = 0; v < 4; ++v) {
+    steps[v] = RoundAway(hn::LoadU(kF32, values + v * kLanes) * Splat(factor));
+  }
+  return JoinBlocks(
+      PackBytes(PackWords(steps[0], steps[1]) + zeros, PackWords(steps[2], steps[3]) + zeros));
+#endif
+}
+
 void QuantizeValues(const hybrid::FloatRuns& runs, float factor, int zero, bool is_signed,
                     uint8_t* bytes) {
   constexpr hn::FixedTag<uint8_t, kLanes> kQuarter;
   const VF32 factors = Splat(factor);
-  const VI16 zeros = hn::Set(kI16, static_cast<int16_t>(zero + 128));
   const uint8_t flip = is_signed ? 0x80 : 0;
   const Index count = runs.count, stride = runs.stride;
   const float* values = runs.data;
   for (Index left = runs.runs; left > 0; --left, Advance(values, stride), bytes += count) {
     Index i = 0;
     for (; i + kVectorBytes <= count; i += kVectorBytes) {
-      VI32 steps[4];
-      CIRCLET_UNROLL for (int v = 0; v < 4; ++v) {
-        steps[v] = RoundAway(hn::LoadU(kF32, values + i + v * kLanes) * factors);
-      }
-      const VU8 packed =
-          PackBytes(PackWords(steps[0], steps[1]) + zeros, PackWords(steps[2], steps[3]) + zeros);
-      hn::StoreU(JoinBlocks(packed) ^ hn::Set(kU8, flip), kU8, bytes + i);
+      hn::StoreU(QuantizeVector(values + i, factor, zero + 128) ^ hn::Set(kU8, flip), kU8,
+                 bytes + i);
     }
     for (; i < count; i += kLanes) {
       const VI32 steps = RoundAway(LoadUpTo(kF32, values + i, count - i) * factors);

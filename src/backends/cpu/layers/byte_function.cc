@@ -81,8 +81,9 @@ class Tables {
     const Operand& input = node.Input(0);
     if (std::optional<RealTable> values = Find(reals_, input)) {
       const bool applied =
-          ApplyAnyOf<Abs, Ceil, Cos, Elu, Exp, Floor, Log, Neg, Round, Rsqrt, Sin, Sqrt, Square>(
-              node, *values);
+          ApplyAnyOf<Abs, Ceil, Cos, Elu, Erf, Exp, Floor, Gelu, HardSwish, LeakyRelu, Log,
+                     Logistic, Neg, Relu, Relu0To1, Relu6, ReluN1To1, Round, Rsqrt, Sign, Sin, Sqrt,
+                     Square, Tanh>(node, *values);
       return applied ? values : std::nullopt;
     }
     const bool scales = node.Is<Dequantize>() && SupportsByteConversion(node, isa_);

@@ -114,7 +114,7 @@ class ByteMeanStage final : public Stage {
     if (rows.empty()) return;
     const auto [height, width, channels] = geometry_.input;
     kernels_.typed[type_][integer::Fold::kSum].pixels(
-        {call.input.Row(rows.begin), channels, rows.size() * width, channels},
+        {call.input.Row(rows.begin), channels, 1, 0, rows.size() * width, channels},
         reinterpret_cast<int32_t*>(call.scratch));
     AddTotals(call.scratch, call.output.data);
   }

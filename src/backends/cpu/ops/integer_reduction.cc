@@ -82,7 +82,7 @@ struct ReductionStep {
       if (lines.inner == 1) {
         kernels[fold].rows(data, block, lines.length, totals);
       } else {
-        kernels[fold].pixels({data, block, lines.length, lines.inner}, totals);
+        kernels[fold].pixels({data, block, 1, 0, lines.length, lines.inner}, totals);
       }
       if (partial) {
         std::copy_n(totals, block, partial.data<int32_t>() + to + i);

@@ -2,7 +2,7 @@
 // within a few units in the last place unless it says otherwise.
 #pragma once
 
-#include "backends/cpu/simd/target.h"
+#include "backends/cpu/simd/registers.h"
 
 CIRCLET_SIMD_BEGIN
 
@@ -31,23 +31,12 @@ class Polynomial {
   HWY_INLINE VF32 operator()(VF32 x) const {
     VF32 sum = Splat(copies_[kCount - 1][0]);
     CIRCLET_UNROLL
-    for (int i = kCount - 2; i >= 0; --i) sum = hn::MulAdd(sum, x, Term(i, sum));
+    for (int i = kCount - 2; i >= 0; --i)
+      sum = hn::MulAdd(sum, x, ForAdding(Splat(copies_[i][0]), copies_[i], sum));
     return sum;
   }
 
  private:
-  // Arm's multiply-add overwrites the term that it adds. A copy of a register would take the turn
-  // of a multiply-add, which a load does not. The operand `sum` keeps that load in its place.
-  HWY_INLINE VF32 Term(int i, [[maybe_unused]] VF32 sum) const {
-#if HWY_ARCH_ARM_A64
-    float32x4_t term;
-    asm("ldr %q0, %1" : "=w"(term) : "m"(copies_[i]), "w"(sum.raw));
-    return VF32(term);
-#else
-    return Splat(copies_[i][0]);
-#endif
-  }
-
   static constexpr size_t kCopies = HWY_ARCH_ARM_A64 ? kLanes : 1;
   alignas(kCopies * sizeof(float)) float copies_[kCount][kCopies] = {};
 };

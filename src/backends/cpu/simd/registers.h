@@ -13,6 +13,22 @@ HWY_INLINE void KeepInRegister([[maybe_unused]] Vector& v) {
 #endif
 }
 
+// `held`, which is also at `from`, as the term of a multiply-add by `factor`. Arm's overwrites its
+// term. A copy of a register would take the turn of a multiply-add, which a load does not. The
+// operand `factor` keeps that load in its place.
+HWY_INLINE VF32 ForAdding([[maybe_unused]] VF32 held, [[maybe_unused]] const float* from,
+                          [[maybe_unused]] VF32 factor) {
+#if HWY_ARCH_ARM_A64
+  float32x4_t term;
+  asm("ldr %q0, %1"
+      : "=w"(term)
+      : "m"(*reinterpret_cast<const float(*)[kLanes]>(from)), "w"(factor.raw));
+  return VF32(term);
+#else
+  return held;
+#endif
+}
+
 // Moves a pointer with one addition, where the compiler would precompute and spill every multiple
 // of the stride. The result may lie outside the buffer as long as it is not used.
 template <typename T>

@@ -6,6 +6,8 @@
 
 #if HWY_ARCH_ARM
 
+#include "backends/cpu/kernels/arm/instructions.h"
+
 CIRCLET_SIMD_BEGIN
 
 template <typename Math, int kLane>
@@ -18,7 +20,7 @@ HWY_INLINE VF32 MulAddLane(VF32 sum, VF32 b, VF32 a) {
                  : "+w"(raw)
                  : "w"(b.raw), "x"(a.raw), "i"(kLane));
   } else {
-    asm volatile("fmla %0.4s, %1.4s, %2.s[%c3]" : "+w"(raw) : "w"(b.raw), "w"(a.raw), "i"(kLane));
+    raw = FmlaLane<kLane>(raw, b.raw, a.raw);
   }
 #else
   // Only the unfused instruction takes a lane, and only from the first eight registers.

@@ -36,8 +36,8 @@ HWY_INLINE int32x4_t LoadInOrder(const void* from) {
 // Defines name(result, a, b) as one instruction. Its operands are passed by value because GCC keeps
 // an array in memory if an asm statement names one of its elements.
 #define CIRCLET_INSTRUCTION(name, text, result_constraint)                       \
-  template <int kLane = 0>                                                       \
-  HWY_INLINE int32x4_t name(int32x4_t result, int32x4_t a, int32x4_t b) {        \
+  template <int kLane = 0, typename Vector>                                      \
+  HWY_INLINE Vector name(Vector result, Vector a, Vector b) {                    \
     asm volatile(text : result_constraint(result) : "w"(a), "w"(b), "i"(kLane)); \
     return result;                                                               \
   }
@@ -47,13 +47,20 @@ CIRCLET_INSTRUCTION(Smull2, "vmull.s8 %q0, %f1, %f2", "=&w")
 CIRCLET_INSTRUCTION(Smlal, "vmlal.s8 %q0, %e1, %e2", "+w")
 CIRCLET_INSTRUCTION(Smlal2, "vmlal.s8 %q0, %f1, %f2", "+w")
 CIRCLET_INSTRUCTION(Sadalp, "vpadal.s16 %q0, %q1", "+w")
+CIRCLET_INSTRUCTION(Sqrdmulh, "vqrdmulh.s32 %q0, %q1, %q2", "=w")
+CIRCLET_INSTRUCTION(Sqshl, "vqshl.s32 %q0, %q1, %q2", "=w")
+CIRCLET_INSTRUCTION(DecrementNegative, "vsra.s32 %q0, %q0, #31", "+w")
 #else
 CIRCLET_INSTRUCTION(Smull, "smull %0.8h, %1.8b, %2.8b", "=&w")
 CIRCLET_INSTRUCTION(Smull2, "smull2 %0.8h, %1.16b, %2.16b", "=&w")
 CIRCLET_INSTRUCTION(Smlal, "smlal %0.8h, %1.8b, %2.8b", "+w")
 CIRCLET_INSTRUCTION(Smlal2, "smlal2 %0.8h, %1.16b, %2.16b", "+w")
 CIRCLET_INSTRUCTION(Sadalp, "sadalp %0.4s, %1.8h", "+w")
+CIRCLET_INSTRUCTION(Sqrdmulh, "sqrdmulh %0.4s, %1.4s, %2.4s", "=w")
+CIRCLET_INSTRUCTION(Sqshl, "sqshl %0.4s, %1.4s, %2.4s", "=w")
+CIRCLET_INSTRUCTION(DecrementNegative, "ssra %0.4s, %0.4s, #31", "+w")
 CIRCLET_INSTRUCTION(Sdot, "sdot %0.4s, %1.16b, %2.4b[%c3]", "+w")
+CIRCLET_INSTRUCTION(SdotLanes, "sdot %0.4s, %1.16b, %2.16b", "+w")
 CIRCLET_INSTRUCTION(Smmla, "smmla %0.4s, %1.16b, %2.16b", "+w")
 CIRCLET_INSTRUCTION(Fmla, "fmla %0.4s, %1.4s, %2.4s", "+w")
 CIRCLET_INSTRUCTION(FmlaLane, "fmla %0.4s, %1.4s, %2.s[%c3]", "+w")

@@ -40,11 +40,11 @@ HWY_NOINLINE void ZipRuns(const RowsToInterleave& from, int32_t* to, size_t to_s
   }
 }
 
-// Two vectors of channels for two sites at a time, which fill one vector of bytes. kTaps is 0 for
-// any number of taps.
-template <typename S, int kTaps>
-HWY_NOINLINE void ConvolveSitePairs(const DepthwisePass& pass, const ChannelScales& scales,
-                                    int offset) {
+// Two vectors of channels for kSites sites at a time, of which each two fill a vector of bytes. The
+// last sites may overlap those before. kTaps is 0 for any number of taps.
+template <typename S, int kTaps, int kSites>
+HWY_NOINLINE void ConvolveSiteGroups(const DepthwisePass& pass, const ChannelScales& scales,
+                                     int offset) {
   const int taps = kTaps != 0 ? kTaps : pass.taps;
   const int channel = pass.first_channel + offset;
   const S scalings[2] = {S(scales, channel), S(scales, channel + kLanes)};
@@ -54,41 +54,67 @@ HWY_NOINLINE void ConvolveSitePairs(const DepthwisePass& pass, const ChannelScal
   const int32_t* const bias = pass.bias + channel;
   const int32_t* const input = static_cast<const int32_t*>(pass.input) + offset;
   uint8_t* const out = pass.output + channel;
-  const auto load = [](const int32_t* from)
-                        CIRCLET_INLINE_LAMBDA { return vreinterpretq_s8_s32(vld1q_s32(from)); };
   // Copies that the stores of bytes cannot be taken to change.
-  int8x16_t held_weights[std::max(kTaps, 1)][2];
-  const int32_t* held_inputs[std::max(kTaps, 1)];
+  int32x4_t weights[std::max(kTaps, 1)][2];
+  ptrdiff_t held_offsets[std::max(kTaps, 1)];
   CIRCLET_UNROLL for (int tap = 0; tap < kTaps; ++tap) {
-    held_inputs[tap] = input + pass.tap_offsets[tap];
-    held_weights[tap][0] = load(all_weights + tap * kLanes);
-    held_weights[tap][1] = load(all_weights + (taps + tap) * kLanes);
+    held_offsets[tap] = pass.tap_offsets[tap];
+    weights[tap][0] = vld1q_s32(all_weights + tap * kLanes);
+    weights[tap][1] = vld1q_s32(all_weights + (taps + tap) * kLanes);
   }
   const int32_t* const tap_offsets = pass.tap_offsets;
-  const DepthwiseSite* const last = pass.sites + pass.site_count - 2;
-  for (const DepthwiseSite* sites = pass.sites;; sites = std::min(sites + 2, last)) {
-    const DepthwiseSite both[2] = {sites[0], sites[1]};
-    int32x4_t sums[4];
-    // A load costs less than copying a register.
-    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) sums[i] = LoadInOrder(bias + i % 2 * kLanes);
-#pragma GCC unroll 3
-    for (int tap = 0; tap < taps; ++tap) {
-      CIRCLET_UNROLL for (int site = 0; site < 2; ++site) {
-        const int32_t* at =
-            (kTaps != 0 ? held_inputs[tap] : input + tap_offsets[tap]) + both[site].input;
-        asm("" : "+r"(at));
-        CIRCLET_UNROLL for (int v = 0; v < 2; ++v) {
-          const int8x16_t weights =
-              kTaps != 0 ? held_weights[tap][v] : load(all_weights + (v * taps + tap) * kLanes);
-          sums[2 * site + v] = vdotq_s32(sums[2 * site + v], load(at + v * kLanes), weights);
-        }
+  const DepthwiseSite* const last = pass.sites + pass.site_count - kSites;
+  for (const DepthwiseSite* sites = pass.sites;; sites = std::min(sites + kSites, last)) {
+    const int32_t* windows[kSites];
+    uint8_t* results[kSites];
+    CIRCLET_UNROLL for (int s = 0; s < kSites; ++s) {
+      const int32_t* window = input + sites[s].input;
+      asm("" : "+r"(window));
+      windows[s] = window, results[s] = out + sites[s].output;
+    }
+    // An in-order core wants each operand loaded well before its use. A load costs less than a
+    // copy.
+    VI32 sums[2 * kSites];
+    int32x4_t inputs[2 * kSites];
+    CIRCLET_UNROLL for (int i = 0; i < 2 * kSites; ++i) sums[i].raw =
+        LoadInOrder(bias + i % 2 * kLanes);
+    const auto load = [&](int tap, int site) CIRCLET_INLINE_LAMBDA {
+      const int32_t* at = windows[site] + (kTaps != 0 ? held_offsets[tap] : tap_offsets[tap]);
+      asm("" : "+r"(at));
+      inputs[2 * site] = LoadInOrder(at);
+      inputs[2 * site + 1] = LoadInOrder(at + kLanes);
+    };
+    const auto load_weights = [&](int tap) CIRCLET_INLINE_LAMBDA {
+      CIRCLET_UNROLL for (int v = 0; kTaps == 0 && v < 2; ++v) {
+        weights[0][v] = LoadInOrder(all_weights + (v * taps + tap) * kLanes);
+      }
+    };
+    const auto add = [&](int tap, int site) CIRCLET_INLINE_LAMBDA {
+      CIRCLET_UNROLL for (int i = 2 * site; i < 2 * site + 2; ++i) {
+        sums[i].raw = SdotLanes(sums[i].raw, inputs[i], weights[kTaps != 0 ? tap : 0][i % 2]);
+      }
+    };
+    load_weights(0);
+    CIRCLET_UNROLL for (int s = 0; s < kSites; ++s) load(0, s);
+#pragma GCC unroll 2
+    for (int tap = 1; tap < taps; ++tap) {
+      CIRCLET_UNROLL for (int s = 0; s < kSites; ++s) {
+        add(tap - 1, s);
+        if (s + 1 == kSites) load_weights(tap);
+        load(tap, s);
       }
     }
-    VI32 results[4];
-    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) results[i] = scalings[i % 2].Apply(VI32(sums[i]));
-    const uint8x16_t bytes = S::Quarters(narrow, results).raw;
-    vst1_u8(out + both[0].output, vget_low_u8(bytes));
-    vst1_u8(out + both[1].output, vget_high_u8(bytes));
+    CIRCLET_UNROLL for (int s = 0; s < kSites; ++s) add(taps - 1, s);
+    S::template ApplyEach<2>(scalings, sums);
+    VU8 bytes[kSites / 2];
+    CIRCLET_UNROLL for (int i = 0; i < kSites / 2; ++i) {
+      bytes[i] =
+          S::Quarters(narrow, {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]});
+    }
+    CIRCLET_UNROLL for (int i = 0; i < kSites / 2; ++i) {
+      vst1_u8(results[2 * i], vget_low_u8(bytes[i].raw));
+      vst1_u8(results[2 * i + 1], vget_high_u8(bytes[i].raw));
+    }
     if (sites == last) break;
   }
 }
@@ -97,8 +123,12 @@ HWY_NOINLINE void ConvolveSitePairs(const DepthwisePass& pass, const ChannelScal
 template <typename S>
 struct ConvolveVectorPairs {
   static void Run(const DepthwisePass& pass, const ChannelScales& scales, int channels) {
+    const auto by_fours =
+        pass.taps == 3 ? ConvolveSiteGroups<S, 3, 4> : ConvolveSiteGroups<S, 0, 4>;
+    const auto by_twos = pass.taps == 3 ? ConvolveSiteGroups<S, 3, 2> : ConvolveSiteGroups<S, 0, 2>;
+    const int sites = pass.site_count;
     for (int offset = 0; offset < channels; offset += 2 * kLanes) {
-      (pass.taps == 3 ? ConvolveSitePairs<S, 3> : ConvolveSitePairs<S, 0>)(pass, scales, offset);
+      (sites == 4 || sites > 6 ? by_fours : by_twos)(pass, scales, offset);
     }
   }
 };

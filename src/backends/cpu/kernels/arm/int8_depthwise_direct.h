@@ -86,10 +86,10 @@ HWY_INLINE void MultiplySites(const DepthwisePass& pass, const ChannelScales& sc
       for (int tap = 0; tap + 2 <= taps; tap += 2) add(tap, 2);
     }
     if (taps % 2 != 0) add(taps - 1, 1);
-    VI32 results[4];
-    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) {
-      results[i] = i < 2 * kSites ? scalings[i % 2].Apply(VI32(sums[i])) : results[i - 2];
-    }
+    VI32 scaled[2 * kSites], results[4];
+    CIRCLET_UNROLL for (int i = 0; i < 2 * kSites; ++i) scaled[i] = VI32(sums[i]);
+    S::template ApplyEach<2>(scalings, scaled);
+    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) results[i] = scaled[i % (2 * kSites)];
     const VU8 bytes = S::Quarters(narrow, results);
     constexpr hn::Half<decltype(kU8)> kHalf;
     StoreUpTo(hn::LowerHalf(bytes), kHalf, out + sites[0].output, count);

@@ -177,21 +177,26 @@ HWY_NOINLINE void StoreBytesOf(const PanelProduct& product, Index rows, const By
                     hn::Load(kI32, exponents.lanes + c * kLanes));
   }
   const typename S::Narrow narrow(output.scales.range);
+  const bool whole_range = output.scales.range.max - output.scales.range.min == UINT8_MAX;
   uint8_t* const to = output.data + column;
   const size_t stride = output.stride;
   WalkRows<Tile>(product, {0, rows}, [&](const Tile& tile, Index row) CIRCLET_INLINE_LAMBDA {
     // The tile leaves no registers for these, so they are loaded anew each time.
     const S* scaling = scalings;
     asm volatile("" : "+r"(scaling) : "m"(scalings));
-    VI32 results[kSums / 4][4];
-    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) {
-      results[i / 4][i % 4] = scaling[i % kCount].Multiply(VI32(tile.sums[i / kCount][i % kCount]));
-    }
-    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) {
-      results[i / 4][i % 4] = scaling[i % kCount].Shift(results[i / 4][i % 4]);
-    }
+    VI32 sums[kSums], results[kSums / 4][4];
+    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) sums[i] =
+        VI32(tile.sums[i / kCount][i % kCount]);
+    S::template ApplyEach<kCount>(scaling, sums);
+    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) results[i / 4][i % 4] = sums[i];
     VU8 bytes[kSums / 4];
-    CIRCLET_UNROLL for (int i = 0; i < kSums / 4; ++i) bytes[i] = S::Quarters(narrow, results[i]);
+    if (HWY_LIKELY(whole_range)) {
+      CIRCLET_UNROLL for (int i = 0; i < kSums / 4; ++i) {
+        bytes[i] = S::template Quarters<true>(narrow, results[i]);
+      }
+    } else {
+      CIRCLET_UNROLL for (int i = 0; i < kSums / 4; ++i) bytes[i] = S::Quarters(narrow, results[i]);
+    }
     StoreTileBytes<Tile>(bytes, to + row * stride, stride);
   });
 }

@@ -5,6 +5,7 @@
 // shift that rounds ties up, once one has been taken off each negative number.
 #pragma once
 
+#include "backends/cpu/kernels/arm/instructions.h"
 #include "backends/cpu/kernels/narrowing.h"
 
 CIRCLET_SIMD_BEGIN
@@ -31,6 +32,11 @@ class Scaling {
     const int32x4_t x = vqrdmulhq_s32(vshlq_s32(sum.raw, left_.raw), multiplier_.raw);
     // Without a right shift there is no second rounding to correct.
     return VI32(vrshlq_s32(vsraq_n_s32(x, vandq_s32(x, right_.raw), 31), right_.raw));
+  }
+
+  template <int kScalings, int kSums>
+  static HWY_INLINE void ApplyEach(const Scaling* scalings, VI32 (&sums)[kSums]) {
+    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) sums[i] = scalings[i % kScalings].Apply(sums[i]);
   }
 
   static HWY_INLINE VU8 Quarters(const Narrow& narrow, const VI32 (&results)[4]) {
@@ -64,13 +70,28 @@ class HalvingScaling {
       : HalvingScaling(hn::LoadU(kI32, scales.multipliers + channel),
                        hn::LoadU(kI32, scales.exponents + channel)) {}
 
-  // The two steps of Apply, which an in-order core wants far apart.
-  HWY_INLINE VI32 Multiply(VI32 sum) const { return VI32(vqrdmulhq_s32(sum.raw, multiplier_.raw)); }
-  HWY_INLINE VI32 Shift(VI32 x) const {
-    return VI32(vqshlq_s32(kRectified ? x.raw : vsraq_n_s32(x.raw, x.raw, 31), shift_.raw));
+  HWY_INLINE VI32 Apply(VI32 sum) const {
+    VI32 sums[] = {sum};
+    ApplyEach<1>(this, sums);
+    return sums[0];
   }
-  HWY_INLINE VI32 Apply(VI32 sum) const { return Shift(Multiply(sum)); }
 
+  // The scalings take turns. All sums take each step before the next, as an in-order core wants.
+  template <int kScalings, int kSums>
+  static HWY_INLINE void ApplyEach(const HalvingScaling* scalings, VI32 (&sums)[kSums]) {
+    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) {
+      sums[i].raw = Sqrdmulh(sums[i].raw, sums[i].raw, scalings[i % kScalings].multiplier_.raw);
+    }
+    CIRCLET_UNROLL for (int i = 0; !kRectified && i < kSums; ++i) {
+      sums[i].raw = DecrementNegative(sums[i].raw, scalings->shift_.raw, scalings->shift_.raw);
+    }
+    CIRCLET_UNROLL for (int i = 0; i < kSums; ++i) {
+      sums[i].raw = Sqshl(sums[i].raw, sums[i].raw, scalings[i % kScalings].shift_.raw);
+    }
+  }
+
+  // kWhole is for a range of all 256 values.
+  template <bool kWhole = false>
   static HWY_INLINE VU8 Quarters(const Narrow& narrow, const VI32 (&shifted)[4]) {
     int16x8_t words[2];
     CIRCLET_UNROLL for (int i = 0; i < 2; ++i) {
@@ -84,7 +105,7 @@ class HalvingScaling {
       CIRCLET_UNROLL for (int16x8_t& word : words) word = vrhaddq_s16(word, narrow.twice_above_min);
       bytes = vqmovun_high_s16(vqmovun_s16(words[0]), words[1]);
     }
-    return VU8(vaddq_u8(vminq_u8(bytes, narrow.span), narrow.min));
+    return VU8(vaddq_u8(kWhole ? bytes : vminq_u8(bytes, narrow.span), narrow.min));
   }
 
  private:
