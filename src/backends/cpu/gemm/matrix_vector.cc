@@ -131,13 +131,12 @@ void Build(const BoundNode& node, Planner& planner) {
 bool PrefersMatrixVector(const BoundNode& node) {
   // Packed weights are faster with more rows, or if they come from the cache. Arm's narrow vectors
   // make them faster always: unpacked, the input's zero point doubles the products.
-  constexpr Index kMaxRows = 3;
+  constexpr Index kMaxRows = 3, kMostPackedNarrowWeights = 512 * 1024;
   const std::optional<MatrixSizes> sizes = SizesOf(node);
   const Operand& weights = node.Input(1);
   if (!sizes || sizes->rows > kMaxRows || IsNative(Isa::kNeon)) return false;
-  const bool needs_expanding =
-      WeightBits(weights.dtype) < 8 && sizes->depth % (4 * kFieldGroups) != 0;
-  return needs_expanding || static_cast<Index>(weights.bytes()) > MachineCaches().l2 / 4;
+  if (WeightBits(weights.dtype) == 8) return weights.elements() > MachineCaches().l2;
+  return weights.elements() > kMostPackedNarrowWeights || sizes->depth % (4 * kFieldGroups) != 0;
 }
 
 void RegisterMatrixVector(KernelRegistry& registry) {

@@ -170,12 +170,9 @@ class Tile {
   HWY_INLINE int Column(int v) const { return column_ + v % kVectorsPerPanel * kLanes; }
 
   HWY_INLINE void NextUnit() {
-    // The hardware's prefetcher alone stops at each page and reads a fifth slower.
-    constexpr int kAhead = 2048;
     CIRCLET_UNROLL for (int p = 0; p < kPanels; ++p) {
       CIRCLET_UNROLL for (int at = 0; Panel::kFromMemory && at < Panel::kUnitBytes; at += 64) {
-        __builtin_prefetch(
-            reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(units_[p]) + kAhead + at));
+        PrefetchAhead(units_[p] + at);
       }
       units_[p] += Panel::kUnitBytes;
     }

@@ -16,12 +16,6 @@ using hybrid::VectorProduct;
 constexpr int kStreams = 4;
 constexpr Index kLine = 64;
 
-HWY_INLINE void PrefetchAhead(const std::byte* weights) {
-  // Far enough ahead to cover the latency of memory, and the first access to each page.
-  constexpr uintptr_t kBytes = 1024;
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(weights) + kBytes));
-}
-
 // In each block, lane j of vector i changes places with lane i of vector j.
 template <typename V>
 HWY_INLINE void TransposeBlocks(V (&v)[4]) {

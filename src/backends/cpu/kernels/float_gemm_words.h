@@ -98,15 +98,13 @@ class WordReader {
 
   HWY_INLINE VF32 Scaled(int v, VF32 x) const { return W::kScaled ? x * scales_[v] : x; }
 
-  // The processor's own prefetcher stops at every page.
   template <int kRows>
-  HWY_INLINE void PrefetchAhead(Index word) const {
+  HWY_INLINE void Prefetch(Index word) const {
     // Arm has few slots for loads, and its prefetcher fills in the lines between.
-    constexpr int kAhead = 4096, kLine = HWY_ARCH_ARM ? 256 : 64;
-    const char* ahead = reinterpret_cast<const char*>(panel_ + word * kVectors * kLanes);
-    Advance(ahead, kAhead);
+    constexpr int kLineFloats = HWY_ARCH_ARM ? 64 : 16;
     CIRCLET_UNROLL
-    for (int i = 0; i < kRows * kVectors * kVectorBytes; i += kLine) __builtin_prefetch(ahead + i);
+    for (int i = 0; i < kRows * kVectors * kLanes; i += kLineFloats)
+      PrefetchAhead<4096>(panel_ + word * kVectors * kLanes + i);
   }
 
  private:
@@ -126,7 +124,7 @@ template <typename W, int kVectors>
 void DecodeBy(const PanelArgs& args, Index words, float* panel) {
   const WordReader<W, kVectors> reader(args);
   for (Index word = 0; word < words; ++word, panel += W::kWeights * kVectors * kLanes) {
-    reader.template PrefetchAhead<1>(word);
+    reader.template Prefetch<1>(word);
     reader.ForEach(word, [&](int i, int v, VF32 weights) CIRCLET_INLINE_LAMBDA {
       hn::Store(reader.Scaled(v, weights), kF32, panel + (i * kVectors + v) * kLanes);
     });
@@ -174,7 +172,7 @@ void MultiplyVectorBy(const PanelArgs& args, bool prefetch) {
     }
   };
   for (; word + kTurn <= words; word += kTurn) {
-    if (prefetch) reader.template PrefetchAhead<kTurn>(word);
+    if (prefetch) reader.template Prefetch<kTurn>(word);
     take(kTurn);
   }
   for (; word < words; ++word) take(1);

@@ -8,6 +8,7 @@
 
 #include "backends/cpu/kernels/bit_fields.h"
 #include "backends/cpu/kernels/int8_gemm.h"
+#include "backends/cpu/simd/registers.h"
 
 #if HWY_ARCH_ARM
 #include "backends/cpu/kernels/arm/instructions.h"
@@ -24,19 +25,13 @@ HWY_INLINE VU8 LoadFields(const int8_t* lines) {
       hn::Load(kU8, reinterpret_cast<const uint8_t*>(from)));
 }
 
-// The processor's own prefetcher stops at every page.
-HWY_INLINE void PrefetchLines(const int8_t* lines) {
-  constexpr uintptr_t kAhead = 2048;
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(lines) + kAhead));
-}
-
 template <int kBits, int... kIndex>
 void ExpandLines(const int8_t* from, int offset, Index bytes, int8_t* to,
                  std::integer_sequence<int, kIndex...>) {
   const VU8 offsets = hn::Set(kU8, static_cast<uint8_t>(offset));
   auto* at = reinterpret_cast<uint8_t*>(to);
   for (; bytes > 0; bytes -= sizeof...(kIndex) * kVectorBytes, from += kCompressedLine) {
-    PrefetchLines(from);
+    PrefetchAhead(from);
     const VU8 fields[] = {LoadFields<kBits, kIndex>(from)...};
     (hn::Store(fields[kIndex] - offsets, kU8, at + kIndex * kVectorBytes), ...);
     at += sizeof(fields);
@@ -66,7 +61,7 @@ class FieldTile {
     for (ptrdiff_t at = 0; at != end; at += 4 * kStepGroups, lines += kStepBytes) {
       // Arm has few slots for loads, and its prefetcher fills in the lines between.
       CIRCLET_UNROLL for (int i = 0; i < (HWY_ARCH_ARM ? 1 : kStepBytes); i += kCompressedLine) {
-        PrefetchLines(lines + i);
+        PrefetchAhead(lines + i);
       }
       tile.AddGroups(lines, at, std::make_integer_sequence<int, kStepGroups>());
     }

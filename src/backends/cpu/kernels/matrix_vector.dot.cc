@@ -30,7 +30,7 @@ HWY_INLINE void SumIntegers(const VectorProduct& product, void* sums) {
     };
     Index at = 0;
     for (; at + kLine <= bytes; at += kLine) {
-      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) PrefetchAhead(weights[s] + at);
+      CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) PrefetchAhead<1024>(weights[s] + at);
       CIRCLET_UNROLL for (Index v = 0; v < kLine; v += kVectorBytes) {
         CIRCLET_UNROLL for (int s = 0; s < kStreams; ++s) add(s, at + v, kVectorBytes);
       }

@@ -37,6 +37,13 @@ HWY_INLINE void Advance(T*& pointer, ptrdiff_t elements) {
   asm("" : "+r"(pointer));
 }
 
+// For a stream of weights, far enough ahead to cover the latency of memory. The processor's own
+// prefetcher stops at every page.
+template <uintptr_t kBytes = 2048>
+HWY_INLINE void PrefetchAhead(const void* stream) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(stream) + kBytes));
+}
+
 // A whole vector, and then Advance. On Arm each is one instruction, which GCC does not find.
 HWY_INLINE VF32 LoadAndAdvance(const float*& from, ptrdiff_t floats) {
 #if HWY_ARCH_ARM_A64
