@@ -13,8 +13,9 @@ namespace circlet {
 namespace {
 
 const OperatorTypes* RowFor(const Backend& backend, const Node& node) {
+  const std::string_view name = node.op.name();
   for (const OperatorTypes& row : backend.Operators()) {
-    if (row.op == node.op.name()) return &row;
+    if (row.op == name) return &row;
   }
   return nullptr;
 }

@@ -10,7 +10,8 @@ Multiplier QuantizeMultiplier(double real) {
   Require(std::abs(real) < 0x1p31 - 1,
           "the scales give a rescaling factor of {}, which is out of range", real);
   int shift = 0;
-  int64_t mantissa = std::llround(std::frexp(real, &shift) * 0x1p31);
+  const double scaled = std::frexp(real, &shift) * 0x1p31;
+  auto mantissa = static_cast<int64_t>(scaled + std::copysign(0.5, scaled));  // A quick llround.
   if (mantissa == int64_t{1} << 31) {
     mantissa /= 2;
     ++shift;

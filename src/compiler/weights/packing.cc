@@ -1,5 +1,8 @@
 #include "compiler/weights/packing.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstring>
 #include <mutex>
 
@@ -13,6 +16,17 @@ Operand Visible(const Operand& source) {
   visible.data = source.data;
   if (!source.constant()) visible.shape = {};
   return visible;
+}
+
+// Asking for new pages together is quicker than a fault for each. Older kernels refuse, at no harm.
+void Clear(std::span<std::byte> bytes) {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+  constexpr size_t kLeastPages = 4;
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t skipped = -reinterpret_cast<uintptr_t>(bytes.data()) % page;
+  if (bytes.size() >= kLeastPages * page)
+    madvise(bytes.data() + skipped, bytes.size() - skipped, kPopulateWrite);
+  std::memset(bytes.data(), 0, bytes.size());
 }
 
 }  // namespace
@@ -33,7 +47,7 @@ void Packing::Fill(FunctionRef<void(std::span<const std::byte>)> used) {
   std::vector<const Operand*> sources;
   sources.reserve(sources_.size());
   for (const auto& source : sources_) sources.push_back(source ? &*source : nullptr);
-  std::memset(storage_.data(), 0, storage_.size());
+  Clear(storage_);
   fill_(members_.data(), sources, storage_.data());
   filled_ = true;
   for (const Operand* source : sources) {

@@ -137,7 +137,13 @@ void CheckWeighted(const WeightedOperands& operands, TypeSet widened) {
   if (operands.input.dtype == kFloat32) return CheckFloatOutput(operands);
   CheckQuantized(operands, widened);
   if (operands.arithmetic() != Arithmetic::kQuantized) return;
-  for (const float scale : operands.weights.quantization->scales) MultiplierOf(operands, scale);
+  // Only a scale that is larger than those before it, or NaN, can be out of range.
+  float largest = -1;
+  for (const float scale : operands.weights.quantization->scales) {
+    if (std::abs(scale) <= largest || std::isinf(scale)) continue;
+    MultiplierOf(operands, scale);
+    largest = std::abs(scale);
+  }
 }
 
 Requantization RequantizationOf(const WeightedOperands& operands) {

@@ -1,7 +1,6 @@
 #include "backends/cpu/gemm/operands.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "ops/nn/conv.h"
@@ -10,20 +9,42 @@
 namespace circlet::cpu {
 namespace {
 
+// The compilers' own vectors, which need nothing beyond any architecture's baseline.
+using Block = uint8_t __attribute__((vector_size(16)));
+
+// Gives each field of the bytes a byte of its own, by halving fields of 2 * kWidth bits.
+template <int kBits, int kWidth = 4>
+void UnpackBlock(Block block, std::byte* to) {
+  constexpr uint8_t kMask = (1 << kWidth) - 1, kHalf = 1 << (kBits - 1);
+  const Block low = block & kMask, high = block >> kWidth;
+  const Block halves[] = {
+      __builtin_shufflevector(low, high, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+      __builtin_shufflevector(low, high, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15,
+                              31)};
+#pragma GCC unroll 2
+  for (const Block half : halves) {
+    if constexpr (kWidth > kBits) {
+      UnpackBlock<kBits, kWidth / 2>(half, to);
+    } else {
+      const Block values = (half ^ kHalf) - kHalf;
+      std::memcpy(to, &values, sizeof(Block));
+    }
+    to += sizeof(Block) * kWidth / kBits;
+  }
+}
+
+// Writes whole blocks.
 template <int kBits>
 void Unpack(const uint8_t* from, size_t count, std::byte* to) {
-  static constexpr auto kFields = [] {
-    constexpr int kHalf = 1 << (kBits - 1);
-    std::array<std::array<int8_t, 8 / kBits>, 256> table{};
-    for (int byte = 0; byte < 256; ++byte) {
-      for (int f = 0; f < 8 / kBits; ++f)
-        table[byte][f] =
-            static_cast<int8_t>(((byte >> f * kBits & (2 * kHalf - 1)) ^ kHalf) - kHalf);
+  for (size_t i = 0; i < count; i += sizeof(Block)) {
+    Block block = {};
+    if (count - i >= sizeof(Block)) {
+      std::memcpy(&block, from + i, sizeof(Block));
+    } else {
+      std::memcpy(&block, from + i, count - i);
     }
-    return table;
-  }();
-  for (size_t i = 0; i < count; ++i)
-    std::memcpy(to + i * (8 / kBits), &kFields[from[i]], 8 / kBits);
+    UnpackBlock<kBits>(block, to + i * (8 / kBits));
+  }
 }
 
 }  // namespace
@@ -73,7 +94,7 @@ Support SupportsPhases(const BoundNode& node) {
 WeightBytes::WeightBytes(const Operand& weights) : data_(weights.Values<uint8_t>().data()) {
   const int bits = WeightBits(weights.dtype);
   if (bits == 8) return;
-  unpacked_ = AlignedBytes(weights.bytes() * (8 / bits));
+  unpacked_ = AlignedBytes((weights.bytes() + sizeof(Block)) * (8 / bits));
   (bits == 4 ? Unpack<4> : Unpack<2>)(data_, weights.bytes(), unpacked_.data());
   data_ = reinterpret_cast<const uint8_t*>(unpacked_.data());
 }
