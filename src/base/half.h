@@ -7,14 +7,16 @@
 
 namespace circlet {
 
+// It has no branch, which the zeros of pruned weights would make hard to predict.
 inline float HalfToFloat(uint16_t half) {
+  constexpr uint32_t kRebias = (127u - 15u) << 23;
   const uint32_t sign = (half & 0x8000u) << 16;
-  const uint32_t magnitude = half & 0x7fffu;
-  if (magnitude >= 0x7c00) return std::bit_cast<float>(sign | 0x7f800000u | (magnitude << 13));
-  const float value = magnitude < 0x400
-                          ? static_cast<float>(magnitude) * 0x1p-24f
-                          : std::bit_cast<float>((magnitude << 13) + ((127u - 15u) << 23));
-  return std::bit_cast<float>(sign | std::bit_cast<uint32_t>(value));
+  const int32_t magnitude = half & 0x7fff;
+  const uint32_t is_small = -uint32_t{magnitude < 0x400},
+                 is_special = -uint32_t{magnitude >= 0x7c00};
+  const uint32_t large = (magnitude << 13) + kRebias + (kRebias & is_special);
+  const auto small = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24f);
+  return std::bit_cast<float>(sign | (small & is_small) | (large & ~is_small));
 }
 
 inline uint16_t FloatToHalf(float value) {

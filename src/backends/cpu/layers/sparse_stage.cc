@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <vector>
 
 #include "backends/cpu/kernels/sparse_gemm.h"
 #include "backends/cpu/layers/packing_stage.h"
@@ -49,13 +50,16 @@ struct SparseFilter {
     if (bias != nullptr) std::copy_n(bias, outputs, packed);
     auto* const counts = reinterpret_cast<int32_t*>(packed + outputs);
     auto* next = reinterpret_cast<SparsePair*>(counts + outputs);
+    std::vector<int32_t> kept(inputs);
     for (Index output = 0; output < outputs; next += counts[output++], filter += inputs) {
       int32_t taken = 0;
-      for (Index i = 0; i < inputs; ++i) {
-        if (IsZero(std::bit_cast<uint32_t>(filter[i]))) continue;
-        next[taken / 2].offsets[taken % 2] = OffsetOf(i);
-        next[taken / 2].weights[taken % 2] = filter[i];
-        ++taken;
+      for (int32_t i = 0; i < inputs; ++i) {  // Without a branch, which would be mispredicted.
+        kept[taken] = i;
+        taken += !IsZero(std::bit_cast<uint32_t>(filter[i]));
+      }
+      for (int32_t k = 0; k < taken; ++k) {
+        next[k / 2].offsets[k % 2] = OffsetOf(kept[k]);
+        next[k / 2].weights[k % 2] = filter[kept[k]];
       }
       counts[output] = (taken + 1) / 2;
     }
