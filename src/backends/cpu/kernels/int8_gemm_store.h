@@ -76,12 +76,12 @@ HWY_NOINLINE void StoreRow(const SumTile& tile, const ChannelScales& scales, uin
   const typename S::Narrow narrow(scales.range);
   const ChannelScales held = scales;
   const int32_t* const sums = tile.sums;
-  const int first = tile.first_column;
+  const ptrdiff_t first = tile.first_column;
   ForEachVector<kVectorBytes>(tile.columns, [&](size_t column, size_t count) CIRCLET_INLINE_LAMBDA {
     VI32 results[4];
     CIRCLET_UNROLL for (size_t v = 0; v < 4; ++v) {
       const size_t at = column + std::min(v * kLanes, (count - 1) & -kLanes);
-      results[v] = S(held, first + static_cast<int>(at)).Apply(hn::Load(kI32, sums + at));
+      results[v] = S(held, first + static_cast<ptrdiff_t>(at)).Apply(hn::Load(kI32, sums + at));
     }
     StoreUpTo(S::Quarters(narrow, results), kU8, out + first + column, count);
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/kernels/int8_depthwise.h"
 #include "backends/cpu/kernels/int8_gemm_stage.h"
@@ -33,85 +34,130 @@ void CopyRuns(const RowsToInterleave& given, void* lanes, size_t to_stride) {
   from.count == kDepthwiseBlock ? copy(kDepthwiseBlock) : copy(from.count);
 }
 
-// kDirectLanes channels, for the only site or for two at a time. kTaps is 0 for any number of taps.
-template <typename S, int kTaps, int kSites>
-HWY_INLINE void MultiplySites(const DepthwisePass& pass, const ChannelScales& scales, int offset) {
+// A vector of kDirectLanes channels of a pass.
+struct DirectVector {
+  HWY_INLINE DirectVector(const DepthwisePass& pass, int taps, ptrdiff_t first) {
+    const ptrdiff_t offset = std::min<ptrdiff_t>(first, std::max(pass.channels - kDirectLanes, 0));
+    channel = pass.first_channel + offset;
+    weights = static_cast<const int8_t*>(pass.weights) + (pass.first_channel + first) * taps;
+    input = static_cast<const int8_t*>(pass.input) + offset;
+    output = pass.output + channel;
+    low_bias = vld1q_s32(pass.bias + channel);
+    high_bias = vld1q_s32(pass.bias + channel + kLanes);
+  }
+
+  ptrdiff_t channel;
+  const int8_t* weights;
+  const int8_t* input;
+  uint8_t* output;
+  int32x4_t low_bias, high_bias;
+};
+
+// Two vectors' windows, which fill one vector of bytes: factors(half, tap) gives an input and its
+// weights. kTaps is 0 for any number of taps.
+template <int kTaps, typename S, int kScalings, typename Factors>
+HWY_INLINE void MultiplyHalves(const DirectVector& first, const DirectVector& second, int taps,
+                               const Factors& factors, const S (&scalings)[kScalings],
+                               const typename S::Narrow& narrow, uint8_t* const (&outputs)[2],
+                               int count) {
+  int32x4_t sums[4] = {first.low_bias, first.high_bias, second.low_bias, second.high_bias};
+  // No weight is -128, so two products fit 16 bits.
+  const auto add = [&](int tap, int together) CIRCLET_INLINE_LAMBDA {
+    int16x8_t products[2];
+    CIRCLET_UNROLL for (int i = 0; i < 2 * together; ++i) {
+      const std::pair<int8x8_t, int8x8_t> pair = factors(i % 2, tap + i / 2);
+      products[i % 2] = i < 2 ? vmull_s8(pair.first, pair.second)
+                              : vmlal_s8(products[i % 2], pair.first, pair.second);
+    }
+    CIRCLET_UNROLL for (int half = 0; half < 2; ++half) {
+      sums[2 * half] = vaddw_s16(sums[2 * half], vget_low_s16(products[half]));
+      sums[2 * half + 1] = vaddw_high_s16(sums[2 * half + 1], products[half]);
+    }
+  };
+  if constexpr (kTaps != 0) {
+    CIRCLET_UNROLL for (int tap = 0; tap + 2 <= kTaps; tap += 2) add(tap, 2);
+  } else {
+    for (int tap = 0; tap + 2 <= taps; tap += 2) add(tap, 2);
+  }
+  if (taps % 2 != 0) add(taps - 1, 1);
+  VI32 results[] = {VI32(sums[0]), VI32(sums[1]), VI32(sums[2]), VI32(sums[3])};
+  S::template ApplyEach<kScalings>(scalings, results);
+  const VU8 bytes = S::Quarters(narrow, results);
+  constexpr hn::Half<decltype(kU8)> kHalf;
+  StoreUpTo(hn::LowerHalf(bytes), kHalf, outputs[0], count);
+  StoreUpTo(hn::UpperHalf(kHalf, bytes), kHalf, outputs[1], count);
+}
+
+// One vector of channels, for two sites at a time.
+template <typename S, int kTaps>
+HWY_INLINE void MultiplySitePairs(const DepthwisePass& pass, const ChannelScales& scales,
+                                  int first) {
   const int taps = kTaps != 0 ? kTaps : pass.taps;
-  const auto* const weights =
-      static_cast<const int8_t*>(pass.weights) + ptrdiff_t{pass.first_channel + offset} * taps;
-  if (pass.channels >= kDirectLanes) offset = std::min(offset, pass.channels - kDirectLanes);
-  const int channel = pass.first_channel + offset;
-  const int count = pass.channels - offset;
-  const S scalings[2] = {S(scales, channel), S(scales, channel + kLanes)};
+  const DirectVector vector(pass, taps, first);
+  const S scalings[] = {S(scales, vector.channel), S(scales, vector.channel + kLanes)};
   const typename S::Narrow narrow(scales.range);
-  const int32x4_t bias[2] = {vld1q_s32(pass.bias + channel),
-                             vld1q_s32(pass.bias + channel + kLanes)};
-  const auto* const input = static_cast<const int8_t*>(pass.input) + offset;
   const int32_t* const tap_offsets = pass.tap_offsets;
-  uint8_t* const out = pass.output + channel;
   // Copies that the stores of bytes cannot be taken to change.
   int8x8_t held_weights[std::max(kTaps, 1)];
   const int8_t* held_inputs[std::max(kTaps, 1)];
   CIRCLET_UNROLL for (int tap = 0; tap < kTaps; ++tap) {
-    held_inputs[tap] = input + tap_offsets[tap];
-    held_weights[tap] = vld1_s8(weights + tap * kDirectLanes);
+    held_inputs[tap] = vector.input + tap_offsets[tap];
+    held_weights[tap] = vld1_s8(vector.weights + tap * kDirectLanes);
     asm("" : "+r"(held_inputs[tap]));
   }
-  const DepthwiseSite* const last = pass.sites + pass.site_count - kSites;
-  for (const DepthwiseSite* next = pass.sites;; next = std::min(next + kSites, last)) {
-    const DepthwiseSite sites[2] = {next[0], next[kSites - 1]};
-    int32x4_t sums[4] = {bias[0], bias[1], bias[0], bias[1]};
-    const int8_t* windows[2] = {input + sites[0].input, input + sites[1].input};
+  const DepthwiseSite* const last = pass.sites + pass.site_count - 2;
+  for (const DepthwiseSite* next = pass.sites;; next = std::min(next + 2, last)) {
+    const DepthwiseSite sites[2] = {next[0], next[1]};
+    const int8_t* windows[2] = {vector.input + sites[0].input, vector.input + sites[1].input};
     if (kTaps == 0) asm("" : "+r"(windows[0]), "+r"(windows[1]));
-    // No weight is -128, so two products fit 16 bits.
-    const auto add = [&](int first, int together) CIRCLET_INLINE_LAMBDA {
-      int16x8_t products[kSites];
-      CIRCLET_UNROLL for (int t = 0; t < together; ++t) {
-        const int tap = first + t;
-        const int8x8_t w = kTaps != 0 ? held_weights[tap] : vld1_s8(weights + tap * kDirectLanes);
-        CIRCLET_UNROLL for (int s = 0; s < kSites; ++s) {
-          const int8x8_t x = vld1_s8(kTaps != 0 ? held_inputs[tap] + sites[s].input
-                                                : windows[s] + tap_offsets[tap]);
-          products[s] = t == 0 ? vmull_s8(x, w) : vmlal_s8(products[s], x, w);
-        }
-      }
-      CIRCLET_UNROLL for (int s = 0; s < kSites; ++s) {
-        sums[2 * s] = vaddw_s16(sums[2 * s], vget_low_s16(products[s]));
-        sums[2 * s + 1] = vaddw_high_s16(sums[2 * s + 1], products[s]);
-      }
+    const auto factors = [&](int s, int tap) CIRCLET_INLINE_LAMBDA {
+      if constexpr (kTaps != 0)
+        return std::pair(vld1_s8(held_inputs[tap] + sites[s].input), held_weights[tap]);
+      return std::pair(vld1_s8(windows[s] + tap_offsets[tap]),
+                       vld1_s8(vector.weights + tap * kDirectLanes));
     };
-    if constexpr (kTaps != 0) {
-      CIRCLET_UNROLL for (int tap = 0; tap + 2 <= kTaps; tap += 2) add(tap, 2);
-    } else {
-      for (int tap = 0; tap + 2 <= taps; tap += 2) add(tap, 2);
-    }
-    if (taps % 2 != 0) add(taps - 1, 1);
-    VI32 scaled[2 * kSites], results[4];
-    CIRCLET_UNROLL for (int i = 0; i < 2 * kSites; ++i) scaled[i] = VI32(sums[i]);
-    S::template ApplyEach<2>(scalings, scaled);
-    CIRCLET_UNROLL for (int i = 0; i < 4; ++i) results[i] = scaled[i % (2 * kSites)];
-    const VU8 bytes = S::Quarters(narrow, results);
-    constexpr hn::Half<decltype(kU8)> kHalf;
-    StoreUpTo(hn::LowerHalf(bytes), kHalf, out + sites[0].output, count);
-    if (kSites == 2) StoreUpTo(hn::UpperHalf(kHalf, bytes), kHalf, out + sites[1].output, count);
-    if (kSites == 1 || next == last) break;
+    MultiplyHalves<kTaps>(vector, vector, taps, factors, scalings, narrow,
+                          {vector.output + sites[0].output, vector.output + sites[1].output},
+                          pass.channels);
+    if (next == last) break;
+  }
+}
+
+// The only site, as in a streaming model, for two vectors of channels at a time.
+template <typename S>
+void MultiplySite(const DepthwisePass pass, const ChannelScales scales) {
+  const typename S::Narrow narrow(scales.range);
+  const DepthwiseSite site = pass.sites[0];
+  const int last = (pass.channels - 1) / kDirectLanes * kDirectLanes;
+  for (int first = 0; first <= last; first += 2 * kDirectLanes) {
+    const DirectVector a(pass, pass.taps, first);
+    const DirectVector b(pass, pass.taps, std::min(first + kDirectLanes, last));
+    const S scalings[] = {S(scales, a.channel), S(scales, a.channel + kLanes), S(scales, b.channel),
+                          S(scales, b.channel + kLanes)};
+    const int8_t* const windows[2] = {a.input + site.input, b.input + site.input};
+    const auto factors = [&](int half, int tap) CIRCLET_INLINE_LAMBDA {
+      return std::pair(vld1_s8(windows[half] + pass.tap_offsets[tap]),
+                       vld1_s8((half == 0 ? a : b).weights + tap * kDirectLanes));
+    };
+    MultiplyHalves<0>(a, b, pass.taps, factors, scalings, narrow,
+                      {a.output + site.output, b.output + site.output}, pass.channels);
   }
 }
 
 // The copies of its arguments are safe from the stores of bytes.
-template <typename S, int kTaps, int kSites>
+template <typename S, int kTaps>
 void MultiplyChannels(const DepthwisePass pass, const ChannelScales scales) {
   for (int offset = 0; offset < pass.channels; offset += kDirectLanes)
-    MultiplySites<S, kTaps, kSites>(pass, scales, offset);
+    MultiplySitePairs<S, kTaps>(pass, scales, offset);
 }
 
 template <typename S>
 struct MultiplyWindows {
   static void Run(const DepthwisePass& pass, const ChannelScales& scales) {
     constexpr int kHeldTaps = 9;
-    const auto multiply = pass.site_count == 1     ? MultiplyChannels<S, 0, 1>
-                          : pass.taps == kHeldTaps ? MultiplyChannels<S, kHeldTaps, 2>
-                                                   : MultiplyChannels<S, 0, 2>;
+    const auto multiply = pass.site_count == 1     ? MultiplySite<S>
+                          : pass.taps == kHeldTaps ? MultiplyChannels<S, kHeldTaps>
+                                                   : MultiplyChannels<S, 0>;
     multiply(pass, scales);
   }
 };

@@ -24,7 +24,7 @@ class Scaling {
       : multiplier_(multiplier),
         left_(hn::Max(exponent, hn::Zero(kI32))),
         right_(hn::Min(exponent, hn::Zero(kI32))) {}
-  HWY_INLINE Scaling(const ChannelScales& scales, int channel)
+  HWY_INLINE Scaling(const ChannelScales& scales, ptrdiff_t channel)
       : Scaling(hn::LoadU(kI32, scales.multipliers + channel),
                 hn::LoadU(kI32, scales.exponents + channel)) {}
 
@@ -66,7 +66,7 @@ class HalvingScaling {
   HWY_INLINE HalvingScaling() {}
   HWY_INLINE HalvingScaling(VI32 multiplier, VI32 exponent)
       : multiplier_(multiplier), shift_(exponent + hn::Set(kI32, 17)) {}
-  HWY_INLINE HalvingScaling(const ChannelScales& scales, int channel)
+  HWY_INLINE HalvingScaling(const ChannelScales& scales, ptrdiff_t channel)
       : HalvingScaling(hn::LoadU(kI32, scales.multipliers + channel),
                        hn::LoadU(kI32, scales.exponents + channel)) {}
 

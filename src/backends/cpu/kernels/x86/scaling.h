@@ -46,7 +46,7 @@ class Scaling {
     // Without a right shift there is no second rounding to correct.
     negative_below_ = SwapMiddleLanes(hn::IfThenElse(right == zero, addend_low, half));
   }
-  HWY_INLINE Scaling(const ChannelScales& scales, int channel)
+  HWY_INLINE Scaling(const ChannelScales& scales, ptrdiff_t channel)
       : Scaling(hn::LoadU(kI32, scales.multipliers + channel),
                 hn::LoadU(kI32, scales.exponents + channel)) {}
 
@@ -86,7 +86,7 @@ class FloatScaling {
   using Narrow = Narrowing<kRectified>;
 
   HWY_INLINE FloatScaling() {}
-  HWY_INLINE FloatScaling(const ChannelScales& scales, int channel)
+  HWY_INLINE FloatScaling(const ChannelScales& scales, ptrdiff_t channel)
       : high_(hn::LoadU(kF32, scales.high_factors + channel)),
         low_(hn::LoadU(kF32, scales.low_factors + channel)),
         nudge_(hn::LoadU(kF32, scales.nudges + channel)) {}
