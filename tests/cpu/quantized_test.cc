@@ -162,6 +162,14 @@ TEST(QuantizedFullyConnected, MatchesRefWithInt4Weights) {
     g.signed_weights = DataType::kInt4;
     return g.Connected(g.Input({5, 2 * AnyChannels(rng)}), AnyChannels(rng));
   });
+  // So many weights stay four bits wide.
+  for (const int64_t rows : {1, 7, 20}) {
+    ExpectSameAsRef(1, [rows](QuantizedGraph& g, Rng&) {
+      g.dtype = DataType::kInt8;
+      g.signed_weights = DataType::kInt4;
+      return g.Connected(g.Input({rows, 160}), 261);
+    });
+  }
 }
 
 TEST(QuantizedBatchMatMul, MatchesRefWithEitherOperandTransposedOrBroadcast) {
