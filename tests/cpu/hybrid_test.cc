@@ -153,6 +153,16 @@ TEST(CpuHybrid, FewRowsByNarrowWeights) {
   });
 }
 
+TEST(CpuHybrid, WeightsThatAreInputsAreReadAsTheyLie) {
+  HybridGraph g(15);
+  for (const DataType dtype : {kInt8, kInt4}) {
+    const TensorId x = g.OnGrid({2, 200}), weights = g.Noise(Type(dtype, {37, 200}, 0.01f, 0));
+    g.Output(g.Add(FullyConnected{.asymmetric_quantize_inputs = true}, {x, weights}));
+  }
+  EXPECT_EQ(g.Steps(), std::vector<std::string>(2, "cpu:dynamic_vector"));
+  g.Check(kRounding);
+}
+
 // Rows that are mostly small go through sums of 16 bits on some processors. Weights at their
 // extremes, with the signs of the inputs, would overflow those.
 TEST(CpuHybrid, SumsAreExactForRowsWithOutliers) {
