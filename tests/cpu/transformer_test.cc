@@ -133,7 +133,7 @@ TEST(CpuFormulas, RopeAsTransformersWritesIt) {
 
 TEST(CpuFormulas, GatedProjections) {
   Formulas g;
-  const auto project = [&] { return g.Add(FullyConnected{}, {g.x, g.Weights({50, 37}, 0.3)}); };
+  const auto project = [&] { return g.Add(FullyConnected{}, {g.x, g.Weights({50, 37}, 37)}); };
   const TensorId gate = project();
   g.Output(g.Times(project(), g.Times(gate, g.Add(Logistic{}, {gate}))));
   EXPECT_THAT(g.Steps(), Contains("cpu:gated_product"));
