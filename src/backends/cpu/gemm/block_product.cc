@@ -23,10 +23,6 @@ class Matrix {
         panels_(builder.weights().Pack(packing_, {product.weights}).data()),
         up_panels_(product.gate ? builder.weights().Pack(packing_, {product.up_weights}).data()
                                 : nullptr),
-        panel_count_(packing_.panels()),
-        panel_bytes_(packing_.panel_bytes()),
-        units_(packing_.units()),
-        strips_(product.gate ? panel_count_ : DivideUp(panel_count_, 2)),
         range_(product.range),
         gate_(product.gate),
         bias_(builder.Read(product.bias)),
@@ -39,18 +35,19 @@ class Matrix {
 
   const BlockPacking& packing() const { return packing_; }
   const BlockFormatKernels& kernels() const { return *kernels_; }
-  Index strips() const { return strips_; }
+  Index strips() const { return gate_ ? packing_.panels() : DivideUp(packing_.panels(), 2); }
 
   // A strip pairs a gate's panel with its up panel, or else a panel from each half of the matrix.
   // Either way, a run of strips reads two unbroken streams.
   BlockStrip Strip(Index strip) const {
-    const std::byte* first = panels_ + strip * panel_bytes_;
-    if (gate_) return {{first, up_panels_ + strip * panel_bytes_}, units_};
-    return {{first, first + (Outputs(strip) - 1) * strips() * panel_bytes_}, units_};
+    const std::byte* first = panels_ + strip * packing_.panel_bytes();
+    if (gate_) return {{first, up_panels_ + strip * packing_.panel_bytes()}, packing_.units()};
+    return {{first, first + (Outputs(strip) - 1) * strips() * packing_.panel_bytes()},
+            packing_.units()};
   }
 
   // How many panels of the output a strip gives.
-  int Outputs(Index strip) const { return strip + strips() < panel_count_ ? 2 : 1; }
+  int Outputs(Index strip) const { return strip + strips() < packing_.panels() ? 2 : 1; }
 
   // For all the rows.
   BlockEpilogue Epilogue(Index strip, int output) const {
@@ -69,7 +66,6 @@ class Matrix {
   const BlockFormatKernels* kernels_;
   const std::byte* panels_;
   const std::byte* up_panels_;
-  Index panel_count_, panel_bytes_, units_, strips_;
   Range<float> range_;
   const GatedProduct* gate_;
   Buffer bias_, residual_, output_;

@@ -101,9 +101,9 @@ class WordReader {
   template <int kRows>
   HWY_INLINE void Prefetch(Index word) const {
     // Arm has few slots for loads, and its prefetcher fills in the lines between.
-    constexpr int kLineFloats = HWY_ARCH_ARM ? 128 : 16;
+    constexpr int kFloatsApart = HWY_ARCH_ARM ? 128 : 16;
     CIRCLET_UNROLL
-    for (int i = 0; i < kRows * kVectors * kLanes; i += kLineFloats)
+    for (int i = 0; i < kRows * kVectors * kLanes; i += kFloatsApart)
       PrefetchAhead<4096>(panel_ + word * kVectors * kLanes + i);
   }
 
@@ -151,6 +151,7 @@ template <DataType kInput, typename W, int kVectors>
 void MultiplyVectorBy(const PanelArgs& args, bool prefetch) {
   // Independent sums, to cover the latency of a multiply-add. Decoding covers some of it too.
   constexpr int kWays = W::kScaled || (HWY_ARCH_ARM && kVectors == 4) ? 2 : 4;
+  // A longer turn spares Arm every other prefetch.
   constexpr int kTurn = std::max((HWY_ARCH_ARM_A64 ? 8 : kWays) / W::kWeights, 1);
   const WordReader<W, kVectors> reader(args);
   VF32 sums[1][kVectors];

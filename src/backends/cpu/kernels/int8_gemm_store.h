@@ -115,15 +115,15 @@ template <int kVectors, int kBounds>
 HWY_NOINLINE void StoreFloatColumns(const SumTile& tile, int column, const FloatScales& scales,
                                     float* out, size_t stride) {
   const VF32 min = Splat(scales.min), max = Splat(scales.max);
+  const float* const biases = scales.bias + tile.first_column + column;
   VI32 weight_sums[kVectors];
   VF32 column_scales[kVectors], bias[kVectors];
   CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
     const int at = tile.first_column + column + v * kLanes;
     weight_sums[v] = hn::LoadU(kI32, scales.weight_sums + at);
     column_scales[v] = hn::LoadU(kF32, scales.column_scales + at);
-    bias[v] = hn::LoadU(kF32, scales.bias + at);
+    bias[v] = hn::LoadU(kF32, biases + v * kLanes);
   }
-  const float* const biases = scales.bias + tile.first_column + column;
   const size_t last_count = tile.columns - column - (kVectors - 1) * kLanes;
   const size_t sum_stride = SumStride(tile);
   const int32_t* sums = tile.sums + column;

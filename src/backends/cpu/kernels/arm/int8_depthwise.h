@@ -126,10 +126,9 @@ struct ConvolveVectorPairs {
     const auto by_fours =
         pass.taps == 3 ? ConvolveSiteGroups<S, 3, 4> : ConvolveSiteGroups<S, 0, 4>;
     const auto by_twos = pass.taps == 3 ? ConvolveSiteGroups<S, 3, 2> : ConvolveSiteGroups<S, 0, 2>;
-    const int sites = pass.site_count;
-    for (int offset = 0; offset < channels; offset += 2 * kLanes) {
-      (sites == 4 || sites > 6 ? by_fours : by_twos)(pass, scales, offset);
-    }
+    // Fours are quicker, but for five or six sites they would compute eight.
+    const auto convolve = pass.site_count == 4 || pass.site_count > 6 ? by_fours : by_twos;
+    for (int offset = 0; offset < channels; offset += 2 * kLanes) convolve(pass, scales, offset);
   }
 };
 
