@@ -160,11 +160,9 @@ HWY_INLINE void AddTo(int32_t* sums, int vector, VI32 products) {
   hn::Store(products + hn::Load(kI32, sums + vector * kLanes), kI32, sums + vector * kLanes);
 }
 
-HWY_INLINE void PrefetchAhead(const uint8_t* weights) {
-  constexpr uintptr_t kDistance = 4 * kGroups * kGroupBytes;
+HWY_INLINE void PrefetchGroup(const uint8_t* weights) {
   CIRCLET_UNROLL for (uintptr_t line = 0; line < kGroupBytes; line += 64) {
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(weights) + kDistance + line));
+    PrefetchAhead<4 * kGroups * kGroupBytes>(weights + line);
   }
 }
 
@@ -178,7 +176,7 @@ HWY_NOINLINE void MultiplyBytes(const ShortSumBlock& block, const uint8_t* panel
   for (Index chunk = 0; chunk < chunks; ++chunk) {
     VI32 weights[kGroups][kVectors];
     CIRCLET_UNROLL for (int g = 0; g < kGroups; ++g, panel += kGroupBytes) {
-      PrefetchAhead(panel);
+      PrefetchGroup(panel);
       CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) weights[g][v] = LoadGroup(panel, v);
     }
 #pragma GCC unroll 2
@@ -223,7 +221,7 @@ HWY_NOINLINE void MultiplyWords(const ShortSumBlock& block, const uint8_t* panel
   for (Index halves = block.depth / (kChunk / 2); halves > 0; --halves) {
     VI32 weights[kGroups][kVectors];
     CIRCLET_UNROLL for (int g = 0; g < kGroups; g += 2, panel += kGroupBytes) {
-      PrefetchAhead(panel);
+      PrefetchGroup(panel);
       CIRCLET_UNROLL for (int v = 0; v < kVectors; ++v) {
         const VI16 group = hn::BitCast(kI16, LoadGroup(panel, v)) ^ Pair(0x8080, 0x8080);
         weights[g][v] = hn::BitCast(kI32, hn::ShiftRight<8>(hn::ShiftLeft<8>(group)));
